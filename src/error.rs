@@ -25,15 +25,32 @@ impl Error {
         Self::Input(format!("{}: {problem}", path.display()))
     }
 
+    #[cfg(not(feature = "nats"))]
+    pub fn lacks_feature(what: &str, feature: &str) -> Self {
+        Self::Input(format!(
+            "{what} need the cargo feature `{feature}`. Install dethrone with --features {feature}, or from its wheel"
+        ))
+    }
+
+    pub fn words(&self) -> String {
+        match self {
+            Self::Input(message) | Self::Deferred(message) | Self::Untrusted(message) => {
+                message.clone()
+            }
+            Self::SaidNo => String::new(),
+            Self::Interrupted => "interrupted".into(),
+        }
+    }
+
     pub fn report(&self) -> ExitCode {
-        let (code, message) = match self {
-            Self::Input(message) => (2, format!("error: {message}")),
-            Self::Deferred(message) => (3, message.clone()),
-            Self::Untrusted(message) => (1, format!("error: {message}")),
+        let (code, prefix) = match self {
+            Self::Input(_) => (2, "error: "),
+            Self::Deferred(_) => (3, ""),
+            Self::Untrusted(_) => (1, "error: "),
             Self::SaidNo => return ExitCode::from(1),
-            Self::Interrupted => (130, "interrupted".into()),
+            Self::Interrupted => (130, ""),
         };
-        terminal::note(&message);
+        terminal::note(&format!("{prefix}{}", self.words()));
         ExitCode::from(code)
     }
 }

@@ -18,3 +18,16 @@ pub fn search() -> Sides<Bundle> {
         challenger: bundle!("search/challenger": "agent.py", "helpers/__init__.py", "helpers/sources.py"),
     }
 }
+
+pub const UNITS_SUITE_FILE: &str = "suite.toml";
+
+pub fn units() -> Sides<Bundle> {
+    Sides {
+        king: bundle!("units/king": "policy.py"),
+        challenger: bundle!("units/challenger": "policy.py"),
+    }
+}
+
+pub fn units_suite() -> Bundle {
+    bundle!("units/suite": "suite.toml", "evaluator.py", "hover.py", "clip.py")
+}

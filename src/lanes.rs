@@ -7,23 +7,36 @@ use dethrone_duel::{Lane, Played, Referee};
 use dethrone_rules::crown::RuleName;
 use dethrone_search::providers::live::Provider;
 use dethrone_search::{Disputed, Report, SearchLane, SearchReferee};
+use dethrone_units::{Contest, UnitsLane};
 use dethrone_web::dashboard::Lanes;
 use serde::Deserialize;
 
-#[derive(Debug, Clone, Copy, Default, ValueEnum, Deserialize)]
+use crate::error::Error;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LaneName {
     /// Search agents for SN22 (Desearch)
     #[default]
     Search,
+    /// Anything that your own evaluator can run
+    Units,
 }
 
 impl LaneName {
     pub fn usual_rule(self) -> RuleName {
         match self {
             Self::Search => RuleName::Higher,
+            Self::Units => RuleName::Sequential,
         }
     }
+}
+
+/// Something that can be done with any lane.
+pub trait WithLane {
+    type Output;
+
+    async fn call(self, lane: impl Lane) -> Result<Self::Output, Error>;
 }
 
 pub fn referee(
@@ -36,6 +49,7 @@ pub fn referee(
             let questions = serde_json::from_slice(materials).map_err(|error| error.to_string())?;
             Ok(Arc::new(SearchReferee { questions, disputed: disputed.clone() }))
         }
+        UnitsLane::NAME => Ok(Arc::new(Contest::from_materials(materials)?)),
         other => Err(format!("{other}, which this version lacks")),
     }
 }
@@ -47,8 +61,12 @@ pub const FOR_PAGES: Lanes = Lanes {
         SearchLane::NAME => {
             let evidence: Report = serde_json::from_str(evidence.get()).ok()?;
             evidence.transcript.validate().ok()?;
-            Some(SearchLane::stories(&Played { evidence, log: Default::default() }))
+            Some(SearchLane::stories(&Played::new(evidence, Default::default())))
         }
+        UnitsLane::NAME => Some(UnitsLane::stories(&Played::new(
+            serde_json::from_str(evidence.get()).ok()?,
+            Default::default(),
+        ))),
         _ => None,
     },
     seal_options: |lane| match lane {

@@ -12,10 +12,13 @@ mod runtime;
 mod scoreboard;
 mod setup;
 mod terminal;
+#[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]
+mod workers;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use dethrone_sandbox::keeper;
 
 /// King-of-the-hill competitions whose verdicts anyone can recompute.
 #[derive(Debug, Parser)]
@@ -26,6 +29,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == keeper::ARGUMENT) {
+        return keeper::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     match Cli::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),

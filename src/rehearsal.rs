@@ -1,15 +1,16 @@
 //! What `demo` and `duel` share: their options, and playing a duel in the foreground.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_attest::Platform;
-use dethrone_duel::{Contestant, DuelResult, Ending, Lane, Output, Series, Side, Sides};
+use dethrone_duel::{
+    Ahead, Contestant, DuelResult, Ending, Lane, Output, Progress, Series, Side, Sides,
+};
 use dethrone_net::BaseUrl;
 use dethrone_room::{Identity, InRooms, Rooms};
-use dethrone_rules::crown::{Rule, RuleName, Ruling, Settings};
-use dethrone_sandbox::{Confinement, Sandbox};
+use dethrone_rules::crown::{Rule, RuleName, Ruling, Settings, Standing};
+use dethrone_sandbox::{Confinement, Sandbox, Scratch};
 use dethrone_search::SearchLane;
 use dethrone_search::epoch::{TASK_COUNT, check_task_count};
 use serde::Serialize;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::lanes::LaneName;
 use crate::setup::rooms::TrustArgs;
+use crate::setup::units::{MachineArgs, OpenSuite};
 use crate::setup::{self, SourceArgs};
 use crate::terminal::{self, TaskBar};
 use crate::{input, report, runtime, scoreboard};
@@ -35,15 +37,14 @@ pub struct RehearsalArgs {
     /// Print the result as one JSON document
     #[arg(long)]
     json: bool,
-    /// Play this many epochs, and give the lead with its confidence interval
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    /// Play this many epochs, or under a sequential rule at most this many, and give the lead with its confidence interval
+    #[arg(long, visible_alias = "rounds", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     epochs: Option<u32>,
     /// Play until this crown rule decides: higher, confirmed, strict, margin, band or sequential
     #[arg(long, value_parser = input::word::<RuleName>)]
     rule: Option<RuleName>,
-    /// How many tasks of each pool run at once, for each side [default: 15; 3 with --live]
-    #[arg(long, value_name = "N")]
-    parallel: Option<NonZeroUsize>,
+    #[command(flatten)]
+    machine: MachineArgs,
     /// Tasks in the epoch; the search lane accepts only 60
     #[arg(long, value_name = "N", default_value_t = TASK_COUNT)]
     tasks: usize,
@@ -58,6 +59,15 @@ pub struct ConfinementArgs {
     unconfined: bool,
 }
 
+/// How a rehearsal is decided and kept.
+struct Terms {
+    rule: Rule,
+    /// For a lane whose rounds are made of units.
+    max_void: Option<f64>,
+    paid: bool,
+    root: Option<PathBuf>,
+}
+
 impl ConfinementArgs {
     pub fn open(&self) -> Result<Sandbox, Error> {
         Ok(Sandbox::open(if self.unconfined {
@@ -69,14 +79,44 @@ impl ConfinementArgs {
 }
 
 impl RehearsalArgs {
+    pub fn open_suite(&self, path: Option<&Path>) -> Result<OpenSuite, Error> {
+        OpenSuite::at(path, &self.crown())
+    }
+
+    pub fn rehearse_units(
+        &self,
+        entries: Sides<Contestant>,
+        suite: &OpenSuite,
+    ) -> Result<(), Error> {
+        if self.tasks != TASK_COUNT {
+            return Err(Error::Input(
+                "--tasks is for the search lane. A suite names its own".into(),
+            ));
+        }
+        // Clips and demonstrations need a folder even in a duel that is not kept.
+        let scratch = Scratch::inside(&std::env::temp_dir())?;
+        let lane = suite.lane(&self.machine, scratch.path().into(), || self.confinement.open())?;
+        let root = self.out.clone().unwrap_or_else(|| scratch.path().join("duel"));
+        let terms = Terms {
+            rule: suite.rule,
+            max_void: Some(suite.max_void),
+            paid: false,
+            root: Some(root),
+        };
+        runtime::until_interrupted(self.play_series(&lane, entries, terms))
+    }
+
     /// Plays `entries` against each other, here or in a room, and prints the result.
-    pub fn rehearse(
+    pub fn rehearse_search(
         &self,
         entries: Sides<Contestant>,
         sources: &SourceArgs,
         room: Option<(&BaseUrl, &TrustArgs)>,
     ) -> Result<(), Error> {
         check_task_count(self.tasks)?;
+        if !self.machine.devices.is_empty() {
+            return Err(Error::Input("--devices is for the units lane".into()));
+        }
         let (sandbox, opened) = std::thread::scope(|scope| {
             let probe = scope.spawn(|| self.confinement.open());
             let opened = if room.is_some() { sources.open_keyless() } else { sources.open() };
@@ -90,7 +130,7 @@ impl RehearsalArgs {
                 questions.official && upstream.is_some() && sources.base_url.is_empty();
             let mut lane = SearchLane::new(sandbox, questions, services);
             lane.upstream = upstream;
-            lane.tasks_at_once = self.parallel.unwrap_or(lane.tasks_at_once);
+            lane.tasks_at_once = self.machine.parallel.unwrap_or(lane.tasks_at_once);
             let Some((url, trust)) = room else {
                 return self.play(&lane, entries, sources.live).await;
             };
@@ -120,60 +160,96 @@ impl RehearsalArgs {
         entries: Sides<Contestant<'_>>,
         paid: bool,
     ) -> Result<(), Error> {
-        let settings = Settings { rule: self.rule, units: self.epochs, ..Settings::default() };
-        let (rule, root) = (settings.rule(self.lane.usual_rule())?, self.folder(paid)?);
-        let open = |folder: Option<&Path>| folder.map_or(Ok(Output::nowhere()), Output::open);
-        let output = open(root.as_deref())?;
+        let terms = Terms {
+            rule: self.crown().rule(self.lane.usual_rule())?,
+            max_void: None,
+            paid,
+            root: self.folder(paid)?,
+        };
+        if terms.rule != (Rule::Higher { units: 1 }) {
+            return self.play_series(lane, entries, terms).await;
+        }
+        let (output, seed) = self.open(terms.root.as_deref())?;
+        let finished = dethrone_duel::run(lane, entries, &seed, &output, &TaskBar::new()).await?;
+        let result = self.decided(finished.ending)?;
+        self.show(&result, scoreboard::render)?;
+        terms.root.map_or(Ok(()), |root| self.write_report(&root, &output, &result))
+    }
+
+    async fn play_series(
+        &self,
+        lane: &impl Lane,
+        entries: Sides<Contestant<'_>>,
+        terms: Terms,
+    ) -> Result<(), Error> {
+        let Terms { rule, max_void, paid, root } = terms;
+        let ((output, seed), most, bar) =
+            (self.open(root.as_deref())?, rule.most_units(), TaskBar::new());
+        output.begin_series(&seed, paid)?;
+        if paid {
+            terminal::note(&format!("Each of up to {most} epochs can spend up to what follows."));
+        }
+        let round = async |number| {
+            let folder = root.as_ref().map(|root| root.join(Series::folder_of(number)));
+            let output = folder.as_deref().map_or(Ok(Output::nowhere()), Output::open)?;
+            let ending =
+                dethrone_duel::run(lane, entries, &Series::seed_of(&seed, number), &output, &bar)
+                    .await?
+                    .ending;
+            // A round of units is too small to be worth a report or a line of its own.
+            if let (Ending::Decided(result), None) = (&ending, max_void) {
+                folder.map(|folder| report::write(&folder, &output, result)).transpose()?;
+                bar.note(&format!("epoch {number} of at most {most}: {}", result.verdict()));
+            }
+            Ok::<_, Error>(ending)
+        };
+        let (mut rounds, mut results, mut standing) =
+            (Ahead::new(lane, 1, &round), Vec::new(), Standing::default());
+        let decision = loop {
+            let decision = standing.decide(&rule, 1, max_void)?;
+            if decision.verdict != Ruling::Continue {
+                break decision;
+            }
+            let result = self.decided(rounds.next(lane, standing.rounds_left(&rule)).await?)?;
+            standing.add(result.scores(), result.cards.count().as_ref());
+            results.push(result);
+        };
+        drop(rounds);
+        drop(bar);
+        let series = Series::of(&results, standing, rule, decision, &lane.blank_details())
+            .ok_or_else(|| Error::Input("no epoch was played".into()))?;
+        let whole = series.whole(&results);
+        output.end_series(&series, whole.as_ref())?;
+        let Some(whole) = whole else { return self.show(&series, scoreboard::render_series) };
+        self.show(&series, |series| scoreboard::render_units(series, &whole))?;
+        self.out.as_ref().map_or(Ok(()), |root| self.write_report(root, &output, &whole))
+    }
+
+    fn crown(&self) -> Settings {
+        Settings { rule: self.rule, units: self.epochs, ..Settings::default() }
+    }
+
+    /// With the seed to play.
+    fn open(&self, root: Option<&Path>) -> Result<(Output, String), Error> {
+        let output = root.map_or(Ok(Output::nowhere()), Output::open)?;
         let seed = self
             .seed
             .clone()
             .or_else(|| output.seed_to_resume())
             .map_or_else(|| random_hex(10), Ok)?;
-        let epoch = async |seed: &str, folder: Option<&Path>, output: &Output| {
-            let finished = dethrone_duel::run(lane, entries, seed, output, &TaskBar::new()).await?;
-            let result = self.decided(finished.ending)?;
-            folder.map(|folder| report::write(folder, output, &result)).transpose()?;
-            Ok::<_, Error>(result)
-        };
-        if rule == (Rule::Higher { units: 1 }) {
-            let result = epoch(&seed, root.as_deref(), &output).await?;
-            self.show(&result, scoreboard::render)?;
-            if let Some(root) = root.filter(|_| !self.json) {
-                let (page, folder) = (root.join("report.html"), terminal::shell_word(&root));
-                terminal::note(&format!(
-                    "\nTo see why: dethrone explain {folder}, or open {}",
-                    page.display()
-                ));
-            }
-            return Ok(());
-        }
+        Ok((output, seed))
+    }
 
-        output.begin_series(&seed, paid)?;
-        let most = rule.most_units();
-        if paid {
-            terminal::note(&format!("Each of up to {most} epochs can spend up to what follows."));
+    fn write_report(&self, root: &Path, output: &Output, result: &DuelResult) -> Result<(), Error> {
+        report::write(root, output, result)?;
+        if !self.json {
+            let (page, folder) = (root.join("report.html"), terminal::shell_word(root));
+            terminal::note(&format!(
+                "\nTo see why: dethrone explain {folder}, or open {}",
+                page.display()
+            ));
         }
-        let mut results: Vec<DuelResult> = Vec::new();
-        let decision = loop {
-            let decision = rule.decide(1, results.iter().map(|result| Some(result.scores())))?;
-            if decision.verdict != Ruling::Continue {
-                break decision;
-            }
-            let number = results.len() + 1;
-            let folder = root.as_ref().map(|root| root.join(format!("epoch-{number}")));
-            let result = epoch(
-                &Series::seed_of(&seed, number),
-                folder.as_deref(),
-                &open(folder.as_deref())?,
-            )
-            .await?;
-            terminal::note(&format!("epoch {number} of at most {most}: {}", result.verdict()));
-            results.push(result);
-        };
-        let series = Series::of(&results, rule, decision, &lane.blank_details())
-            .ok_or_else(|| Error::Input("no epoch was played".into()))?;
-        output.end_series(&series)?;
-        self.show(&series, scoreboard::render_series)
+        Ok(())
     }
 
     fn decided(&self, ending: Ending) -> Result<DuelResult, Error> {
@@ -188,7 +264,7 @@ impl RehearsalArgs {
         )))
     }
 
-    fn show<T: Serialize>(&self, value: &T, render: fn(&T) -> String) -> Result<(), Error> {
+    fn show<T: Serialize>(&self, value: &T, render: impl Fn(&T) -> String) -> Result<(), Error> {
         if self.json { terminal::print_json(value) } else { terminal::print(&render(value)) }
     }
 

@@ -2,8 +2,9 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use dethrone_duel::{Card, DuelResult, Epoch, Labels, Part, Series, Side, Sides};
-use dethrone_rules::crown::{Reason, Verdict};
+use dethrone_rules::crown::{Pair, Reason, Ruling, Verdict};
 use dethrone_rules::lead::Lead;
+use dethrone_rules::units::Tally;
 
 use crate::terminal::one_line;
 
@@ -32,20 +33,28 @@ fn table(result: &DuelResult) -> String {
     let quality =
         |part: &Part| format!("{}{:.3}", if part.below_bar { "*" } else { "" }, part.quality);
     let number = |value: f64| format!("{value:.3}");
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header(["pool", "share", "king quality", "earned", "challenger quality", "earned"]);
-    for (kings, challengers) in king.parts.iter().zip(&challenger.parts) {
-        table.add_row([
+    let rows = king.parts.iter().zip(&challenger.parts).map(|(kings, challengers)| {
+        [
             kings.name.clone(),
             format!("{:.2}", kings.share),
             quality(kings),
             number(kings.earned),
             quality(challengers),
             number(challengers.earned),
-        ]);
-    }
-    table.add_row(["score", "", "", &number(king.score), "", &number(challenger.score)]);
+        ]
+    });
+    let total =
+        ["score", "", "", &number(king.score), "", &number(challenger.score)].map(str::to_owned);
+    tabulate(
+        ["pool", "share", "king quality", "earned", "challenger quality", "earned"],
+        rows.chain([total]),
+    )
+}
+
+fn tabulate<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(header).add_rows(rows);
     table
         .column_iter_mut()
         .skip(1)
@@ -62,7 +71,7 @@ fn losses(side: Side, card: &Card) -> String {
         format!(
             "\n  {:.3}  {}\n         {task}: {}",
             loss.cost,
-            loss.cause,
+            one_line(&loss.cause, 200),
             one_line(&loss.example, 140)
         )
     });
@@ -87,6 +96,36 @@ pub fn render_series(series: &Series) -> String {
         series.won,
         series.share_won * 100.0,
         series.lead.map(reading).unwrap_or_default(),
+        series.decision.reason.map_or("", Reason::words),
+        series.crown,
+        label(&series.seed, &series.labels),
+    )
+}
+
+/// A duel whose rounds are made of units. `whole` is all of them as one result.
+pub fn render_units(series: &Series, whole: &DuelResult) -> String {
+    let (count, cards) = (series.count.clone().unwrap_or_default(), &whole.cards);
+    let row = |name: &str, units: usize, rates: Option<Pair>| {
+        let rate =
+            |side| rates.map_or("-".into(), |rates| format!("{:.3}", Sides::from(rates)[side]));
+        [name.into(), units.to_string(), rate(Side::King), rate(Side::Challenger)]
+    };
+    let tasks = cards.king.parts.iter().filter_map(|part| count.tasks.get_key_value(&part.name));
+    let rows = tasks.map(|(task, sums)| row(task, sums.units, sums.rates()));
+    let Tally { wins, losses: lost, ties, void } = count.tally;
+    let total = row("score", count.units() - void, Some(whole.scores()));
+    let verdict = match series.decision.verdict {
+        Ruling::Crown => "DETHRONED",
+        Ruling::Void => "VOID",
+        _ => "HELD",
+    };
+    format!(
+        "{}\n\n{}\n\nOf {} units in {} round(s), the challenger won {wins} and lost {lost}; {ties} tied and {void} were void.\n\
+         {verdict}: {}.\n  rule: {:#}\n{}\n",
+        tabulate(["task", "units", "king", "challenger"], rows.chain([total])),
+        Side::BOTH.map(|side| losses(side, &cards[side])).join("\n"),
+        count.units(),
+        series.epochs.len(),
         series.decision.reason.map_or("", Reason::words),
         series.crown,
         label(&series.seed, &series.labels),

@@ -13,10 +13,11 @@ use serde_json::json;
 use crate::error::Error;
 use crate::lanes::LaneName;
 use crate::rehearsal::ConfinementArgs;
+use crate::setup::units::OpenSuite;
 use crate::terminal::{self, one_line};
 use crate::{runtime, setup};
 
-/// Screen an entry as an operator would, then try one task of each pool. Exits with 1 on a rejection
+/// Screen an entry as an operator would, then try it briefly. Exits with 1 on a rejection
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone check my-agent --king examples/search/king")]
 pub struct CheckArgs {
@@ -27,8 +28,8 @@ pub struct CheckArgs {
     /// The reigning entry, to rule out a copy
     #[arg(long, value_name = "DIR")]
     king: Option<PathBuf>,
-    /// A corpus to try it on, whose questions it must not hold [default: built in]
-    #[arg(long, value_name = "PATH")]
+    /// A corpus to try it on, whose questions it must not hold; for units, the suite [default: built in]
+    #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
     /// A question pool whose questions it must not hold [default: built in]
     #[arg(long, value_name = "POOL")]
@@ -50,7 +51,29 @@ pub struct CheckArgs {
 }
 
 pub fn cmd_check(args: &CheckArgs) -> Result<(), Error> {
-    let LaneName::Search = args.lane;
+    match args.lane {
+        LaneName::Search => check_search(args),
+        LaneName::Units => check_units(args),
+    }
+}
+
+fn check_units(args: &CheckArgs) -> Result<(), Error> {
+    if args.questions.is_some() || args.official || args.strict {
+        return Err(Error::Input(
+            "--questions, --official and --strict are for the search lane".into(),
+        ));
+    }
+    let suite = OpenSuite::at(args.corpus.as_deref(), &Default::default())?;
+    let (entry, king) =
+        (suite.entry(&args.dir)?, args.king.as_deref().map(|king| suite.entry(king)).transpose()?);
+    conclude(args, entry.findings(&suite.contest, king.as_ref().map(|king| &king.bundle)), || {
+        let lane =
+            suite.lane(&Default::default(), std::env::temp_dir(), || args.confinement.open())?;
+        runtime::until_interrupted(async { Ok(lane.trial(Some(entry.contestant())).await?) })
+    })
+}
+
+fn check_search(args: &CheckArgs) -> Result<(), Error> {
     let (entry, king) =
         (screen::read(&args.dir)?, args.king.as_deref().map(screen::read).transpose()?);
     let (services, offline) = setup::open_corpus(args.corpus.as_deref(), DEFAULT_LATENCY)?;
@@ -62,18 +85,28 @@ pub fn cmd_check(args: &CheckArgs) -> Result<(), Error> {
         official: args.official,
         strict: args.strict,
     };
-    let mut findings = screen.findings(&entry, &args.dir.canonicalize()?);
+    conclude(args, screen.findings(&entry, &args.dir.canonicalize()?), || {
+        let runnable: Bundle =
+            entry.bundle.files().filter(|(path, _)| *path != dethrone_bundle::SEAL).collect();
+        let lane = SearchLane::new(
+            args.confinement.open()?,
+            offline,
+            Sides::from_fn(|_| services.clone()),
+        );
+        runtime::until_interrupted(async { Ok(lane.trial(&runnable).await?) })
+    })
+}
 
+/// Adds what a trial run finds, unless the entry is rejected already, and prints the result.
+fn conclude(
+    args: &CheckArgs,
+    mut findings: Vec<Finding>,
+    trial: impl FnOnce() -> Result<Vec<Finding>, Error>,
+) -> Result<(), Error> {
     let worst = |findings: &[Finding]| findings.iter().map(|finding| finding.severity).min();
     let ran = !args.no_run && worst(&findings) != Some(Severity::Reject);
     if ran {
-        let runnable: Bundle =
-            entry.bundle.files().filter(|(path, _)| *path != dethrone_bundle::SEAL).collect();
-        let trial = args.confinement.open().and_then(|sandbox| {
-            let lane = SearchLane::new(sandbox, offline, Sides::from_fn(|_| services.clone()));
-            runtime::until_interrupted(async { Ok(lane.trial(&runnable).await?) })
-        });
-        match trial {
+        match trial() {
             Ok(found) => findings.extend(found),
             Err(Error::Input(cause)) => {
                 findings.push(

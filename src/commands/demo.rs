@@ -14,8 +14,16 @@ pub struct DemoArgs {
 }
 
 pub fn cmd_demo(args: &DemoArgs) -> Result<(), Error> {
-    let entries = match args.rehearsal.lane {
-        LaneName::Search => examples::search(),
-    };
-    args.rehearsal.rehearse(entries.as_ref().map(Into::into), &Default::default(), None)
+    let rehearsal = &args.rehearsal;
+    match rehearsal.lane {
+        LaneName::Search => rehearsal.rehearse_search(
+            examples::search().as_ref().map(Into::into),
+            &Default::default(),
+            None,
+        ),
+        LaneName::Units => rehearsal.rehearse_units(
+            examples::units().as_ref().map(Into::into),
+            &rehearsal.open_suite(None)?,
+        ),
+    }
 }

@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_bundle::Folder;
-use dethrone_duel::{Contestant, Sides};
+use dethrone_duel::{Contestant, Side, Sides};
 use dethrone_net::BaseUrl;
+use dethrone_units::screen::Entry;
 
 use crate::error::Error;
 use crate::lanes::LaneName;
@@ -18,7 +19,7 @@ use crate::terminal;
     after_help = "Example: dethrone duel examples/search/king my-agent --seed 7 --out duel-7"
 )]
 pub struct DuelArgs {
-    /// The reigning entry: a folder that holds agent.py
+    /// The reigning entry: its folder, or for units also one file of weights
     king: PathBuf,
     /// The entry that wants the crown
     challenger: PathBuf,
@@ -37,10 +38,42 @@ pub struct DuelArgs {
 }
 
 pub fn cmd_duel(args: &DuelArgs) -> Result<(), Error> {
-    let entrypoint = match args.rehearsal.lane {
-        LaneName::Search => dethrone_search::ENTRYPOINT,
-    };
-    let folders = Sides { king: &args.king, challenger: &args.challenger };
+    // The transcripts would become part of the entry, and tell it which tasks are deep.
+    let out = args.rehearsal.out.as_ref().and_then(|out| out.canonicalize().ok());
+    if out.is_some()
+        && [&args.king, &args.challenger].iter().any(|entry| entry.canonicalize().ok() == out)
+    {
+        return Err(Error::Input(
+            "--out is an entry's own folder. Give it a folder of its own".into(),
+        ));
+    }
+    let paths = Sides { king: &*args.king, challenger: &*args.challenger };
+    match args.rehearsal.lane {
+        LaneName::Search => duel_search(args, paths),
+        LaneName::Units => duel_units(args, paths),
+    }
+}
+
+fn duel_units(args: &DuelArgs, paths: Sides<&Path>) -> Result<(), Error> {
+    if args.room.is_some() || args.sources.is_for_search() {
+        return Err(Error::Input(
+            "rooms, providers, judges and upstream are for the search lane".into(),
+        ));
+    }
+    let suite = args.rehearsal.open_suite(args.sources.corpus.as_deref())?;
+    let entries = paths.map(|path| suite.entry(path)).transpose()?;
+    for side in Side::BOTH {
+        for finding in entries[side].findings(&suite.contest, None) {
+            terminal::note(&format!(
+                "note: screening the {side} would {}",
+                super::check::describe(&finding).trim_end()
+            ));
+        }
+    }
+    args.rehearsal.rehearse_units(entries.as_ref().map(Entry::contestant), &suite)
+}
+
+fn duel_search(args: &DuelArgs, folders: Sides<&Path>) -> Result<(), Error> {
     if let Some(url) = &args.room {
         if !args.allow_insecure_room {
             parse_url(&url.to_string())
@@ -53,7 +86,7 @@ pub fn cmd_duel(args: &DuelArgs) -> Result<(), Error> {
             let (bundle, seal) = Folder::to_seal(path)?;
             return Ok((bundle, seal.map(|seal| String::from_utf8_lossy(&seal).into_owned())));
         }
-        let folder = Folder::to_run(path, entrypoint)?;
+        let folder = Folder::to_run(path, dethrone_search::ENTRYPOINT)?;
         for link in &folder.irregular {
             terminal::note(&format!(
                 "note: {} is a link or special file, and is left out",
@@ -63,18 +96,12 @@ pub fn cmd_duel(args: &DuelArgs) -> Result<(), Error> {
         Ok::<_, Error>((folder.bundle, None))
     });
     let entries = entries.transpose()?;
-    // The transcripts would become part of the entry, and tell it which tasks are deep.
-    let out = args.rehearsal.out.as_ref().and_then(|out| out.canonicalize().ok());
-    if out.is_some()
-        && [&args.king, &args.challenger].iter().any(|entry| entry.canonicalize().ok() == out)
-    {
-        return Err(Error::Input(
-            "--out is an entry's own folder. Give it a folder of its own".into(),
-        ));
-    }
-    let entries =
-        entries.as_ref().map(|(bundle, seal)| Contestant { bundle, seal: seal.as_deref() });
-    args.rehearsal.rehearse(
+    let entries = entries.as_ref().map(|(bundle, seal)| Contestant {
+        bundle,
+        seal: seal.as_deref(),
+        attached: None,
+    });
+    args.rehearsal.rehearse_search(
         entries,
         &args.sources,
         args.room.as_ref().map(|url| (url, &args.trust)),

@@ -60,7 +60,7 @@ fn explain_duel(args: &ExplainArgs, saved: &Saved, sides: &[Side]) -> Result<(),
         format!("\nFor one task: dethrone explain {} {task}\n", terminal::shell_word(&args.dir))
     });
     terminal::print(&format!(
-        "{}\nA cost is the quality lost, weighted by each pool's share.\n{accounts}{next}",
+        "{}\nA cost is the quality lost, weighted by each pool's or task's share.\n{accounts}{next}",
         result.verdict()
     ))
 }
@@ -81,7 +81,11 @@ fn losses(side: Side, card: &Card) -> String {
     }
     for loss in &card.losses {
         let tasks = one_line(&loss.tasks.join(" "), 70);
-        text += &format!("\n  {:.3}  {}\n         in:  {tasks}\n", loss.cost, loss.cause);
+        text += &format!(
+            "\n  {:.3}  {}\n         in:  {tasks}\n",
+            loss.cost,
+            one_line(&loss.cause, 200)
+        );
         text += &format!(
             "         why: {}\n         fix: {}\n",
             one_line(&loss.example, 300),

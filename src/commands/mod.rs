@@ -22,6 +22,7 @@ mod serve;
 mod status;
 mod submit;
 mod verify;
+mod worker;
 
 use clap::Subcommand;
 
@@ -41,6 +42,7 @@ pub enum Command {
     Preflight(preflight::PreflightArgs),
     Submit(submit::SubmitArgs),
     Run(run::RunArgs),
+    Worker(worker::WorkerArgs),
     Status(status::StatusArgs),
     #[command(flatten)]
     Operate(operate::OperateCommand),
@@ -72,6 +74,7 @@ impl Command {
             Self::Preflight(args) => preflight::cmd_preflight(args),
             Self::Submit(args) => submit::cmd_submit(args),
             Self::Run(args) => run::cmd_run(args),
+            Self::Worker(args) => worker::cmd_worker(args),
             Self::Status(args) => status::cmd_status(args),
             Self::Operate(args) => operate::cmd_operate(args),
             Self::Verify(args) => verify::cmd_verify(args),

@@ -27,10 +27,18 @@ pub fn cmd_new(NewArgs { dir, lane }: &NewArgs) -> Result<(), Error> {
     if fs::read_dir(dir).map_err(unwritable)?.next().is_some() {
         return Err(Error::Input(format!("{} is not empty. Give a new folder", dir.display())));
     }
-    let (starter, manifests) = match lane {
+    let (starter, manifests, option, last_line) = match lane {
         LaneName::Search => (
             examples::search().king,
-            starter_manifests(&dir.canonicalize()?, jiff::Timestamp::now()),
+            Vec::from(starter_manifests(&dir.canonicalize()?, jiff::Timestamp::now())),
+            "",
+            r#"For your editor and mypy: export PYTHONPATH="$(dethrone sdk)""#,
+        ),
+        LaneName::Units => (
+            examples::units().king,
+            Vec::new(),
+            " --lane units",
+            "It is for the built-in suite. Another suite's operator says what an entry holds.",
         ),
     };
     for (name, content) in starter.files() {
@@ -42,7 +50,7 @@ pub fn cmd_new(NewArgs { dir, lane }: &NewArgs) -> Result<(), Error> {
     let entry = terminal::shell_word(dir);
     terminal::print(&format!(
         "Wrote {entry}. Next, play it against itself and see where it loses score:\n\n  \
-         dethrone duel {entry} {entry} --seed 1 --out duel-1\n  dethrone explain duel-1\n\n\
-         For your editor and mypy: export PYTHONPATH=\"$(dethrone sdk)\"\n"
+         dethrone duel {entry} {entry}{option} --seed 1 --out duel-1\n  dethrone explain duel-1\n\n\
+         {last_line}\n"
     ))
 }

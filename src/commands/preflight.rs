@@ -3,15 +3,15 @@ use dethrone_arena::audit::{self, Known};
 use dethrone_arena::{Arena, LEDGER, Mode};
 use dethrone_duel::{Lane, Seat, Side};
 use dethrone_rules::crown::Rule;
-use dethrone_sandbox::{Confinement, Sandbox};
 use dethrone_search::SearchLane;
 use dethrone_search::providers::Operation;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::config::{ArenaArgs, Prepared};
+use crate::config::{ArenaArgs, Config, Parsed, Prepared};
 use crate::error::Error;
-use crate::{examples, lanes, runtime, terminal};
+use crate::lanes::WithLane;
+use crate::{examples, lanes, runtime, terminal, workers};
 
 /// Find every fault that would stop or spoil a competition. Exits with 1 if there is one
 #[derive(Debug, Args)]
@@ -35,7 +35,7 @@ struct Finding {
 
 pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
     let (arena, mut findings) = (args.arena.open()?, Findings::default());
-    let (config, faults) = args.arena.config_and_faults()?;
+    let Parsed(config, faults) = args.arena.config_and_faults()?;
     let is_whole = faults.is_empty();
     faults.into_iter().chain(arena.inspect()).for_each(|fault| findings.add("error", fault));
     if config.search.latency.is_some_and(|seconds| seconds < 1.0) {
@@ -61,7 +61,6 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
         );
     }
 
-    let sandbox = findings.passed(Sandbox::open(Confinement::Confined).map_err(Error::from))?;
     if let Some(prepared) = findings.passed(config.prepare())? {
         if is_whole {
             compare_contracts(&arena, &prepared, &mut findings);
@@ -69,13 +68,18 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
         let rooms = findings.passed(config.connect(&prepared.contract))?.flatten();
         runtime::until_interrupted(async {
             let mut faults = Vec::new();
-            if let Some(sandbox) = sandbox
-                && let Some(lane) = findings.passed(config.lane(&prepared, sandbox).await)?
+            if config.workers.url.is_some() {
+                let present = config.with_lane(&prepared, false, CallTheRoll(&config)).await;
+                if let Some(present) = findings.passed(present)? {
+                    check_workers(&present, &mut findings);
+                }
+            } else if let Some(suite) = &config.suite {
+                let tried = async { Ok(config.units_lane(suite, true)?.trial(None).await?) };
+                findings.passed(tried.await)?;
+            } else if let Some(lane) = findings.passed(config.search_lane(&prepared).await)?
                 && config.mode == Mode::Offline
             {
-                faults.extend(
-                    findings.passed(try_out(&lane, &prepared).await)?.into_iter().flatten(),
-                );
+                faults.extend(findings.passed(try_out(&lane).await)?.into_iter().flatten());
             }
             for (rooms, url) in
                 rooms.iter().flat_map(|rooms| rooms.urls.iter().map(move |url| (rooms, url)))
@@ -132,15 +136,38 @@ fn compare_contracts(arena: &Arena, prepared: &Prepared, findings: &mut Findings
     }
 }
 
+struct CallTheRoll<'a>(&'a Config);
+
+impl WithLane for CallTheRoll<'_> {
+    type Output = Vec<(String, bool)>;
+
+    async fn call(self, lane: impl Lane) -> Result<Self::Output, Error> {
+        workers::roll(self.0, &lane).await
+    }
+}
+
+fn check_workers(present: &[(String, bool)], findings: &mut Findings) {
+    for (name, _) in present.iter().filter(|(_, is_ours)| !is_ours) {
+        findings.add(
+            "warning",
+            format!("worker {name} has other settings, and takes none of this arena's jobs"),
+        );
+    }
+    if !present.iter().any(|(_, is_ours)| *is_ours) {
+        findings
+            .add("error", "no worker with these settings is connected. Start `dethrone worker`");
+    }
+}
+
 /// Runs the starter entry, and asks the judge a question.
-async fn try_out(lane: &SearchLane, prepared: &Prepared) -> Result<Vec<String>, Error> {
+async fn try_out(lane: &SearchLane) -> Result<Vec<String>, Error> {
     let starter = examples::search().king;
     let player = lane.seat(Seat::alone(Side::King, &starter)).await?;
     let mut faults = Vec::new();
     if !lane.control(&player, Operation::ChutesScore.name()).await {
         faults.push(format!(
             "the judge, {}, does not answer. Check its address, model and key",
-            prepared.services.king.judge.label()
+            lane.labels().remove("judge").unwrap_or_default()
         ));
     }
     let failed = lane.trial(&starter).await?.into_iter();
@@ -157,8 +184,8 @@ impl Findings {
 
     fn passed<T>(&mut self, result: Result<T, Error>) -> Result<Option<T>, Error> {
         match result {
-            Err(Error::Input(message)) => {
-                self.add("error", message);
+            Err(Error::Input(message) | Error::Deferred(message)) => {
+                self.add("error", message.trim_start_matches("error: "));
                 Ok(None)
             }
             other => other.map(Some),

@@ -1,13 +1,14 @@
 use clap::{Args, ValueEnum};
-use dethrone_arena::{Drained, Note, RunOptions};
-use dethrone_room::InRooms;
+use dethrone_arena::{Arena, Drained, Note, RunOptions};
+use dethrone_duel::Lane;
+use dethrone_room::{InRooms, Rooms};
 use dethrone_rules::canonical;
-use dethrone_sandbox::{Confinement, Sandbox};
 use serde_json::json;
 
-use crate::config::ArenaArgs;
+use crate::config::{ArenaArgs, Config};
 use crate::error::Error;
-use crate::{runtime, terminal};
+use crate::lanes::WithLane;
+use crate::{runtime, terminal, workers};
 
 /// Play the queue, oldest first, and record everything. It can be stopped at any moment
 #[derive(Debug, Args)]
@@ -40,8 +41,7 @@ pub fn cmd_run(args: &RunArgs) -> Result<(), Error> {
     let (mut arena, config, format) = (args.arena.open()?, args.arena.config()?, args.log_format);
     arena.log = Box::new(move |note| terminal::note(&format.line(note)));
     let prepared = config.prepare()?;
-    let (contract, sandbox) = (&prepared.contract, Sandbox::open(Confinement::Confined)?);
-    let (rooms, entropy) = (config.connect(contract)?, &dethrone_chain::Local);
+    let contract = &prepared.contract;
     let options = RunOptions {
         contract,
         materials: &prepared.materials,
@@ -49,21 +49,8 @@ pub fn cmd_run(args: &RunArgs) -> Result<(), Error> {
         drain: args.drain,
         void_dealt: args.void_dealt,
     };
-    let run = async {
-        let lane = config.lane(&prepared, sandbox).await?;
-        Ok(match rooms {
-            Some(rooms) => {
-                arena
-                    .run(
-                        &InRooms { lane, rooms, labels: contract.labels.clone() },
-                        entropy,
-                        options,
-                    )
-                    .await?
-            }
-            None => arena.run(&lane, entropy, options).await?,
-        })
-    };
+    let run = Run { arena: &arena, config: &config, rooms: config.connect(contract)?, options };
+    let run = config.with_lane(&prepared, config.workers.url.is_none(), run);
     let Drained { stuck, .. } = match runtime::until_interrupted(run) {
         // That is how a service is stopped.
         Err(Error::Interrupted) if !args.drain => return Ok(()),
@@ -75,6 +62,29 @@ pub fn cmd_run(args: &RunArgs) -> Result<(), Error> {
         _ => Err(Error::Deferred(format!(
             "DEFERRED: {stuck} in the queue cannot play yet. `dethrone status` says why."
         ))),
+    }
+}
+
+struct Run<'a> {
+    arena: &'a Arena,
+    config: &'a Config,
+    rooms: Option<Rooms>,
+    options: RunOptions<'a>,
+}
+
+impl WithLane for Run<'_> {
+    type Output = Drained;
+
+    async fn call(self, lane: impl Lane) -> Result<Drained, Error> {
+        let (Self { arena, config, rooms, options }, entropy) = (self, &dethrone_chain::Local);
+        Ok(if let Some(rooms) = rooms {
+            let labels = options.contract.labels.clone();
+            arena.run(&InRooms { lane, rooms, labels }, entropy, options).await?
+        } else if config.workers.url.is_some() {
+            arena.run(&workers::hand_over(config, arena, lane).await?, entropy, options).await?
+        } else {
+            arena.run(&lane, entropy, options).await?
+        })
     }
 }
 

@@ -1,22 +1,23 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dethrone_arena::{Admission, Offer, check_entrant};
+use dethrone_arena::{Admission, Arena, Offer, check_entrant};
 use dethrone_bundle::screen::Severity;
 use dethrone_bundle::{Bundle, Folder, SEAL};
 use dethrone_search::screen::{self, Screen};
 use serde_json::json;
 
 use super::check::describe;
-use crate::config::ArenaArgs;
+use crate::config::{ArenaArgs, Config};
 use crate::error::Error;
+use crate::setup::units::OpenSuite;
 use crate::terminal;
 
 /// Screen an entry, freeze its bytes and queue it. Exits with 1 if it is not taken
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone submit my-agent --entrant alder --arena my-arena")]
 pub struct SubmitArgs {
-    /// The entry's folder
+    /// The entry's folder, or for units also one file of weights
     bundle: PathBuf,
     /// Whose it is: letters, digits, `.`, `_` and `-`
     #[arg(long, value_name = "NAME")]
@@ -37,11 +38,41 @@ pub struct SubmitArgs {
 pub fn cmd_submit(args: &SubmitArgs) -> Result<(), Error> {
     check_entrant(&args.entrant).map_err(|rule| Error::Input(format!("--entrant: {rule}")))?;
     let (arena, config) = (args.arena.open()?, args.arena.config()?);
+    let admission = match &config.suite {
+        Some(suite) => submit_units(args, &arena, suite)?,
+        None => submit_search(args, &arena, &config)?,
+    };
+    show(args, &admission)
+}
+
+fn submit_units(args: &SubmitArgs, arena: &Arena, suite: &OpenSuite) -> Result<Admission, Error> {
+    if args.owner.is_some() {
+        return Err(Error::Input("--owner is for entries with a seal".into()));
+    }
+    let entry = suite.entry(&args.bundle)?;
+    let offer = Offer {
+        entrant: &args.entrant,
+        bundle: entry.bundle.clone(),
+        attached: Some(&entry.attached),
+        fingerprint: dethrone_units::screen::fingerprint(&entry.bundle),
+        room_key: None,
+        owner: None,
+    };
+    // Before a large file is copied for nothing. The queue itself refuses a copy of the King.
+    let findings = entry.findings(&suite.contest, None);
+    if findings.iter().any(|finding| finding.severity == Severity::Reject) {
+        return Ok(Admission::Rejected(findings));
+    }
+    Ok(arena.submit(offer, |_| findings)?)
+}
+
+fn submit_search(args: &SubmitArgs, arena: &Arena, config: &Config) -> Result<Admission, Error> {
     let (entry, location) = (screen::read(&args.bundle)?, args.bundle.canonicalize()?);
     let (_, questions) = config.sources.open_keyless()?;
     let offer = Offer {
         entrant: &args.entrant,
         bundle: entry.bundle.clone(),
+        attached: None,
         fingerprint: screen::fingerprint(&entry.bundle),
         room_key: config.rooms.as_ref().map(|rooms| rooms.sealing_key),
         owner: args
@@ -66,12 +97,14 @@ pub fn cmd_submit(args: &SubmitArgs) -> Result<(), Error> {
     let seal = files.remove(SEAL).filter(|_| config.rooms.is_some() && !args.skip_seal_check);
     let seal =
         seal.filter(|_| screen(None).iter().all(|finding| finding.severity != Severity::Reject));
-    let admission = match seal.map(|seal| config.try_seal(&files, &seal)).transpose()?.flatten() {
+    Ok(match seal.map(|seal| config.try_seal(&files, &seal)).transpose()?.flatten() {
         Some(reason) => Admission::Refused(reason),
         None => arena.submit(offer, screen)?,
-    };
+    })
+}
 
-    let (document, findings, words) = match &admission {
+fn show(args: &SubmitArgs, admission: &Admission) -> Result<(), Error> {
+    let (document, findings, words) = match admission {
         Admission::Queued { digest, place, findings } if findings.is_empty() => (
             json!({"status": "queued", "digest": digest, "place": place}),
             &findings[..],

@@ -1,8 +1,10 @@
 //! `dethrone.toml`: an arena's settings, and the contract that they come to.
 
-mod parse;
+pub mod parse;
 mod rooms;
 mod search;
+mod units;
+mod workers;
 
 use std::path::{Path, PathBuf};
 
@@ -14,21 +16,23 @@ use dethrone_duel::{Sides, Terms};
 use dethrone_ledger::{MANIFEST, Store};
 use dethrone_room::Rooms;
 use dethrone_rules::crown::{self, Rule};
-use dethrone_sandbox::Sandbox;
+use dethrone_sandbox::{Confinement, Sandbox};
 use dethrone_search::SearchLane;
 use dethrone_search::epoch::Questions;
 use dethrone_search::providers::Services;
+use dethrone_units::UnitsLane;
 use dethrone_web::dashboard::Site;
 use serde::Deserialize;
 
 use crate::error::Error;
-use crate::lanes::{self, LaneName};
+use crate::lanes::{self, LaneName, WithLane};
+use crate::setup::units::{MachineArgs, OpenSuite};
 use crate::setup::{self, SourceArgs};
 use crate::{input, runtime, terminal};
 use rooms::{RoomSettings, RoomSetup};
 use search::SearchSettings;
-
-pub const TEMPLATE: &str = include_str!("template.toml");
+use units::UnitsSettings;
+use workers::WorkerSettings;
 
 #[derive(Debug, Args)]
 pub struct ArenaArgs {
@@ -45,7 +49,9 @@ struct Written {
     mode: Mode,
     canary: bool,
     search: SearchSettings,
+    units: UnitsSettings,
     rooms: RoomSettings,
+    workers: WorkerSettings,
     crown: crown::Settings,
     reign: ReignSettings,
     queue: QueueSettings,
@@ -53,12 +59,17 @@ struct Written {
 
 #[derive(Debug)]
 pub struct Config {
-    root: PathBuf,
+    pub root: PathBuf,
+    lane: LaneName,
     pub mode: Mode,
     canary: bool,
     pub search: SearchSettings,
     pub sources: SourceArgs,
+    /// For the units lane.
+    pub suite: Option<OpenSuite>,
+    pub machine: MachineArgs,
     pub rooms: Option<RoomSetup>,
+    pub workers: WorkerSettings,
     pub rule: Rule,
     /// The split, and the lane's share.
     shares: (Vec<f64>, f64),
@@ -69,9 +80,12 @@ pub struct Config {
 pub struct Prepared {
     pub contract: Contract,
     pub materials: Vec<u8>,
-    pub services: Sides<Services>,
-    questions: Questions,
+    /// For the search lane.
+    pub search: Option<(Sides<Services>, Questions)>,
 }
+
+/// Settings that have defaults in the stead of whatever is at fault, and every fault with its place.
+pub struct Parsed(pub Config, pub Vec<String>);
 
 impl ArenaArgs {
     pub fn open(&self) -> Result<Arena, Error> {
@@ -103,54 +117,128 @@ impl ArenaArgs {
     }
 
     pub fn config(&self) -> Result<Config, Error> {
-        match self.config_and_faults()? {
-            (config, faults) if faults.is_empty() => Ok(config),
-            (_, faults) => Err(Error::Input(faults.join("\n"))),
-        }
+        self.config_and_faults()?.whole()
     }
 
-    pub fn config_and_faults(&self) -> Result<(Config, Vec<String>), Error> {
+    pub fn config_and_faults(&self) -> Result<Parsed, Error> {
         Ok(Config::parse(&self.root, &input::read_text(&self.root.join(CONFIG), 1)?))
     }
 }
 
+/// What `init` writes.
+pub fn template(lane: LaneName) -> String {
+    let own = match lane {
+        LaneName::Search => include_str!("templates/search.toml"),
+        LaneName::Units => include_str!("templates/units.toml"),
+    };
+    [include_str!("templates/head.toml"), own, include_str!("templates/shared.toml")].concat()
+}
+
+impl Parsed {
+    pub fn whole(self) -> Result<Config, Error> {
+        if self.1.is_empty() { Ok(self.0) } else { Err(Error::Input(self.1.join("\n"))) }
+    }
+}
+
 impl Config {
-    /// Every fault, each with its place, and settings that have defaults in their stead.
-    pub fn parse(root: &Path, text: &str) -> (Self, Vec<String>) {
-        let (Written { lane, mode, canary, search, rooms, crown, reign, queue }, mut faults) =
-            parse::leniently(text);
-        let mut tables = ["search", "rooms", "crown", "reign"].map(|name| (name, Vec::new()));
-        let [(_, in_search), (_, in_rooms), (_, in_crown), (_, in_reign)] = &mut tables;
+    pub fn parse(root: &Path, text: &str) -> Parsed {
+        let (
+            Written { lane, mode, canary, search, units, rooms, workers, crown, reign, queue },
+            mut faults,
+        ) = parse::leniently(text);
+        let mut tables =
+            ["search", "units", "rooms", "crown", "reign"].map(|name| (name, Vec::new()));
+        let [(_, in_search), (_, in_units), (_, in_rooms), (_, in_crown), (_, in_reign)] =
+            &mut tables;
+        let idle = "this table is for another lane. Remove it, or change `lane`";
+        in_search.extend(
+            (lane != LaneName::Search && search != SearchSettings::default()).then(|| idle.into()),
+        );
+        in_units.extend(
+            (lane != LaneName::Units && units != UnitsSettings::default()).then(|| idle.into()),
+        );
+        in_rooms.extend(
+            (lane != LaneName::Search && mode != Mode::Offline)
+                .then(|| "only the search lane plays in rooms. Remove `mode`".into()),
+        );
+        let (suite, rule) = match lane {
+            LaneName::Units => {
+                let suite = OpenSuite::at(
+                    units.suite.as_ref().map(|path| root.join(path)).as_deref(),
+                    &crown,
+                );
+                let suite = suite.map_err(|error| in_units.push(error.words())).ok();
+                let rule = suite.as_ref().map(|suite| suite.rule);
+                (suite, rule)
+            }
+            LaneName::Search => (
+                None,
+                crown
+                    .rule(lane.usual_rule())
+                    .map_err(|error| in_crown.push(error.to_string()))
+                    .ok(),
+            ),
+        };
         let config = Self {
             root: root.into(),
+            lane,
             mode,
             canary,
             sources: search.sources(root, mode, in_search),
+            suite,
+            machine: units.machine(),
             rooms: rooms.setup(root, mode, in_rooms),
-            rule: crown
-                .rule(lane.usual_rule())
-                .map_err(|error| in_crown.push(error.to_string()))
-                .unwrap_or(Rule::Higher { units: 1 }),
+            rule: rule.unwrap_or(Rule::Higher { units: 1 }),
             shares: reign.shares().map_err(|fault| in_reign.push(fault)).unwrap_or_default(),
             search,
+            workers,
             queue,
         };
-        faults.extend(tables.iter().flat_map(|(name, faults)| {
-            faults.iter().map(move |fault| format!(" [{name}]: {fault}"))
-        }));
-        (
+        for (name, found) in tables.into_iter().chain([("workers", config.workers.faults(mode))]) {
+            faults.extend(found.iter().map(|fault| format!(" [{name}]: {fault}")));
+        }
+        Parsed(
             config,
             faults.iter().map(|fault| format!("{}:{fault}", root.join(CONFIG).display())).collect(),
         )
     }
 
     pub fn prepare(&self) -> Result<Prepared, Error> {
+        let (terms, search) = match (self.lane, &self.suite) {
+            (LaneName::Search, _) => {
+                self.search_terms().map(|(terms, sources)| (terms, Some(sources)))?
+            }
+            (LaneName::Units, Some(suite)) => (suite.contest.terms(), None),
+            (LaneName::Units, None) => {
+                return Err(Error::Input("nothing can be played without a suite".into()));
+            }
+        };
+        let Terms { lane, labels, policy_hash, materials } = terms;
+        let contract = Contract {
+            lane: lane.into(),
+            mode: self.mode,
+            rooms: self.rooms.as_ref().map(RoomSetup::terms).transpose()?,
+            entropy: Source::Local,
+            canary: self.canary,
+            crown: self.rule,
+            max_void: self.suite.as_ref().map(|suite| suite.max_void),
+            split: self.shares.0.clone(),
+            lane_share: self.shares.1,
+            tries: self.queue.tries,
+            labels,
+            policy_hash,
+            materials_sha256: dethrone_ledger::sha256(&materials),
+        };
+        Ok(Prepared { contract, materials, search })
+    }
+
+    fn search_terms(&self) -> Result<(Terms, (Sides<Services>, Questions)), Error> {
         let (services, questions) = if self.mode == Mode::Offline {
             self.sources.open()?
         } else {
             self.sources.open_keyless()?
         };
-        let (Terms { lane, mut labels, policy_hash, materials }, policy) = SearchLane::terms(
+        let (mut terms, policy) = SearchLane::terms(
             &questions,
             &services.king,
             self.sources.scorer(),
@@ -162,29 +250,44 @@ impl Config {
         if self.mode != Mode::Offline {
             let mode =
                 if self.mode == Mode::Official { "official" } else { "staging, a rehearsal" };
-            labels.extend([("mode".into(), mode.into()), ("platform".into(), "rooms".into())]);
+            terms
+                .labels
+                .extend([("mode".into(), mode.into()), ("platform".into(), "rooms".into())]);
         }
-        let contract = Contract {
-            lane: lane.into(),
-            mode: self.mode,
-            rooms: self.rooms.as_ref().map(RoomSetup::terms).transpose()?,
-            entropy: Source::Local,
-            canary: self.canary,
-            crown: self.rule,
-            split: self.shares.0.clone(),
-            lane_share: self.shares.1,
-            tries: self.queue.tries,
-            labels,
-            policy_hash,
-            materials_sha256: dethrone_ledger::sha256(&materials),
-        };
-        Ok(Prepared { contract, materials, services, questions })
+        Ok((terms, (services, questions)))
     }
 
-    pub async fn lane(&self, prepared: &Prepared, sandbox: Sandbox) -> Result<SearchLane, Error> {
+    /// Unless units are to be played `here`, their lane can only deal and score.
+    pub async fn with_lane<W: WithLane>(
+        &self,
+        prepared: &Prepared,
+        here: bool,
+        work: W,
+    ) -> Result<W::Output, Error> {
+        match &self.suite {
+            Some(suite) => work.call(self.units_lane(suite, here)?).await,
+            None => work.call(self.search_lane(prepared).await?).await,
+        }
+    }
+
+    pub fn units_lane(&self, suite: &OpenSuite, here: bool) -> Result<UnitsLane, Error> {
+        let workspace = Arena::workspace(&self.root)?;
+        match here {
+            true => {
+                suite.lane(&self.machine, workspace, || Ok(Sandbox::open(Confinement::Confined)?))
+            }
+            false => suite.lane_in(&self.machine, workspace, None),
+        }
+    }
+
+    pub async fn search_lane(&self, prepared: &Prepared) -> Result<SearchLane, Error> {
+        let (services, questions) = prepared
+            .search
+            .clone()
+            .ok_or_else(|| Error::Input("this is not a search arena".into()))?;
+        let sandbox = Sandbox::open(Confinement::Confined)?;
         let upstream = self.sources.start_upstream(&sandbox).await?;
-        let mut lane =
-            SearchLane::new(sandbox, prepared.questions.clone(), prepared.services.clone());
+        let mut lane = SearchLane::new(sandbox, questions, services);
         (lane.upstream, lane.tasks_at_once) =
             (upstream, self.search.parallel.unwrap_or(lane.tasks_at_once));
         Ok(lane)
@@ -222,16 +325,28 @@ impl Config {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_template_is_valid_with_every_example_switched_on() {
+    fn with_every_example_switched_on(lane: LaneName) -> Written {
         let is_setting =
             |line: &&str| line.split_once(" = ").is_some_and(|(name, _)| !name.contains(' '));
+        let text = template(lane);
         let lines =
-            TEMPLATE.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line));
+            text.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line));
         let (written, faults) = parse::leniently::<Written>(&Vec::from_iter(lines).join("\n"));
         assert_eq!(faults, [""; 0]);
-        assert_eq!(written.search.corpus, Some("corpus.jsonl".into()));
         assert_eq!(format!("{:?}", written.queue), format!("{:?}", QueueSettings::default()));
-        assert_eq!(Config::parse(Path::new("."), TEMPLATE).1, [""; 0]);
+        written
+    }
+
+    #[test]
+    fn the_templates_are_valid() {
+        assert_eq!(
+            with_every_example_switched_on(LaneName::Search).search.corpus,
+            Some("corpus.jsonl".into())
+        );
+        assert_eq!(
+            with_every_example_switched_on(LaneName::Units).units.machine().devices,
+            ["0", "1", "2", "3"]
+        );
+        assert_eq!(Config::parse(Path::new("."), &template(LaneName::Search)).1, [""; 0]);
     }
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::setup::{self, ModelArgs, SourceArgs};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SearchSettings {
     pub corpus: Option<PathBuf>,

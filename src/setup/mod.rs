@@ -2,6 +2,7 @@
 
 mod keys;
 pub mod rooms;
+pub mod units;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,8 +30,8 @@ const MAX_CORPUS_MIB: u64 = 512;
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Providers and scoring")]
 pub struct SourceArgs {
-    /// Pages and questions, as SQuAD-format JSON or one page a line [default: built in]
-    #[arg(long, value_name = "PATH", conflicts_with = "live")]
+    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For units, a suite [default: built in]
+    #[arg(long, visible_alias = "suite", value_name = "PATH", conflicts_with = "live")]
     pub corpus: Option<PathBuf>,
     /// Seconds that each offline search or summary takes [default: 1.1]
     #[arg(long, value_name = "SECONDS", value_parser = parse_latency, conflicts_with = "live")]
@@ -78,6 +79,15 @@ impl ModelArgs {
 }
 
 impl SourceArgs {
+    /// Whether anything is given that only the search lane reads.
+    pub fn is_for_search(&self) -> bool {
+        let models = [&self.models.summary_model, &self.models.judge_model];
+        self.live
+            || self.latency.is_some()
+            || self.upstream.is_some()
+            || models.iter().any(|model| model.is_some())
+    }
+
     pub fn scorer(&self) -> Scorer {
         if self.upstream.is_some() { Scorer::Upstream } else { Scorer::Native }
     }

@@ -20,6 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let bundle = Bundle::from_iter([("agent.py", &*entrant)]);
         arena.submit(
             Offer {
+                attached: None,
                 entrant: &entrant,
                 fingerprint: bundle.digest(),
                 bundle,

@@ -6,6 +6,7 @@ use dethrone_duel::{Delay, Part, Side, Sides};
 use dethrone_ledger::SigningKey;
 use dethrone_rules::crown::Pair;
 use dethrone_rules::ids;
+use dethrone_rules::units::Count;
 use serde::{Deserialize, Serialize};
 
 use crate::Contract;
@@ -65,6 +66,9 @@ pub enum Act {
     Round {
         key: String,
         scores: Pair,
+        /// For a lane whose rounds are made of units.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        count: Option<Count>,
     },
     Deferral {
         key: String,
@@ -77,7 +81,7 @@ pub enum Act {
     Resume {
         key: String,
     },
-    /// Ends a duel whose King or questions have changed. The entry keeps its place.
+    /// Ends a duel whose King or questions have changed, or that had too many void units. The entry keeps its place.
     Void {
         key: String,
         secret: String,

@@ -29,6 +29,9 @@ pub struct Contract {
     /// Verdicts are published, and the crown does not move.
     pub canary: bool,
     pub crown: Rule,
+    /// The share of void units past which a duel is void, in a lane that has such units.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_void: Option<f64>,
     /// The weight of each champion's seat, newest first.
     pub split: Vec<f64>,
     /// The part of a subnet's reward that the champions share.
@@ -99,6 +102,9 @@ impl Contract {
                 return Err("an arena has rooms exactly when it is not offline".into());
             }
             _ => {}
+        }
+        if self.max_void.is_some_and(|share| !(0.0..1.0).contains(&share)) {
+            return Err("max_void must be from 0 to under 1".into());
         }
         self.crown.check().map_err(|error| error.to_string())?;
         check_shares(&self.split, self.lane_share)

@@ -5,8 +5,9 @@ use std::time::Duration;
 use dethrone_chain::Drawn;
 use dethrone_ledger::{Party, PublicKey};
 use dethrone_rules::compare::{Difference, same};
-use dethrone_rules::crown::{Pair, SCALE, Spend};
+use dethrone_rules::crown::{Pair, SCALE, Spend, Standing};
 use dethrone_rules::ids::{self, Ref};
+use dethrone_rules::units::Count;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
@@ -16,7 +17,8 @@ use crate::contract::LINE_OF_SUCCESSION;
 use crate::event::{Closed, Enacted};
 use crate::session::published_time;
 use crate::state::{
-    Champion, Claim, Commitment, Due, Duel, Entry, Hold, Round, Setback, State, Submission, Tries,
+    Champion, Claim, Commitment, Due, Duel, Entry, Hold, Round, Setback, State, Submission,
+    TOO_MANY_VOID, Tries,
 };
 use crate::{Act, Contract, derived};
 
@@ -127,6 +129,9 @@ impl State {
                 let draft = draft.about(entry).closing(close(entry, secret)?);
                 (entry.duel, entry.commitment) = (None, commitment);
                 let reason = if let Some(Due::Void(reason)) = due { reason } else { "" };
+                // The evaluator is at fault, and would most likely void a fresh deal too.
+                entry.hold =
+                    entry.hold.take().or((reason == TOO_MANY_VOID).then_some(Hold::Parked));
                 Ok(self.end_duel(draft, reason))
             }
             Act::Genesis { key } => {
@@ -138,7 +143,7 @@ impl State {
             Act::Deal { key, entropy, deal_sha256 } => {
                 self.deal(key, entropy.as_ref(), deal_sha256, draft)
             }
-            Act::Round { key, scores } => self.score(key, *scores, draft),
+            Act::Round { key, scores, count } => self.score(key, *scores, count.as_ref(), draft),
             Act::Duel { key, secret } => {
                 let entry = self.take(key)?;
                 let closed = close(&entry, secret)?;
@@ -324,6 +329,8 @@ impl State {
             started_at: time.into(),
             version: self.version,
             rule: contract.crown,
+            max_void: contract.max_void,
+            standing: Standing::default(),
             canary: contract.canary,
             terms: contract.terms(),
             king,
@@ -335,7 +342,14 @@ impl State {
         })
     }
 
-    fn score(&mut self, key: &str, scores: Pair, draft: Enacted) -> Checked<Enacted> {
+    fn score(
+        &mut self,
+        key: &str,
+        scores: Pair,
+        count: Option<&Count>,
+        draft: Enacted,
+    ) -> Checked<Enacted> {
+        require(count.is_none_or(Count::is_in_range), "act.count", count, "that of one round")?;
         require(scores.is_in_range(), "act.scores", scores, "from 0 to 1")?;
         if let Some((_, ends)) =
             self.entry(key).and_then(|entry| self.awaits_reseal(entry, &draft.record.finished_at))
@@ -349,7 +363,13 @@ impl State {
         let (seq, entry) = (self.seq, self.find_ready(key)?);
         let dealt = entry.duel.as_mut().and_then(|duel| Some((duel.dealt.take()?, duel)));
         let (deal_sha256, duel) = dealt.ok_or_else(|| Difference::new("kind", "round", "deal"))?;
-        duel.rounds.push(Round { seq, deal_sha256, scores });
+        duel.rounds.push(Round {
+            seq,
+            deal_sha256,
+            scores,
+            is_void: count.is_some_and(Count::is_all_void),
+        });
+        duel.standing.add(scores, count);
         entry.setback = None;
         Ok(draft.about(entry))
     }
@@ -364,6 +384,11 @@ impl State {
 
     fn end_duel(&mut self, mut enacted: Enacted, reason: &str) -> Enacted {
         enacted.event["verdict"] = json!({"reason": reason});
+        if let Some(count) =
+            enacted.closed.as_ref().and_then(|closed| closed.duel.standing.count.as_ref())
+        {
+            enacted.event["verdict"]["void_fraction"] = count.void_fraction().into();
+        }
         self.last_duel = derived::finished(&enacted);
         enacted
     }

@@ -2,9 +2,13 @@
 //!
 //! Audits of old ledgers recompute these, so their content may change only with the format number.
 
+use std::collections::BTreeMap;
+
+use dethrone_duel::{Side, Sides};
 use dethrone_ledger::{Party, Record};
-use dethrone_rules::crown::{Pair, Ruling};
+use dethrone_rules::crown::{Pair, Ruling, Standing};
 use dethrone_rules::ids;
+use dethrone_rules::units::Count;
 use serde_json::{Value, json};
 
 use crate::state::{Duel, Entry, State, Submission, duel_seed};
@@ -90,7 +94,7 @@ impl Enacted {
     pub fn closing(mut self, closed: Closed) -> Self {
         let units = closed.duel.rounds.iter().enumerate().map(|(run, round)| {
             json!({
-                "unit_id": ids::unit_id("round", run), "task": "round", "void": false,
+                "unit_id": ids::unit_id("round", run), "task": "round", "void": round.is_void,
                 "event_id": ids::event_id("round", round.seq, &closed.duel.id),
                 "king_score": round.scores.king, "challenger_score": round.scores.challenger,
                 "outcome": round.scores.outcome(),
@@ -101,12 +105,16 @@ impl Enacted {
     }
 
     pub fn verdict(mut self, closed: Closed) -> Self {
-        let (scores, mut decision) = (closed.duel.scores(), closed.duel.decision());
-        let means = Pair::mean(&scores).unwrap_or(Pair { king: 0.0, challenger: 0.0 });
+        let (Standing { pairs, count, .. }, mut decision) =
+            (&closed.duel.standing, closed.duel.decision());
+        let means = Pair::mean(pairs).unwrap_or(Pair { king: 0.0, challenger: 0.0 });
         let record = &mut self.record;
         record.dethroned = decision.verdict == Ruling::Crown && !closed.duel.canary;
         (record.king_score, record.challenger_score) = (Some(means.king), Some(means.challenger));
-        record.tally = scores.iter().map(|pair| Some(pair.outcome())).collect();
+        record.tally = match count {
+            Some(count) => count.tally,
+            None => pairs.iter().map(|pair| Some(pair.outcome())).collect(),
+        };
         if let Some(bet) = &mut decision.bet {
             // JSON readers stop at 64 bits. The rule itself has used the whole numbers.
             for figure in [&mut bet.wealth, &mut bet.doubt, &mut bet.bar] {
@@ -114,12 +122,21 @@ impl Enacted {
             }
         }
         let mut verdict = json!(decision);
-        (verdict["delta_points"], verdict["void_fraction"]) =
-            ((means.lead() * 100.0).into(), 0.0.into());
-        self.extend(json!({
-            "dethroned": self.record.dethroned, "verdict": verdict,
-            "scores": {"king": {"average": means.king}, "challenger": {"average": means.challenger}},
-        }));
+        (verdict["delta_points"], verdict["void_fraction"]) = (
+            (means.lead() * 100.0).into(),
+            count.as_ref().map_or(0.0, Count::void_fraction).into(),
+        );
+        let scores = Sides::from_fn(|side: Side| {
+            let tasks = count.iter().flat_map(|count| &count.tasks);
+            let rates =
+                tasks.map(|(task, sums)| (&**task, sums.rates())).chain([("average", Some(means))]);
+            BTreeMap::from_iter(
+                rates.map(|(name, rates)| (name, rates.map(|rates| Sides::from(rates)[side]))),
+            )
+        });
+        self.extend(
+            json!({"dethroned": self.record.dethroned, "verdict": verdict, "scores": scores}),
+        );
         self.closing(closed)
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dethrone_bundle::{ArchiveLimits, Bundle};
+use dethrone_duel::Files;
 use dethrone_ledger::{
     LedgerError, MANIFEST, Manifest, PublicKey, Shelf, Signing, SigningKey, Store, durable, sha256,
 };
@@ -32,13 +33,18 @@ pub struct Arena {
 }
 
 impl Arena {
-    /// Makes a signing key and an empty ledger. It can be repeated until [`CONFIG`] is written.
-    pub fn create(root: &Path) -> Result<Self, ArenaError> {
+    pub fn require_new(root: &Path) -> Result<(), ArenaError> {
         if root.join(CONFIG).exists()
             || Self::open(root).and_then(|arena| arena.state()).is_ok_and(|state| state.seq > 1)
         {
             return Err(ArenaError::Exists(root.into()));
         }
+        Ok(())
+    }
+
+    /// Makes a signing key and an empty ledger. It can be repeated until [`CONFIG`] is written.
+    pub fn create(root: &Path) -> Result<Self, ArenaError> {
+        Self::require_new(root)?;
         let (private, path) = (root.join(PRIVATE), root.join(SIGNING_KEY));
         durable::create_folder(&private, 0o700).map_err(ArenaError::file("create", private))?;
         if !path.exists() {
@@ -144,7 +150,21 @@ impl Arena {
     }
 
     pub(crate) fn frozen(&self, hash: &str) -> PathBuf {
-        self.private("entries").join(hash)
+        self.attached().0.join(hash)
+    }
+
+    /// Where entries' attachments are frozen.
+    pub(crate) fn attached(&self) -> Files {
+        Files(self.private("entries"))
+    }
+
+    /// Where a lane or a worker may keep what it can make again.
+    pub fn workspace(root: &Path) -> Result<PathBuf, ArenaError> {
+        let folder = root.join(PRIVATE).join("work");
+        let made = [&root.join(PRIVATE), &folder]
+            .into_iter()
+            .try_for_each(|each| durable::create_folder(each, 0o700));
+        made.map_err(ArenaError::file("create", &folder)).map(|()| folder)
     }
 
     /// Keeps an entry's archive or seal under its hash, and returns that.
@@ -171,10 +191,27 @@ impl Arena {
         )
     }
 
+    /// Its attachments are then in [`attached`](Self::attached), though not yet checked.
     pub(crate) fn bundle(&self, entry: &Submission) -> Result<Bundle, ArenaError> {
-        Bundle::unpack(&self.archive(entry)?, ArchiveLimits::ANY_ENTRY).map_err(|error| {
-            ArenaError::Refused(format!("the entry by {}: {error}", entry.party.entrant))
-        })
+        let refused = |problem| {
+            ArenaError::Refused(format!("the entry by {}: {problem}", entry.party.entrant))
+        };
+        let bundle = Bundle::unpack(&self.archive(entry)?, ArchiveLimits::ANY_ENTRY);
+        let bundle = bundle.map_err(|error| refused(error.to_string()))?;
+        for file in bundle.attachments() {
+            let (frozen, published) =
+                (self.attached().path(&file), Files::shelf(&file).name(&file.sha256));
+            if !frozen.exists()
+                && durable::link(&self.store.root().join(published), &frozen).is_err()
+            {
+                return Err(refused(format!(
+                    "{} is missing. Restore {}",
+                    file.name,
+                    frozen.display()
+                )));
+            }
+        }
+        Ok(bundle)
     }
 
     /// Nothing for an entry that came without one.

@@ -1,8 +1,11 @@
 //! The operator's decisions: the contract, and who enters, waits and leaves.
 
+use std::fs::{self, File};
+
 use dethrone_attest::seal::RoomKey;
 use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
-use dethrone_bundle::{Bundle, SEAL};
+use dethrone_bundle::{Attachment, Bundle, SEAL};
+use dethrone_duel::Files;
 use dethrone_ledger::{PublicKey, Shelf};
 
 use crate::session::Session;
@@ -13,6 +16,8 @@ pub struct Offer<'a> {
     pub entrant: &'a str,
     /// With its seal, if it has one.
     pub bundle: Bundle,
+    /// Where its attachments are, if it has any.
+    pub attached: Option<&'a Files>,
     /// The lane's hash of whatever makes it this entry and no other.
     pub fingerprint: String,
     /// The key that entrants are now told to seal to.
@@ -68,7 +73,54 @@ impl Arena {
         offer: Offer,
         screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
     ) -> Result<Admission, ArenaError> {
-        let Offer { entrant, mut bundle, fingerprint, room_key, owner } = offer;
+        self.ensure_private()?;
+        // Large files are copied before the ledger is locked, and taken back if they are not wanted.
+        let (frozen, mut copied) = (self.attached(), Vec::new());
+        let freeze = |file: &Attachment| {
+            let source = offer.attached.map(|files| files.path(file)).unwrap_or_default();
+            let is_new = !frozen.path(file).exists();
+            if frozen.check(file).is_err() {
+                let received = File::open(source).and_then(|content| frozen.receive(file, content));
+                received.map_err(ArenaError::file("freeze", &file.name))?;
+            }
+            copied.extend(is_new.then(|| frozen.path(file)));
+            Ok(())
+        };
+        let admission = offer
+            .bundle
+            .attachments()
+            .iter()
+            .try_for_each(freeze)
+            .and_then(|()| self.admit(offer, screen));
+        if !copied.is_empty()
+            && matches!(admission, Ok(Admission::Refused(_) | Admission::Rejected(_)))
+        {
+            self.write(|session| {
+                // Someone else may have entered the same file meanwhile.
+                let wanted = session
+                    .state
+                    .queue
+                    .iter()
+                    .filter_map(|entry| self.bundle(&entry.submission).ok());
+                let wanted = Vec::from_iter(
+                    wanted.flat_map(|bundle| bundle.attachments()).map(|file| frozen.path(&file)),
+                );
+                copied
+                    .iter()
+                    .filter(|path| !wanted.contains(path))
+                    .for_each(|path| drop(fs::remove_file(path)));
+                Ok(())
+            })?;
+        }
+        admission
+    }
+
+    fn admit(
+        &self,
+        offer: Offer,
+        screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
+    ) -> Result<Admission, ArenaError> {
+        let Offer { entrant, mut bundle, fingerprint, room_key, owner, .. } = offer;
         self.write(|session| {
             if room_key != session.state.room_key() && self.is_running() {
                 return Err(ArenaError::Refused(

@@ -1,11 +1,13 @@
 //! The operator's log.
 
+use dethrone_rules::crown::Reason;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Act;
 use crate::event::Enacted;
 use crate::session::published_time;
+use crate::state::TOO_MANY_VOID;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Note {
@@ -46,6 +48,9 @@ impl Note {
         let (entrant, king) = (challenger.or(king), king.unwrap_or("nobody"));
         let challenger = challenger.unwrap_or("nobody");
         let message = match act {
+            Act::Contract { contract, .. } if contract.max_void.is_some() => {
+                format!("contract {} is in force; {:#}", event["spec_version"], contract.crown)
+            }
             Act::Contract { contract, .. } => {
                 format!("contract {} is in force; {}", event["spec_version"], contract.crown)
             }
@@ -68,6 +73,12 @@ impl Note {
             Act::Deferral { delay, .. } => format!("deferred: {}", delay.reason),
             Act::Park { .. } => format!("{challenger} is parked until `dethrone resume`"),
             Act::Resume { .. } => format!("{challenger} is back in the queue"),
+            Act::Void { .. } if event["verdict"]["reason"] == TOO_MANY_VOID => {
+                format!(
+                    "the duel is void, and {challenger} is parked until `dethrone resume`: {}",
+                    Reason::TooManyVoid.words()
+                )
+            }
             Act::Void { .. } => {
                 format!("{challenger} will be dealt afresh: {}", event["verdict"]["reason"])
             }

@@ -24,9 +24,16 @@ impl<'a> TaskCount<'a> {
     }
 
     /// Keeps `running.json` up to date, for as long as it is about the duel with this first deal.
-    pub async fn publish(&self, event_id: String) -> std::convert::Infallible {
+    pub async fn publish(
+        &self,
+        event_id: String,
+        is_shown: impl Fn() -> bool,
+    ) -> std::convert::Infallible {
         loop {
             sleep(PROGRESS_EVERY).await;
+            if !is_shown() {
+                continue;
+            }
             let (store, event_id) = (self.arena.store.clone(), event_id.clone());
             let live = json!({"tasks": self.all.get(), "finished": self.finished.get()});
             // Off this thread, which keeps the entries' clocks. Progress is not worth an error.

@@ -1,8 +1,11 @@
-//! Playing one round of a duel, and putting its result on record.
+//! Playing a duel's rounds, and putting each one's result on record.
 
+use std::cell::Cell;
+
+use dethrone_bundle::{Attachment, Bundle};
 use dethrone_duel::{
-    Cause, Contestant, Delay, DuelError, DuelResult, Ending, Finished, Lane, Output, OutputError,
-    Side, Sides,
+    Cause, Contestant, Delay, DuelError, DuelResult, Ending, Evidence, Files, Finished, Lane,
+    Output, OutputError, Series, Side, Sides,
 };
 use dethrone_ledger::{Shelf, compress};
 use dethrone_rules::crown::Ruling;
@@ -12,84 +15,143 @@ use serde::Serialize;
 use crate::act::{Exhibit, RoundDetail};
 use crate::progress::TaskCount;
 use crate::session::Session;
-use crate::state::{Duel, Submission};
+use crate::state::{Duel, Entry, State, Submission, round_seed};
 use crate::{Act, Arena, ArenaError};
 
-pub(crate) struct Round {
+/// A duel as it stood when play was taken up.
+pub(crate) struct Bout {
     pub duel: Duel,
     pub sides: Sides<Submission>,
     pub seed: String,
+}
+
+/// A bout with its entries read.
+pub(crate) struct Table<'a> {
+    arena: &'a Arena,
+    bout: &'a Bout,
+    entries: Sides<(Bundle, Option<String>)>,
+    /// How many rounds are on record. Only the next one's progress is shown.
+    recorded: Cell<usize>,
 }
 
 pub(crate) struct Played {
     result: DuelResult,
     /// Each job's file.
     evidence: Sides<Vec<Vec<u8>>>,
-    challengers_archive: Vec<u8>,
+    /// What the evidence names, and where that is.
+    named: Vec<Attachment>,
+    files: Files,
 }
 
-impl Round {
-    /// Plays whichever of its jobs are not in its folder yet.
+pub(crate) fn own_fault(reason: impl ToString) -> Delay {
+    Delay { cause: Cause::Infrastructure, reason: reason.to_string() }
+}
+
+impl Bout {
+    pub fn lay<'a>(&'a self, arena: &'a Arena, lane: &impl Lane) -> Result<Table<'a>, Delay> {
+        let recorded = self.duel.rounds.len();
+        if self.duel.dealt != Some(lane.deal(&round_seed(&self.seed, recorded)).sha256()) {
+            return Err(own_fault(
+                "this version of dethrone deals other tasks than the ones that were recorded",
+            ));
+        }
+        let entries = self
+            .sides
+            .as_ref()
+            .map(|side| Ok::<_, ArenaError>((arena.bundle(side)?, arena.seal(side)?)));
+        Ok(Table {
+            arena,
+            bout: self,
+            entries: entries.transpose().map_err(own_fault)?,
+            recorded: Cell::new(recorded),
+        })
+    }
+
+    /// Nothing once the entry has been withdrawn, the King unseated or a seal replaced.
+    pub fn entry<'a>(&self, state: &'a State) -> Option<&'a Entry> {
+        state.entry(&self.sides.challenger.party.id.key).filter(|entry| {
+            let seals =
+                [state.king(), Some(&entry.submission)].map(|side| side?.seal_sha256.as_ref());
+            entry.duel.as_ref().is_some_and(|duel| duel.seq == self.duel.seq)
+                && seals == Side::BOTH.map(|side| self.sides[side].seal_sha256.as_ref())
+        })
+    }
+}
+
+impl Table<'_> {
+    /// Plays whichever jobs of the round after `earlier` ones are not in its folder yet.
     pub async fn play(
         &self,
-        arena: &Arena,
         lane: &impl Lane,
+        earlier: usize,
     ) -> Result<Result<Played, Delay>, ArenaError> {
-        let (duel, own_fault) =
-            (&self.duel, |reason| Ok(Err(Delay { cause: Cause::Infrastructure, reason })));
-        if duel.dealt != Some(lane.deal(&self.seed).sha256()) {
-            return own_fault(
-                "this version of dethrone deals other tasks than the ones that were recorded"
-                    .into(),
-            );
-        }
-        let frozen = self.sides.as_ref().map(|side| {
-            Ok::<_, ArenaError>((arena.bundle(side)?, arena.seal(side)?, arena.archive(side)?))
+        let (duel, attached) = (&self.bout.duel, self.arena.attached());
+        let entries = self.entries.as_ref().map(|(bundle, seal)| Contestant {
+            bundle,
+            seal: seal.as_deref(),
+            attached: Some(&attached),
         });
-        let frozen = match frozen.transpose() {
-            Ok(frozen) => frozen,
-            Err(error) => return own_fault(error.to_string()),
-        };
-        let entries =
-            frozen.as_ref().map(|(bundle, seal, _)| Contestant { bundle, seal: seal.as_deref() });
-        let folder =
-            arena.private("duels").join(format!("{}/epoch-{}", duel.seq, duel.rounds.len() + 1));
-        let tasks = TaskCount::new(arena);
+        let folder = self
+            .arena
+            .private("duels")
+            .join(duel.seq.to_string())
+            .join(Series::folder_of(earlier + 1));
+        let (tasks, seed) = (TaskCount::new(self.arena), round_seed(&self.bout.seed, earlier));
         let play = async {
-            dethrone_duel::run(lane, entries, &self.seed, &Output::open(&folder)?, &tasks).await
+            dethrone_duel::run(lane, entries, &seed, &Output::open(&folder)?, &tasks).await
         };
         let finished = tokio::select! {
             finished = play => finished,
-            never = tasks.publish(ids::event_id("deal", duel.seq, &duel.id)) => match never {},
+            never = tasks.publish(ids::event_id("deal", duel.seq, &duel.id), || self.recorded.get() == earlier) => match never {},
         };
         match finished {
             Ok(Finished { ending: Ending::Decided(result), evidence, receipts }) => {
-                let evidence = Sides::from_fn(|side| match &receipts[side] {
-                    Some(receipts) => self.exhibits(side, receipts),
-                    None => self.exhibits(side, &evidence[side]),
+                let exhibits = Sides::from_fn(|side| match &receipts[side] {
+                    Some(receipts) => self.exhibits(side, &result, receipts),
+                    None => self.exhibits(side, &result, &evidence[side]),
                 });
+                let mut named = Vec::from_iter(
+                    evidence
+                        .king
+                        .iter()
+                        .chain(&evidence.challenger)
+                        .flat_map(Evidence::files)
+                        .cloned(),
+                );
+                named.sort_by(|a, b| a.sha256.cmp(&b.sha256));
+                named.dedup();
                 Ok(Ok(Played {
+                    evidence: exhibits.transpose()?,
                     result: *result,
-                    evidence: evidence.transpose()?,
-                    challengers_archive: frozen.challenger.2,
+                    named,
+                    files: Files::inside(&folder),
                 }))
             }
             Ok(Finished { ending: Ending::Deferred(deferral), .. }) => Ok(Err(deferral.delay)),
             // A full disk says nothing about this entry, and must not use up its tries.
             Err(DuelError::Output(error @ OutputError::Write { .. })) => Err(error.into()),
-            Err(error) => own_fault(error.to_string()),
+            Err(error) => Ok(Err(own_fault(error))),
         }
     }
 
-    pub fn record(&self, session: &mut Session, played: Played) -> Result<(), ArenaError> {
-        let scores = played.result.scores();
-        let decision = self
-            .duel
-            .rule
-            .decide(self.duel.attempt, self.duel.scores().into_iter().chain([scores]).map(Some));
+    /// `duel` is as it now stands.
+    pub fn record(
+        &self,
+        session: &mut Session,
+        duel: Duel,
+        played: Played,
+    ) -> Result<(), ArenaError> {
+        let (scores, count, challenger) =
+            (played.result.scores(), played.result.cards.count(), &self.bout.sides.challenger);
+        let mut standing = duel.standing;
+        standing.add(scores, count.as_ref());
+        let decision = standing.decide(&duel.rule, duel.attempt, duel.max_void);
         // Nothing else can be recorded until the verdict is, so the verdict must lack nothing.
-        if decision.is_ok_and(|decision| decision.verdict != Ruling::Continue) {
-            session.files().put(Shelf::Bundles, &played.challengers_archive)?;
+        if decision.is_ok_and(|decision| matches!(decision.verdict, Ruling::Crown | Ruling::Hold)) {
+            session.publish_source(challenger)?;
+        }
+        for file in &played.named {
+            session.files().link(Files::shelf(file), &file.sha256, &played.files.path(file))?;
         }
         let put = |files: Vec<Vec<u8>>| {
             files
@@ -101,18 +163,22 @@ impl Round {
             evidence: played.evidence.map(put).transpose()?,
             parts: played.result.cards.map(|card| card.parts),
         };
+        self.recorded.update(|rounds| rounds + 1);
         session.record_round(
-            &Act::Round { key: self.sides.challenger.party.id.key.clone(), scores },
+            &Act::Round { key: challenger.party.id.key.clone(), scores, count },
             &detail,
         )
     }
 
-    fn exhibits(&self, side: Side, jobs: &[impl Serialize]) -> Result<Vec<Vec<u8>>, ArenaError> {
+    fn exhibits(
+        &self,
+        side: Side,
+        result: &DuelResult,
+        jobs: &[impl Serialize],
+    ) -> Result<Vec<Vec<u8>>, ArenaError> {
         let file = |evidence| {
-            let (deal_sha256, digest) = (
-                self.duel.dealt.clone().unwrap_or_default(),
-                self.sides[side].party.digest.clone(),
-            );
+            let (deal_sha256, digest) =
+                (result.deal_sha256.clone(), self.bout.sides[side].party.digest.clone());
             let json = serde_json::to_vec(&Exhibit { deal_sha256, digest, side, evidence });
             json.map(|json| compress(&json))
                 .map_err(|error| ArenaError::file("write", "the evidence")(error.into()))

@@ -5,13 +5,13 @@ use std::fs;
 use std::time::Duration;
 
 use dethrone_chain::Entropy;
-use dethrone_duel::{Cause, Delay, Lane, Sides};
+use dethrone_duel::{Ahead, Cause, Delay, Lane, Sides};
 use dethrone_ledger::{CHECKPOINT, durable};
 use dethrone_rules::ids;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use crate::round::Round;
+use crate::round::{Bout, own_fault};
 use crate::session::{Session, published_time};
 use crate::state::{Entry, Hold, State, duel_seed, round_seed};
 use crate::{Act, Arena, ArenaError, Contract, Level, Note, QueueSettings};
@@ -56,7 +56,15 @@ enum Turn {
     Idle(Drained),
     Wait(Instant),
     Draw(Box<Entry>),
-    Play(Box<Round>),
+    Play(Box<Bout>),
+}
+
+/// What follows a round.
+enum After {
+    /// At most this many more.
+    Rounds(usize),
+    Pause,
+    End,
 }
 
 impl Arena {
@@ -113,7 +121,7 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
     async fn step(&mut self) -> Result<Turn, ArenaError> {
         match self.arena.write(|session| self.turn(session))? {
             Turn::Draw(entry) => self.open(&entry).await?,
-            Turn::Play(round) => self.play(&round).await?,
+            Turn::Play(bout) => self.play(&bout).await?,
             other => return Ok(other),
         }
         Ok(Turn::Again)
@@ -138,37 +146,31 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
             });
         }
         let Some(king) = session.state.king().cloned() else {
-            return match self.arena.archive(&entry.submission) {
-                Ok(_) => session
-                    .publish_source(&entry)
-                    .and_then(|()| session.record(&Act::Genesis { key })),
-                Err(error) => self.defer(
-                    session,
-                    &entry,
-                    Delay { cause: Cause::Infrastructure, reason: error.to_string() },
-                ),
+            return match session.publish_source(&entry.submission) {
+                Ok(()) => session.record(&Act::Genesis { key }),
+                Err(error @ ArenaError::Ledger(_)) => Err(error),
+                Err(error) => self.defer(session, &entry, own_fault(error)),
             }
             .map(|()| Turn::Again);
         };
         let Some(duel) = entry.duel.clone() else { return Ok(Turn::Draw(Box::new(entry))) };
-        let seed = round_seed(
-            &duel_seed(&duel.id, &duel.entropy, &session.secret_of(&entry)),
-            duel.rounds.len(),
-        );
-        if duel.dealt.is_some() {
-            return Ok(Turn::Play(Box::new(Round {
-                duel,
-                sides: Sides { king, challenger: entry.submission },
-                seed,
-            })));
+        let seed = duel_seed(&duel.id, &duel.entropy, &session.secret_of(&entry));
+        if duel.dealt.is_none() {
+            let deal_sha256 = self.lane.deal(&round_seed(&seed, duel.rounds.len())).sha256();
+            return session
+                .record(&Act::Deal { key, entropy: None, deal_sha256 })
+                .map(|()| Turn::Again);
         }
-        session
-            .record(&Act::Deal { key, entropy: None, deal_sha256: self.lane.deal(&seed).sha256() })
-            .map(|()| Turn::Again)
+        Ok(Turn::Play(Box::new(Bout {
+            duel,
+            sides: Sides { king, challenger: entry.submission },
+            seed,
+        })))
     }
 
     /// Draws the entropy, and commits to the first deal.
     async fn open(&mut self, entry: &Entry) -> Result<(), ArenaError> {
+        self.lane.clear().await;
         let drawn = self.entropy.draw().await;
         self.arena.write(|session| {
             let state = &session.state;
@@ -200,25 +202,60 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
         })
     }
 
-    async fn play(&mut self, round: &Round) -> Result<(), ArenaError> {
-        let played = round.play(self.arena, self.lane).await?;
-        self.arena.write(|session| {
-            // Meanwhile the entry may have been withdrawn, the King unseated or a seal replaced.
-            let state = &session.state;
-            let current = state.entry(&round.sides.challenger.party.id.key).filter(|entry| {
-                let seals =
-                    [state.king(), Some(&entry.submission)].map(|side| side?.seal_sha256.as_ref());
-                entry.duel.as_ref().is_some_and(|duel| duel.seq == round.duel.seq)
-                    && seals
-                        == [&round.sides.king, &round.sides.challenger]
-                            .map(|side| side.seal_sha256.as_ref())
-            });
-            match (current.cloned(), played) {
-                (None, _) => Ok(()),
-                (Some(entry), Err(delay)) => self.defer(session, &entry, delay),
-                (Some(_), Ok(played)) => round.record(session, played).map(|()| self.tidy(session)),
+    /// Plays round after round, for as long as it is this duel's turn.
+    async fn play(&mut self, bout: &Bout) -> Result<(), ArenaError> {
+        let (arena, lane) = (self.arena, self.lane);
+        let table = match bout.lay(arena, lane) {
+            Ok(table) => table,
+            Err(delay) => {
+                return arena.write(|session| match bout.entry(&session.state).cloned() {
+                    Some(entry) => self.defer(session, &entry, delay),
+                    None => Ok(()),
+                });
             }
-        })
+        };
+        let mut rounds =
+            Ahead::new(lane, bout.duel.rounds.len(), |earlier| table.play(lane, earlier));
+        let mut next = After::Rounds(bout.duel.standing.rounds_left(&bout.duel.rule));
+        while let After::Rounds(left) = next {
+            let played = rounds.next(lane, left).await?;
+            next = arena.write(|session| {
+                let Some(entry) = bout.entry(&session.state).cloned() else {
+                    return Ok(After::End);
+                };
+                match (played, entry.duel.clone()) {
+                    (Err(delay), _) => self.defer(session, &entry, delay).map(|()| After::Pause),
+                    (Ok(played), Some(duel)) => table
+                        .record(session, duel, played)
+                        .and_then(|()| self.deal_on(session, bout)),
+                    (Ok(_), None) => Ok(After::End),
+                }
+            })?;
+        }
+        drop(rounds);
+        if let After::End = next {
+            lane.clear().await;
+            self.tidy(&arena.state()?);
+        }
+        Ok(())
+    }
+
+    /// Commits to the next round, unless something else comes first.
+    fn deal_on(&self, session: &mut Session, bout: &Bout) -> Result<After, ArenaError> {
+        let (state, now) = (&session.state, published_time(Timestamp::now()));
+        let Some((entry, duel)) =
+            bout.entry(state).and_then(|entry| Some((entry, entry.duel.as_ref()?)))
+        else {
+            return Ok(After::End);
+        };
+        if state.next().is_none_or(|next| next.seq != entry.seq)
+            || state.awaits_reseal(entry, &now).is_some()
+        {
+            return Ok(After::Pause);
+        }
+        let (key, left) = (entry.key().into(), duel.standing.rounds_left(&duel.rule));
+        let deal_sha256 = self.lane.deal(&round_seed(&bout.seed, duel.rounds.len())).sha256();
+        session.record(&Act::Deal { key, entropy: None, deal_sha256 }).map(|()| After::Rounds(left))
     }
 
     fn defer(
@@ -244,7 +281,7 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
     }
 
     /// Removes the private files that are no longer needed. One that will not go is tried next time.
-    fn tidy(&self, session: &Session) {
+    fn tidy(&self, state: &State) {
         let numbered = |folder: &str| {
             let files = fs::read_dir(self.arena.private(folder)).into_iter().flatten().flatten();
             let mut files: Vec<(u64, _)> = files
@@ -253,7 +290,7 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
             files.sort_unstable();
             files.into_iter().rev()
         };
-        let queue = &session.state.queue;
+        let queue = &state.queue;
         let over = numbered("duels").filter(|(seq, _)| {
             !queue.iter().filter_map(|entry| entry.duel.as_ref()).any(|duel| duel.seq == *seq)
         });

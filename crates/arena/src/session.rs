@@ -1,12 +1,13 @@
 //! A turn at writing the ledger. Turns are short, so commands can run while a duel is played.
 
+use dethrone_duel::Files;
 use dethrone_ledger::{DERIVED, Lock, Shelf, SigningKey, Writer};
 use jiff::Timestamp;
 use serde_json::json;
 
 use crate::act::{RoundDetail, commitment_to};
 use crate::cache::{self, RECORDS_BETWEEN_SAVES, Snapshot};
-use crate::state::{Due, Entry, State};
+use crate::state::{Due, Entry, State, Submission};
 use crate::{Act, Arena, ArenaError, Note};
 
 pub(crate) struct Session<'a> {
@@ -68,8 +69,16 @@ impl Session<'_> {
         self.key.secret(entry.commitment.seq)
     }
 
-    pub fn publish_source(&self, entry: &Entry) -> Result<(), ArenaError> {
-        self.files().put(Shelf::Bundles, &self.arena.archive(&entry.submission)?)?;
+    pub fn publish_source(&self, entry: &Submission) -> Result<(), ArenaError> {
+        let frozen = self.arena.attached();
+        for file in self.arena.bundle(entry)?.attachments() {
+            let (shelf, path) = (Files::shelf(&file), frozen.path(&file));
+            if !self.arena.store.root().join(shelf.name(&file.sha256)).exists() {
+                frozen.check(&file).map_err(ArenaError::file("publish", &path))?;
+            }
+            self.files().link(shelf, &file.sha256, &path)?;
+        }
+        self.files().put(Shelf::Bundles, &self.arena.archive(entry)?)?;
         Ok(())
     }
 
@@ -77,7 +86,9 @@ impl Session<'_> {
         while let Some((entry, due)) = self.state.due() {
             let (key, secret) = (entry.key().into(), self.secret_of(entry));
             let act = match due {
-                Due::Verdict => self.publish_source(entry).map(|()| Act::Duel { key, secret })?,
+                Due::Verdict => {
+                    self.publish_source(&entry.submission).map(|()| Act::Duel { key, secret })?
+                }
                 Due::Void(_) => Act::Void { key, secret, commitment: self.commitment() },
                 Due::Park => Act::Park { key },
             };

@@ -6,13 +6,15 @@ use dethrone_attest::seal::RoomKey;
 use dethrone_chain::Drawn;
 use dethrone_duel::{Delay, Series};
 use dethrone_ledger::Party;
-use dethrone_rules::crown::{Decision, Pair, Rule, Ruling};
+use dethrone_rules::crown::{Decision, Pair, Rule, Ruling, Standing};
 use dethrone_rules::ids;
 use dethrone_rules::reign::Reign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Contract;
+
+pub(crate) const TOO_MANY_VOID: &str = "too-many-void";
 
 const MAX_OPEN_ENTRIES: usize = 1000;
 const MAX_ENTRANT_CHARACTERS: usize = 64;
@@ -115,6 +117,7 @@ pub(crate) struct Duel {
     pub started_at: String,
     pub version: u64,
     pub rule: Rule,
+    pub max_void: Option<f64>,
     pub canary: bool,
     pub terms: String,
     pub king: Submission,
@@ -122,6 +125,7 @@ pub(crate) struct Duel {
     pub attempt: u32,
     pub entropy: Drawn,
     pub rounds: Vec<Round>,
+    pub standing: Standing,
     /// The hash of a deal that has no result yet.
     pub dealt: Option<String>,
 }
@@ -131,6 +135,8 @@ pub(crate) struct Round {
     pub seq: u64,
     pub deal_sha256: String,
     pub scores: Pair,
+    /// Whether all of its units were.
+    pub is_void: bool,
 }
 
 /// What must be recorded before anything else, since the records so far leave no choice.
@@ -178,10 +184,13 @@ impl State {
                     .setback
                     .as_ref()
                     .is_some_and(|setback| setback.deferrals >= contract.tries.get());
-            let due = match &entry.duel {
-                Some(duel) if duel.decision().verdict != Ruling::Continue => Due::Verdict,
-                Some(duel) if duel.reign_since != self.tries.since => Due::Void("king-changed"),
-                Some(duel) if duel.terms != contract.terms() => Due::Void("terms-changed"),
+            let due = match entry.duel.as_ref().map(|duel| (duel, duel.decision().verdict)) {
+                Some((_, Ruling::Void)) => Due::Void(TOO_MANY_VOID),
+                Some((_, Ruling::Crown | Ruling::Hold)) => Due::Verdict,
+                Some((duel, _)) if duel.reign_since != self.tries.since => {
+                    Due::Void("king-changed")
+                }
+                Some((duel, _)) if duel.terms != contract.terms() => Due::Void("terms-changed"),
                 _ => is_stuck.then_some(Due::Park)?,
             };
             Some((entry, due))
@@ -232,14 +241,9 @@ impl Entry {
 }
 
 impl Duel {
-    pub fn scores(&self) -> Vec<Pair> {
-        self.rounds.iter().map(|round| round.scores).collect()
-    }
-
     pub fn decision(&self) -> Decision {
-        let pairs = self.rounds.iter().map(|round| Some(round.scores));
-        self.rule
-            .decide(self.attempt, pairs)
+        self.standing
+            .decide(&self.rule, self.attempt, self.max_void)
             .expect("the rule, the try and each score were checked when they were recorded")
     }
 }

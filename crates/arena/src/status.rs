@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use dethrone_duel::Cause;
+use dethrone_rules::crown::Reason;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -140,6 +141,13 @@ impl Arena {
                     if is_ours || delay.cause == Cause::Policy { "operator" } else { "provider" },
                 )
             }
+            (Some(Hold::Parked), ..) => (
+                format!(
+                    "its duel was void: {}; `dethrone resume {entrant}` deals it afresh",
+                    Reason::TooManyVoid.words()
+                ),
+                "operator",
+            ),
             _ if ahead > 0 => (format!("{ahead} ahead of it"), "nobody"),
             _ if !running => ("`dethrone run` is not going".into(), "operator"),
             (.., Some(duel)) => (

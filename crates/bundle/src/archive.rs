@@ -8,7 +8,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use tar::{Archive, Builder, EntryType, Header};
 
-use crate::Bundle;
+use crate::{Bundle, is_plain};
 
 /// A header, an extended header with a long name, and padding.
 const OVERHEAD_BYTES: u64 = 8 << 10;
@@ -68,16 +68,13 @@ impl Bundle {
             if kind == EntryType::Directory {
                 continue;
             }
-            let is_plain = path
-                .split('/')
-                .all(|part| !["", ".", ".."].contains(&part) && !part.contains('\0'));
             let nests = |outer: &str, inner: &str| {
                 inner
                     .strip_prefix(outer)
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             };
             if kind != EntryType::Regular
-                || !is_plain
+                || !is_plain(&path)
                 || files.keys().any(|other: &String| nests(other, &path) || nests(&path, other))
             {
                 return Err(ArchiveError::Irregular);

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::Bundle;
+use crate::{ATTACHED, Attachment, Bundle};
 
 /// The file by which a duel's output folder is known.
 pub const OUTPUT_MARK: &str = "dethrone-duel.json";
@@ -17,6 +17,9 @@ pub const SEAL: &str = "sealed_inference_key";
 /// Far more than screening admits, so that unfinished work can be tried.
 pub(crate) const MAX_ENTRIES: usize = 1000;
 pub(crate) const MAX_BYTES: u64 = 16 << 20;
+
+/// A larger file is attached, in a lane that takes attachments.
+const MAX_INLINE_BYTES: u64 = 1 << 20;
 
 /// Folders holding one of these are a Python environment or a duel's output, not part of an entry.
 /// An old transcript would tell the agent which tasks are deep.
@@ -63,6 +66,8 @@ pub enum BundleError {
     BadName(PathBuf),
     #[error("{path} holds more than {MAX_ENTRIES} files or {} MiB. Put the entry in a folder of its own", MAX_BYTES >> 20)]
     TooLarge { path: PathBuf },
+    #[error("{path} holds more than {MAX_ENTRIES} files or {most_mib} MiB. Make the entry smaller")]
+    OverLimit { path: PathBuf, most_mib: u64 },
 }
 
 #[derive(PartialEq)]
@@ -80,17 +85,64 @@ impl Folder {
         if root.is_dir() && !root.join(entrypoint).exists() {
             return Err(no_entrypoint());
         }
-        let folder = Self::read(root, |entry, name| {
-            let foreign = entry.file_type().is_dir()
-                && FOREIGN_FOLDER_MARKS.iter().any(|mark| entry.path().join(mark).exists());
-            if foreign || name.starts_with('.') || name == SEAL || is_dropping(name) {
-                Treatment::Ignore
-            } else {
-                Treatment::Read
-            }
-        })?;
+        let folder = Self::read(root, to_run)?;
         folder.bundle.get(entrypoint).ok_or_else(no_entrypoint)?;
         folder.whole(root)
+    }
+
+    /// As [`to_run`](Self::to_run), with large files attached. `root` may also be one file, which is
+    /// then called `lone_name`, if that is given. Returns where each attachment is, too.
+    pub fn with_attachments(
+        root: &Path,
+        lone_name: Option<&str>,
+        most_mib: u64,
+    ) -> Result<(Bundle, Vec<(Attachment, PathBuf)>), BundleError> {
+        let unreadable =
+            |path: &Path, source| BundleError::Unreadable { path: path.into(), source };
+        let metadata = fs::metadata(root).map_err(|source| unreadable(root, source))?;
+        let mut folder = Self::default();
+        if metadata.is_file() {
+            let name = lone_name.or(root.file_name().and_then(|name| name.to_str()));
+            let name =
+                name.ok_or_else(|| BundleError::BadName(root.into()))?.trim_start_matches('.');
+            if metadata.len() > MAX_INLINE_BYTES {
+                folder.unread.push((name.into(), Some(metadata.len())));
+            } else {
+                folder.bundle.files.insert(
+                    name.into(),
+                    fs::read(root).map_err(|source| unreadable(root, source))?,
+                );
+            }
+        } else {
+            folder =
+                Self::read_within(root, MAX_INLINE_BYTES, MAX_BYTES - MAX_INLINE_BYTES, to_run)?;
+        }
+        if let Some(name) = folder.irregular.first() {
+            return Err(BundleError::NotRegular(root.join(name)));
+        }
+        let sizes = folder.bundle.files().map(|(_, content)| Some(content.len() as u64));
+        let unread = folder.unread.iter().map(|(_, size)| *size);
+        if sizes
+            .chain(unread)
+            .try_fold(most_mib << 20, |room, size| room.checked_sub(size?))
+            .is_none()
+        {
+            return Err(BundleError::OverLimit { path: root.into(), most_mib });
+        }
+        let attach = |(name, size): &(String, Option<u64>)| {
+            let path = if metadata.is_file() { root.into() } else { root.join(name) };
+            let read = fs::File::open(&path)
+                .and_then(|file| Attachment::read(name, file.take(size.unwrap_or(0)), io::sink()));
+            Ok((read.map_err(|source| unreadable(&path, source))?, path))
+        };
+        let attached = folder.unread.iter().map(attach).collect::<Result<Vec<_>, _>>()?;
+        if !attached.is_empty() {
+            let list = Vec::from_iter(attached.iter().map(|(attachment, _)| attachment));
+            let list =
+                serde_json::to_vec_pretty(&list).map_err(|error| unreadable(root, error.into()))?;
+            folder.bundle.files.insert(ATTACHED.into(), list);
+        }
+        Ok((folder.bundle, attached))
     }
 
     /// Exactly the files that the published digest counts.
@@ -144,12 +196,21 @@ impl Folder {
         root: &Path,
         treat: impl Fn(&DirEntry, &str) -> Treatment,
     ) -> Result<Self, BundleError> {
+        Self::read_within(root, MAX_BYTES, MAX_BYTES, treat)
+    }
+
+    fn read_within(
+        root: &Path,
+        largest: u64,
+        mut room: u64,
+        treat: impl Fn(&DirEntry, &str) -> Treatment,
+    ) -> Result<Self, BundleError> {
         let unreadable =
             |path: &Path, source| BundleError::Unreadable { path: path.into(), source };
         if !fs::metadata(root).map_err(|source| unreadable(root, source))?.is_dir() {
             return Err(BundleError::NotAFolder(root.into()));
         }
-        let (mut folder, mut room, mut seen) = (Self::default(), MAX_BYTES, 0);
+        let (mut folder, mut seen) = (Self::default(), 0);
         let mut walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
             let entry = entry.map_err(|error| {
@@ -179,7 +240,7 @@ impl Folder {
             } else if kind.is_file() {
                 let (size, mut content) =
                     (entry.metadata().map_or(0, |metadata| metadata.len()), Vec::new());
-                if size > room {
+                if size > room.min(largest) {
                     folder.unread.push((name, Some(size)));
                     continue;
                 }
@@ -192,6 +253,16 @@ impl Folder {
             }
         }
         Ok(folder)
+    }
+}
+
+fn to_run(entry: &DirEntry, name: &str) -> Treatment {
+    let foreign = entry.file_type().is_dir()
+        && FOREIGN_FOLDER_MARKS.iter().any(|mark| entry.path().join(mark).exists());
+    if foreign || name.starts_with('.') || name == SEAL || is_dropping(name) {
+        Treatment::Ignore
+    } else {
+        Treatment::Read
     }
 }
 

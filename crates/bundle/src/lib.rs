@@ -3,6 +3,7 @@
 //! A file's bytes are never changed, and nothing here runs them.
 
 mod archive;
+mod attachment;
 mod folder;
 pub mod screen;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use sha2::{Digest, Sha256};
 
 pub use archive::{ArchiveError, ArchiveLimits};
+pub use attachment::{ATTACHED, Attachment, is_plain};
 pub use folder::{BundleError, Folder, OUTPUT_MARK, SEAL, is_dropping, is_uncounted};
 
 /// Files, by `/`-separated relative path.

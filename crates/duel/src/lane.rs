@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use dethrone_bundle::Bundle;
+use dethrone_bundle::{Attachment, Bundle};
 use dethrone_rules::canonical;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Card, Fault, Labels, Side, Sides, Story};
+use crate::{Card, Fault, Files, Labels, Side, Sides, Story};
 
 pub trait Lane {
     const NAME: &'static str;
@@ -32,6 +32,17 @@ pub trait Lane {
     fn most_spent(&self, jobs: &[&Self::Job]) -> Option<String>;
 
     fn seat(&self, seat: Seat<'_>) -> impl Future<Output = Result<Self::Player, Fault>>;
+
+    /// Completes a job that is not [ready](Job::is_ready), once for both sides and with no part for
+    /// either. The files that it makes go in the round's `folder`.
+    fn prepare(
+        &self,
+        job: &Self::Job,
+        _folder: Option<&Path>,
+        _progress: &dyn Progress,
+    ) -> impl Future<Output = Result<Self::Job, Fault>> {
+        async { Ok(job.clone()) }
+    }
 
     /// An entry's own failures are part of the evidence, never a [`Fault`].
     fn play(
@@ -59,6 +70,17 @@ pub trait Lane {
     /// A card's `details` for a side that has no score.
     fn blank_details(&self) -> Map<String, Value>;
 
+    /// How many jobs can be played at once without slowing each other. With more than one, later
+    /// rounds are begun before they are known to count.
+    fn slots(&self) -> usize {
+        1
+    }
+
+    /// Told that no job it was given is wanted any more.
+    fn clear(&self) -> impl Future<Output = ()> {
+        async {}
+    }
+
     /// Told that a finished job no longer counts, and will be played again.
     fn set_aside(&self, _player: &Self::Player, _job: &Self::Job) -> Result<(), Fault> {
         Ok(())
@@ -80,6 +102,8 @@ pub struct Contestant<'a> {
     pub bundle: &'a Bundle,
     /// Its sealed keys, which only a room can open.
     pub seal: Option<&'a str>,
+    /// Where the bundle's attachments are, if it has any.
+    pub attached: Option<&'a Files>,
 }
 
 /// An entry's place in one duel.
@@ -94,7 +118,7 @@ pub struct Seat<'a> {
 
 impl<'a> From<&'a Bundle> for Contestant<'a> {
     fn from(bundle: &'a Bundle) -> Self {
-        Self { bundle, seal: None }
+        Self { bundle, seal: None, attached: None }
     }
 }
 
@@ -105,11 +129,26 @@ impl<'a> Seat<'a> {
     }
 }
 
-pub trait Job: Serialize + DeserializeOwned {
+pub trait Job: Serialize + DeserializeOwned + Clone {
     /// Unique within a deal, and usable as a file name.
     fn name(&self) -> String;
 
     fn task_count(&self) -> usize;
+
+    /// False until [`Lane::prepare`] has completed it.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
+    /// Who starts it, if that is drawn for each job and not for the whole deal.
+    fn first(&self) -> Option<Side> {
+        None
+    }
+
+    /// What playing it needs from the round's [`Files`].
+    fn files(&self) -> Vec<&Attachment> {
+        Vec::new()
+    }
 }
 
 /// All that a score may depend on. It may be published.
@@ -117,8 +156,15 @@ pub trait Evidence: Serialize + DeserializeOwned {
     /// The hash of the rules, as computed where the job ran. A duel's jobs must all agree on it.
     fn policy_hash(&self) -> &str;
 
-    /// The part that the lane's own scoring command reads.
-    fn transcript(&self) -> &impl Serialize;
+    /// The part that the lane's own scoring command reads, if it has one.
+    fn transcript(&self) -> Option<&impl Serialize> {
+        None::<&()>
+    }
+
+    /// What is published with it, from the round's [`Files`].
+    fn files(&self) -> Vec<&Attachment> {
+        Vec::new()
+    }
 }
 
 /// Both sides get the same jobs.
@@ -145,6 +191,15 @@ impl<J: Serialize> Deal<J> {
 pub struct Played<E, L> {
     pub evidence: E,
     pub log: L,
+    /// Who played it, if that was a worker. It is not published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+}
+
+impl<E, L> Played<E, L> {
+    pub fn new(evidence: E, log: L) -> Self {
+        Self { evidence, log, worker: None }
+    }
 }
 
 pub type PlayedBy<L> = Played<<L as Lane>::Evidence, <L as Lane>::Log>;
@@ -163,6 +218,9 @@ pub trait Progress {
     fn note(&self, text: &str);
     fn add_tasks(&self, count: usize);
     fn finish_task(&self);
+
+    /// A task is unfinished, but not stuck.
+    fn stir(&self) {}
 }
 
 /// Nobody is watching.

@@ -6,20 +6,22 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use dethrone_bundle::OUTPUT_MARK;
+use dethrone_bundle::{Attachment, OUTPUT_MARK};
 use dethrone_ledger::durable::{self, remove};
 use dethrone_rules::canonical;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Ending, Evidence, Played, Series, Side, Sides};
+use crate::{DuelResult, Ending, Evidence, Files, Job, Played, Series, Side, Sides};
 
 const FORMAT: &str = "dethrone-duel/1";
 pub(crate) const RESULT: &str = "duel.json";
 pub(crate) const SERIES: &str = "epochs.json";
+pub(crate) const SET_ASIDE: &str = "set-aside-";
 const REPORT: &str = "report.html";
 
 #[derive(Debug)]
@@ -32,7 +34,17 @@ pub struct Output {
 #[derive(Debug)]
 struct Folder {
     root: PathBuf,
-    _lock: File,
+    /// Shared with each write that is under way on another thread.
+    lock: Arc<File>,
+}
+
+impl Drop for Folder {
+    /// Whoever opens the folder next must find no write under way.
+    fn drop(&mut self) {
+        while Arc::strong_count(&self.lock) > 1 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -100,7 +112,7 @@ impl Output {
             let source = io::Error::other(format!("its format is {format:?}, not {FORMAT:?}"));
             return Err(OutputError::Read { path, source });
         }
-        let folder = Some(Folder { root: root.into(), _lock: lock });
+        let folder = Some(Folder { root: root.into(), lock: Arc::new(lock) });
         Ok(Self { folder, state: Mutex::new(state.unwrap_or_default()) })
     }
 
@@ -114,15 +126,41 @@ impl Output {
         state.seed.clone().filter(|_| state.paid || !state.decided)
     }
 
-    /// The job in `slot`, if it was played under the same key.
-    pub(crate) fn load<P: DeserializeOwned>(&self, slot: &Slot) -> Result<Option<P>, OutputError> {
-        let Some(path) = self.path(&slot.record()) else { return Ok(None) };
+    /// The job in `slot`, if it was played under the same key and has all its files.
+    pub(crate) fn load<E: Evidence, L: DeserializeOwned>(
+        &self,
+        slot: &Slot,
+    ) -> Result<Option<Played<E, L>>, OutputError> {
+        let played: Option<Played<E, L>> = self.load_record(&slot.record(), &slot.key)?;
+        Ok(played.filter(|played| self.has(played.evidence.files())))
+    }
+
+    /// As [`load`](Self::load), for a job as it was prepared.
+    pub(crate) fn load_prepared<J: Job>(
+        &self,
+        dealt: &J,
+        key: &str,
+    ) -> Result<Option<J>, OutputError> {
+        Ok(self.load_record::<J>(&prepared(dealt), key)?.filter(|job| self.has(job.files())))
+    }
+
+    fn load_record<P: DeserializeOwned>(
+        &self,
+        name: &str,
+        key: &str,
+    ) -> Result<Option<P>, OutputError> {
+        let Some(path) = self.path(name) else { return Ok(None) };
         match read::<Record<Box<RawValue>>>(&path)? {
-            Some(record) if record.key == slot.key => serde_json::from_str(record.played.get())
+            Some(record) if record.key == key => serde_json::from_str(record.played.get())
                 .map_err(|error| OutputError::Read { path, source: error.into() }),
             Some(record) if record.paid => Err(OutputError::Paid(path)),
             _ => Ok(None),
         }
+    }
+
+    fn has(&self, files: Vec<&Attachment>) -> bool {
+        Files::of_round(self.root())
+            .is_ok_and(|kept| files.iter().all(|file| kept.check(file).is_ok()))
     }
 
     /// Clears away what an earlier duel left where this one will write.
@@ -150,21 +188,52 @@ impl Output {
         slot: &Slot,
         played: &Played<E, L>,
     ) -> Result<(), OutputError> {
-        let Some(Folder { root, .. }) = &self.folder else { return Ok(()) };
-        let record = Record { key: slot.key.clone(), paid: slot.paid, played };
-        // The record comes last: a crash between the two leaves a job that is simply played again.
-        for (name, content) in [
-            (slot.transcript(), canonical::pretty(played.evidence.transcript())),
-            (slot.record(), serde_json::to_string(&record)),
-        ] {
-            let (path, target) = (root.join(&name), root.join(&name));
-            // Off this thread, which keeps the clocks of the jobs that are still running.
-            let written = tokio::task::spawn_blocking(move || write(&target, &content?)).await;
-            written
-                .unwrap_or_else(|panic| Err(io::Error::other(panic)))
-                .map_err(|source| OutputError::Write { path, source })?;
+        if self.folder.is_none() {
+            return Ok(());
         }
+        let record = Record { key: slot.key.clone(), paid: slot.paid, played };
+        let transcript =
+            played.evidence.transcript().map(|part| (slot.transcript(), canonical::pretty(part)));
+        // The record comes last: a crash between the two leaves a job that is simply played again.
+        self.write_aside(
+            transcript
+                .into_iter()
+                .chain([(slot.record(), serde_json::to_string(&record))])
+                .collect(),
+        )
+        .await?;
         self.count_run(slot.side, None).map(drop)
+    }
+
+    pub(crate) async fn save_prepared(
+        &self,
+        job: &impl Job,
+        key: String,
+    ) -> Result<(), OutputError> {
+        let record = Record { key, paid: false, played: job };
+        self.write_aside(vec![(prepared(job), serde_json::to_string(&record))]).await
+    }
+
+    /// Off this thread, which keeps the clocks of the jobs that are still running. It goes on even
+    /// if the future is dropped.
+    async fn write_aside(
+        &self,
+        files: Vec<(String, serde_json::Result<String>)>,
+    ) -> Result<(), OutputError> {
+        let Some(Folder { root, lock }) = &self.folder else { return Ok(()) };
+        let (folder, lock) = (root.clone(), lock.clone());
+        let written = tokio::task::spawn_blocking(move || {
+            let _held = lock;
+            files.into_iter().try_for_each(|(name, content)| {
+                let path = folder.join(name);
+                let written =
+                    content.map_err(io::Error::from).and_then(|content| write(&path, &content));
+                written.map_err(|source| OutputError::Write { path, source })
+            })
+        });
+        written
+            .await
+            .map_err(|panic| OutputError::Write { path: root.clone(), source: panic.into() })?
     }
 
     /// Keeps a job that no longer counts, under a name that is not taken.
@@ -174,7 +243,7 @@ impl Output {
                 return Ok(());
             }
             let mut names =
-                (1..).map(|number| path.with_extension(format!("set-aside-{number}.json")));
+                (1..).map(|number| path.with_extension(format!("{SET_ASIDE}{number}.json")));
             fs::rename(path, names.find(|name| !name.exists()).unwrap_or_default())
         })?;
         self.change(&slot.transcript(), remove)
@@ -221,7 +290,15 @@ impl Output {
         }
     }
 
-    pub fn end_series(&self, series: &Series) -> Result<(), OutputError> {
+    /// `whole` is all of its rounds as one result, for a lane that is explained that way.
+    pub fn end_series(
+        &self,
+        series: &Series,
+        whole: Option<&DuelResult>,
+    ) -> Result<(), OutputError> {
+        if let Some(whole) = whole {
+            self.change(RESULT, |path| write(path, &canonical::pretty(whole)?))?;
+        }
         self.change(SERIES, |path| write(path, &canonical::pretty(series)?))?;
         self.update(|state| state.decided = true)
     }
@@ -257,6 +334,10 @@ impl Slot {
     fn transcript(&self) -> String {
         format!("{}/{}.json", self.side, self.name)
     }
+}
+
+fn prepared(job: &impl Job) -> String {
+    format!("prepared/{}.json", job.name())
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, OutputError> {

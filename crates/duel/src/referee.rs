@@ -1,6 +1,6 @@
 //! The half of a lane that an auditor runs: dealing and scoring, with no sandbox or provider.
 
-use dethrone_bundle::Bundle;
+use dethrone_bundle::{Attachment, Bundle};
 use dethrone_rules::compare::Difference;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -35,6 +35,16 @@ pub trait Referee: Send + Sync {
     /// Whether any of one job's results was played under worse conditions than a rival's, which is
     /// the only excuse for playing a finished job again.
     fn was_unfair(&self, results: Sides<Vec<&RawValue>>) -> bool;
+
+    /// The files that must be published with one job's evidence.
+    fn files(&self, _evidence: &RawValue) -> Vec<Attachment> {
+        Vec::new()
+    }
+
+    /// What else a clean audit proves in this lane, and what it leaves to the operator's word.
+    fn claims(&self) -> (&'static [&'static str], &'static [&'static str]) {
+        (&[], &[])
+    }
 }
 
 /// What one side's score rests on.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use dethrone_rules::crown::{Pair, Verdict};
+use dethrone_rules::units::Count;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -45,7 +46,7 @@ pub struct DuelResult {
 }
 
 /// One side's score, and where it came from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Card {
     pub score: f64,
     /// Why the side scores zero, if its keys are to blame.
@@ -55,9 +56,20 @@ pub struct Card {
     pub parts: Vec<Part>,
     /// The costliest first.
     pub losses: Vec<Loss>,
+    /// In dealt order, for a lane whose rounds are made of paired units.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<UnitScore>,
     /// The lane's own account.
     #[serde(flatten)]
     pub details: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnitScore {
+    pub id: String,
+    pub task: String,
+    /// Nothing for a void unit.
+    pub score: Option<f64>,
 }
 
 /// A pool, or whatever else a lane divides its score into.
@@ -85,6 +97,26 @@ pub struct Loss {
     pub example: String,
 }
 
+impl Part {
+    /// One of `rated` tasks that weigh equally. A task with no rate has no weight.
+    pub fn of_task(name: &str, rate: Option<f64>, rated: usize) -> Self {
+        let (quality, share) = rate.map_or((0.0, 0.0), |rate| (rate, 1.0 / rated as f64));
+        Self { name: name.into(), share, quality, below_bar: false, earned: share * quality }
+    }
+}
+
+impl Sides<Card> {
+    /// Nothing for a lane without units.
+    pub fn count(&self) -> Option<Count> {
+        let mut count = Count::default();
+        for (king, challenger) in self.king.units.iter().zip(&self.challenger.units) {
+            let scores = king.score.zip(challenger.score);
+            count.push(&king.task, scores.map(|(king, challenger)| Pair { king, challenger }));
+        }
+        (count.units() > 0).then_some(count)
+    }
+}
+
 impl DuelResult {
     pub fn scores(&self) -> Pair {
         Pair { king: self.cards.king.score, challenger: self.cards.challenger.score }
@@ -99,6 +131,11 @@ impl DuelResult {
             }
             Verdict::Held if king == challenger => {
                 format!("HELD: a tie at {king:.3} keeps the king.")
+            }
+            Verdict::Held if challenger > king => {
+                format!(
+                    "HELD: the challenger leads, {challenger:.3} to {king:.3}, but the rule is not met."
+                )
             }
             Verdict::Held => format!("HELD: the king wins, {king:.3} to {challenger:.3}."),
         }

@@ -1,7 +1,9 @@
 //! Deals, plays and scores one duel, playing only the jobs that are not saved already.
 
 use dethrone_rules::{canonical, crown};
-use futures_util::future::{join_all, try_join};
+use futures_util::StreamExt;
+use futures_util::future::try_join;
+use futures_util::stream::FuturesUnordered;
 use serde_json::{Value, json};
 
 use crate::output::Slot;
@@ -30,9 +32,17 @@ pub struct Finished<L: Lane> {
     pub receipts: Sides<Option<Vec<Value>>>,
 }
 
-/// One side's job, and its result once it has one.
-struct Entry<'a, L: Lane> {
-    job: &'a L::Job,
+/// A dealt job, and how far it has come.
+struct Bout<'a, L: Lane> {
+    dealt: &'a L::Job,
+    /// The hash of everything that preparing it depends on.
+    key: String,
+    ready: Option<L::Job>,
+    sides: Sides<Entry<L>>,
+}
+
+/// One side's result, once it has one.
+struct Entry<L: Lane> {
     slot: Slot,
     played: Option<PlayedBy<L>>,
 }
@@ -54,26 +64,36 @@ pub async fn run<L: Lane>(
 ) -> Result<Finished<L>, DuelError> {
     let (deal, labels) = (lane.deal(seed), lane.labels());
     let paid = lane.most_spent(&Vec::from_iter(&deal.jobs)).is_some();
-    let saved = Sides::from_fn(|side| {
-        let entry = |job| {
-            let key =
-                canonical::digest(&json!([L::NAME, labels, entries[side].bundle.digest(), job]));
-            let slot = Slot { side, name: Job::name(job), key: key.unwrap_or_default(), paid };
-            Ok::<_, OutputError>(Entry::<L> { played: output.load(&slot)?, job, slot })
+    let digests = entries.map(|entry| entry.bundle.digest());
+    let bout = |dealt| {
+        let key = canonical::digest(&json!([L::NAME, labels, dealt])).unwrap_or_default();
+        let ready = match Job::is_ready(dealt) {
+            true => Some(L::Job::clone(dealt)),
+            false => output.load_prepared(dealt, &key)?,
         };
-        deal.jobs.iter().map(entry).collect::<Result<Vec<_>, _>>()
-    });
-    let mut jobs = saved.transpose()?;
+        let sides = Sides::from_fn(|side| {
+            let key = canonical::digest(&json!([L::NAME, labels, digests[side], dealt]));
+            let slot = Slot { side, name: Job::name(dealt), key: key.unwrap_or_default(), paid };
+            // What was played on a preparation that is lost cannot be paired with a new play.
+            Ok::<_, OutputError>(Entry::<L> {
+                played: output.load(&slot)?.filter(|_| ready.is_some()),
+                slot,
+            })
+        });
+        Ok(Bout { dealt, key, sides: sides.transpose()?, ready })
+    };
+    let mut jobs = deal.jobs.iter().map(bout).collect::<Result<Vec<_>, OutputError>>()?;
 
     let (deal_sha256, folder) = (&deal.sha256(), output.root());
     let seat = |side| lane.seat(Seat { side, entry: entries[side], deal_sha256, folder });
     let (king, challenger) =
         try_join(seat(Side::King), seat(Side::Challenger)).await.map_err(DuelError::Lane)?;
     let duel = Duel { lane, players: Sides { king, challenger }, output, progress };
-    let missing: Vec<_> =
-        jobs.king.iter().chain(&jobs.challenger).filter(|e| e.played.is_none()).collect();
-    output.begin(seed, paid, missing.iter().map(|entry| &entry.slot))?;
-    duel.announce(&missing, 2 * deal.jobs.len());
+    let missing =
+        jobs.iter().flat_map(|bout| Side::BOTH.map(|side| (bout.dealt, &bout.sides[side])));
+    let missing = Vec::from_iter(missing.filter(|(_, entry)| entry.played.is_none()));
+    output.begin(seed, paid, missing.iter().map(|(_, entry)| &entry.slot))?;
+    duel.announce(&Vec::from_iter(missing.iter().map(|(job, _)| *job)), 2 * deal.jobs.len());
 
     let decided = match duel.play(&mut jobs, deal.first, paid).await? {
         Ok(zeroed) => duel.decide(jobs, zeroed).await?,
@@ -113,49 +133,49 @@ pub async fn run<L: Lane>(
     Ok(finished)
 }
 
+/// Why play stops at once.
+enum Halt {
+    Deferred(Delay),
+    Output(OutputError),
+}
+
+impl From<OutputError> for Halt {
+    fn from(error: OutputError) -> Self {
+        Self::Output(error)
+    }
+}
+
 type Step<T> = Result<Result<T, Delay>, OutputError>;
 
 impl<L: Lane> Duel<'_, L> {
-    fn announce(&self, missing: &[&Entry<L>], all: usize) {
+    fn announce(&self, missing: &[&L::Job], all: usize) {
         if missing.len() < all {
             self.progress
                 .note(&format!("{} of {all} jobs are saved already.", all - missing.len()));
         }
-        let jobs: Vec<_> = missing.iter().map(|entry| entry.job).collect();
-        if let Some(most) = self.lane.most_spent(&jobs).filter(|_| !jobs.is_empty()) {
+        if let Some(most) = self.lane.most_spent(missing).filter(|_| !missing.is_empty()) {
             self.progress.note(&most);
         }
-        self.progress.add_tasks(jobs.iter().map(|job| job.task_count()).sum());
+        self.progress.add_tasks(missing.iter().map(|job| job.task_count()).sum());
     }
 
     /// Plays what is missing, and returns each side's credential failure, if it had one.
     async fn play(
         &self,
-        jobs: &mut Sides<Vec<Entry<'_, L>>>,
+        jobs: &mut [Bout<'_, L>],
         first: Side,
         in_turns: bool,
     ) -> Step<Sides<Option<CredentialFailure>>> {
-        let mut faults = Vec::new();
-        let Sides { king, challenger } = jobs;
-        let order = if first == Side::King { [king, challenger] } else { [challenger, king] };
-        if !in_turns {
-            let all = order.into_iter().flatten().map(|entry| self.play_job(entry));
-            faults = join_all(all)
-                .await
-                .into_iter()
-                .filter_map(Result::transpose)
-                .collect::<Result<_, _>>()?;
+        let played = if in_turns {
+            self.play_in_turns(jobs, first).await
         } else {
-            'sides: for side in order {
-                for entry in side {
-                    let Some((side, fault)) = self.play_job(entry).await? else { continue };
-                    let fault = self.blame(side, fault).await?;
-                    let defers = !matches!(fault, Fault::Credential(_));
-                    faults.push((side, fault));
-                    if defers { break 'sides } else { break }
-                }
-            }
-        }
+            self.play_at_once(jobs, first).await
+        };
+        let faults = match played {
+            Ok(faults) => faults,
+            Err(Halt::Deferred(delay)) => return Ok(Err(delay)),
+            Err(Halt::Output(error)) => return Err(error),
+        };
         let mut zeroed = Sides::default();
         for (side, fault) in faults {
             match fault {
@@ -166,14 +186,78 @@ impl<L: Lane> Duel<'_, L> {
         Ok(Ok(zeroed))
     }
 
+    async fn play_at_once(
+        &self,
+        jobs: &mut [Bout<'_, L>],
+        first: Side,
+    ) -> Result<Vec<(Side, Fault)>, Halt> {
+        let play = async |(at, bout): (usize, &mut Bout<'_, L>)| {
+            let (job, Sides { king, challenger }) = self.prepare(bout).await?;
+            let (one, other) = match job.first().unwrap_or(first) {
+                Side::King => (king, challenger),
+                Side::Challenger => (challenger, king),
+            };
+            let (one, other) = try_join(self.play_job(job, one), self.play_job(job, other)).await?;
+            Ok::<_, Halt>(one.into_iter().chain(other).map(move |fault| (at, fault)))
+        };
+        let (mut all, mut faults) =
+            (FuturesUnordered::from_iter(jobs.iter_mut().enumerate().map(play)), Vec::new());
+        while let Some(found) = all.next().await {
+            faults.extend(found?);
+        }
+        faults.sort_by_key(|(at, (side, _))| (*side != first, *at));
+        Ok(faults.into_iter().map(|(_, fault)| fault).collect())
+    }
+
+    async fn play_in_turns(
+        &self,
+        jobs: &mut [Bout<'_, L>],
+        first: Side,
+    ) -> Result<Vec<(Side, Fault)>, Halt> {
+        let mut faults = Vec::new();
+        'sides: for side in [first, first.other()] {
+            for bout in &mut *jobs {
+                let (job, sides) = self.prepare(bout).await?;
+                let Some((side, fault)) = self.play_job(job, &mut sides[side]).await? else {
+                    continue;
+                };
+                let fault = self.blame(side, fault).await?;
+                let defers = !matches!(fault, Fault::Credential(_));
+                faults.push((side, fault));
+                if defers { break 'sides } else { break }
+            }
+        }
+        Ok(faults)
+    }
+
+    async fn prepare<'b>(
+        &self,
+        bout: &'b mut Bout<'_, L>,
+    ) -> Result<(&'b L::Job, &'b mut Sides<Entry<L>>), Halt> {
+        let job = match bout.ready.take() {
+            Some(job) => job,
+            None => {
+                let job = self.lane.prepare(bout.dealt, self.output.root(), self.progress).await;
+                let job = job.map_err(|fault| Halt::Deferred(fault.into()))?;
+                self.output.save_prepared(&job, bout.key.clone()).await.map(|()| job)?
+            }
+        };
+        Ok((bout.ready.insert(job), &mut bout.sides))
+    }
+
     async fn play_job(
         &self,
-        entry: &mut Entry<'_, L>,
-    ) -> Result<Option<(Side, Fault)>, OutputError> {
+        job: &L::Job,
+        entry: &mut Entry<L>,
+    ) -> Result<Option<(Side, Fault)>, Halt> {
         if entry.played.is_none() {
             let side = entry.slot.side;
-            match self.lane.play(&self.players[side], entry.job, self.progress).await {
+            match self.lane.play(&self.players[side], job, self.progress).await {
                 Ok(played) => self.output.save(&entry.slot, entry.played.insert(played)).await?,
+                // Every job that waits its turn would most likely fail too, and as slowly.
+                Err(fault @ Fault::Infrastructure(_)) => {
+                    return Err(Halt::Deferred(Delay::from(fault).on_turn_of(side)));
+                }
                 Err(fault) => return Ok(Some((side, fault))),
             }
         }
@@ -198,14 +282,13 @@ impl<L: Lane> Duel<'_, L> {
 
     async fn decide(
         &self,
-        mut jobs: Sides<Vec<Entry<'_, L>>>,
+        mut jobs: Vec<Bout<'_, L>>,
         zeroed: Sides<Option<CredentialFailure>>,
     ) -> Step<(Sides<Card>, Sides<Vec<L::Evidence>>)> {
         let counted = Sides::from_fn(|side| -> Vec<_> {
             let counts = zeroed[side].is_none();
-            jobs[side]
-                .iter_mut()
-                .filter_map(|entry| entry.played.take().filter(|_| counts))
+            jobs.iter_mut()
+                .filter_map(|bout| bout.sides[side].played.take().filter(|_| counts))
                 .collect()
         });
         let played = counted.as_ref().map(Vec::as_slice);
@@ -223,10 +306,10 @@ impl<L: Lane> Duel<'_, L> {
             let both_sides = self.output.count_unfair_run()? > 1;
             for Unfair { side, job, .. } in &unfair {
                 for side in [Some(*side), both_sides.then(|| side.other())].into_iter().flatten() {
-                    let entry = &jobs[side][*job];
+                    let (dealt, entry) = (jobs[*job].dealt, &jobs[*job].sides[side]);
                     // In this order, a crash in between only has the same result read again.
                     self.output.set_aside(&entry.slot)?;
-                    if let Err(fault) = self.lane.set_aside(&self.players[side], entry.job) {
+                    if let Err(fault) = self.lane.set_aside(&self.players[side], dealt) {
                         return Ok(Err(fault.into()));
                     }
                 }

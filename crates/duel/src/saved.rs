@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::output::{RESULT, Record, SERIES, read};
-use crate::{DuelResult, Lane, OutputError, PlayedBy, Side, Story};
+use crate::files::FILES;
+use crate::output::{RESULT, Record, SERIES, SET_ASIDE, read};
+use crate::{DuelResult, Lane, Line, OutputError, PlayedBy, Section, Series, Side, Story};
 
 #[derive(Debug)]
 pub struct Saved {
@@ -46,19 +47,45 @@ impl Saved {
         Ok(Self { root: root.into(), lane: text("lane"), result })
     }
 
-    /// Every task of the jobs that `side` finished.
+    /// Every task of the jobs that `side` finished, in every round if this is a whole series.
     pub fn stories<L: Lane>(&self, side: Side) -> Result<Vec<Story>, OutputError> {
-        let files =
-            fs::read_dir(self.root.join("jobs").join(side.name())).into_iter().flatten().flatten();
-        // A second dot marks a job that was set aside.
-        let is_job = |name: &str| name.strip_suffix(".json").is_some_and(|job| !job.contains('.'));
+        let Some(series) = read::<Value>(&self.root.join(SERIES))? else {
+            return self.stories_in::<L>("", side);
+        };
+        let mut stories = Vec::new();
+        for number in 1..=series["epochs"].as_array().map_or(0, Vec::len) {
+            let round = self.stories_in::<L>(&format!("{}/", Series::folder_of(number)), side)?;
+            stories.extend(
+                round.into_iter().map(|story| Story {
+                    task_id: Series::name_of(number, &story.task_id),
+                    ..story
+                }),
+            );
+        }
+        Ok(stories)
+    }
+
+    fn stories_in<L: Lane>(&self, round: &str, side: Side) -> Result<Vec<Story>, OutputError> {
+        let files = fs::read_dir(self.root.join(format!("{round}jobs/{side}")))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let is_job = |name: &str| name.ends_with(".json") && !name.contains(SET_ASIDE);
         let mut stories = Vec::new();
         for file in files.filter(|file| file.file_name().to_str().is_some_and(is_job)) {
-            stories.extend(
-                read::<Record<PlayedBy<L>>>(&file.path())?
-                    .iter()
-                    .flat_map(|record| L::stories(&record.played)),
-            );
+            let Some(Record { played, .. }) = read::<Record<PlayedBy<L>>>(&file.path())? else {
+                continue;
+            };
+            for mut story in L::stories(&played) {
+                story.clips.iter_mut().for_each(|clip| {
+                    clip.path = Some(format!("{round}{FILES}/{}.mp4", clip.sha256))
+                });
+                story.sections.extend(played.worker.iter().map(|worker| Section {
+                    title: "Played by".into(),
+                    lines: vec![Line::plain("worker", worker)],
+                }));
+                stories.push(story);
+            }
         }
         stories.sort_by(|a, b| a.task_id.cmp(&b.task_id));
         Ok(stories)

@@ -1,11 +1,14 @@
 //! Several epochs between the same two entries, to tell a real lead from luck.
 
-use dethrone_rules::crown::{Decision, Rule, Ruling, Verdict};
+use std::collections::BTreeMap;
+
+use dethrone_rules::crown::{Decision, Pair, Rule, Ruling, Standing, Verdict};
 use dethrone_rules::lead::Lead;
+use dethrone_rules::units::Count;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{DuelResult, Labels, Sides};
+use crate::{Card, DuelResult, Labels, Loss, Part, Side, Sides, UnitScore};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Series {
@@ -20,6 +23,9 @@ pub struct Series {
     pub won: usize,
     pub share_won: f64,
     pub epochs: Vec<Epoch>,
+    /// For a lane whose rounds are made of units.
+    #[serde(flatten)]
+    pub count: Option<Count>,
     /// Each side's mean `score`.
     #[serde(flatten)]
     pub sides: Sides<Map<String, Value>>,
@@ -42,6 +48,7 @@ impl Series {
     /// Nothing without a result. `blank` is the lane's details for a side with no pools.
     pub fn of(
         results: &[DuelResult],
+        standing: Standing,
         crown: Rule,
         decision: Decision,
         blank: &Map<String, Value>,
@@ -52,13 +59,9 @@ impl Series {
             scores: result.cards.as_ref().map(|card| card.score),
         };
         let epochs: Vec<_> = results.iter().map(epoch).collect();
-        let lead = Lead::of(&Vec::from_iter(
-            epochs.iter().map(|epoch| epoch.scores.challenger - epoch.scores.king),
-        ));
+        let lead = Lead::of(&Vec::from_iter(standing.pairs.iter().map(|pair| pair.lead())));
         let (first, count) = (results.first()?, epochs.len() as f64);
-        let means = Sides::from_fn(|side| {
-            epochs.iter().map(|epoch| epoch.scores[side]).sum::<f64>() / count
-        });
+        let means = Pair::mean(&standing.pairs).map(Sides::from).unwrap_or_default();
         let won = epochs.iter().filter(|epoch| epoch.outcome == Verdict::Dethroned).count();
         Some(Self {
             lane: first.lane.clone(),
@@ -75,9 +78,69 @@ impl Series {
             won,
             share_won: won as f64 / count,
             epochs,
-            sides: means.map(|mean| {
-                blank.clone().into_iter().chain([("score".into(), mean.into())]).collect()
+            sides: Sides::from_fn(|side| {
+                let mut details = blank.clone();
+                details.insert("score".into(), means[side].into());
+                if let Some(count) = &standing.count {
+                    let rates = count.tasks.iter().map(|(task, sums)| {
+                        (task.clone(), sums.rates().map(|rates| Sides::from(rates)[side]).into())
+                    });
+                    details.insert("tasks".into(), Value::Object(rates.collect()));
+                }
+                details
             }),
+            count: standing.count,
         })
+    }
+
+    /// Where round `number` is kept, inside the series' own folder.
+    pub fn folder_of(number: usize) -> String {
+        format!("epoch-{number}")
+    }
+
+    /// A unit's name in the whole duel.
+    pub(crate) fn name_of(number: usize, unit: &str) -> String {
+        format!("{number}/{unit}")
+    }
+
+    /// All of the rounds as one result, if they are made of units.
+    pub fn whole(&self, results: &[DuelResult]) -> Option<DuelResult> {
+        let (count, first) = (self.count.as_ref()?, results.first()?);
+        let cards = Sides::from_fn(|side| self.whole_card(side, count, results));
+        Some(DuelResult { outcome: self.outcome, cards, ..first.clone() })
+    }
+
+    fn whole_card(&self, side: Side, count: &Count, results: &[DuelResult]) -> Card {
+        let mut whole = Card {
+            score: self.sides[side]["score"].as_f64().unwrap_or_default(),
+            ..Card::default()
+        };
+        let mut losses = BTreeMap::<&str, Loss>::new();
+        for (card, number) in results.iter().map(|result| &result.cards[side]).zip(1..) {
+            let renamed = |unit: &UnitScore| UnitScore {
+                id: Self::name_of(number, &unit.id),
+                ..unit.clone()
+            };
+            whole.units.extend(card.units.iter().map(renamed));
+            for loss in &card.losses {
+                let sum = losses.entry(&loss.cause).or_insert_with(|| Loss {
+                    cost: 0.0,
+                    tasks: Vec::new(),
+                    ..loss.clone()
+                });
+                sum.cost += loss.cost / results.len() as f64;
+                sum.tasks.extend(loss.tasks.iter().map(|unit| Self::name_of(number, unit)));
+            }
+        }
+        whole.losses = losses.into_values().collect();
+        whole.losses.sort_by(|a, b| b.cost.total_cmp(&a.cost));
+        let rated = count.tasks.values().filter(|sums| sums.units > 0).count();
+        let part = |part: &Part| {
+            let rates = count.tasks.get(&part.name).and_then(|sums| sums.rates());
+            Part::of_task(&part.name, rates.map(|rates| Sides::from(rates)[side]), rated)
+        };
+        whole.parts =
+            results.iter().take(1).flat_map(|first| &first.cards[side].parts).map(part).collect();
+        whole
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use dethrone_rules::crown::Pair;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,6 +60,12 @@ impl<T> Sides<T> {
 
     pub fn as_ref(&self) -> Sides<&T> {
         Sides { king: &self.king, challenger: &self.challenger }
+    }
+}
+
+impl From<Pair> for Sides<f64> {
+    fn from(Pair { king, challenger }: Pair) -> Self {
+        Self { king, challenger }
     }
 }
 

@@ -19,11 +19,13 @@ pub struct Story {
     pub clips: Vec<Clip>,
 }
 
-/// A video in a ledger's `media`.
 #[derive(Debug, Clone, Serialize)]
 pub struct Clip {
     pub label: String,
     pub sha256: String,
+    /// Where it is within a duel's output folder. Without one, it is in a ledger's `media`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]

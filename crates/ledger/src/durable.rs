@@ -20,6 +20,19 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     replace(path, content, 0o600)
 }
 
+/// Gives the synced file at `source` a second name, unless that is taken. Across file systems, that
+/// takes a copy.
+pub fn link(source: &Path, path: &Path) -> io::Result<()> {
+    create_folder(parent(path), 0o777)?;
+    step(path)?;
+    match fs::hard_link(source, path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+            write_from(path, |file| io::copy(&mut File::open(source)?, file).map(drop))
+        }
+        _ => sync_parent(path),
+    }
+}
+
 /// A failure can leave part of `content` behind.
 pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
     step(path)?;

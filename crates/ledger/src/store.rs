@@ -57,10 +57,13 @@ pub enum Shelf {
     /// What a lane deals from.
     Materials,
     Media,
+    /// Weights, demonstrations and any other file that is only streamed.
+    Files,
 }
 
 impl Shelf {
-    pub const ALL: [Self; 4] = [Self::Bundles, Self::Evidence, Self::Materials, Self::Media];
+    pub const ALL: [Self; 5] =
+        [Self::Bundles, Self::Evidence, Self::Materials, Self::Media, Self::Files];
 
     /// Its path within a store. A `hash` that is not one names no file.
     pub fn name(self, hash: &str) -> String {
@@ -69,6 +72,7 @@ impl Shelf {
             Self::Evidence => ("evidence", "json.gz"),
             Self::Materials => ("materials", "json"),
             Self::Media => ("media", "mp4"),
+            Self::Files => ("files", "bin"),
         };
         let hash = file_stem(hash);
         format!("{folder}/{}/{hash}.{extension}", &hash[..2])

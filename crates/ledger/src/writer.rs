@@ -94,6 +94,11 @@ impl<'a> Lock<'a> {
         self.write(&shelf.name(&hash), content).map(|()| hash)
     }
 
+    /// As [`put`](Self::put), for the file at `source`, which is known to have this hash.
+    pub fn link(&self, shelf: Shelf, hash: &str, source: &Path) -> Result<(), LedgerError> {
+        self.store.change(&shelf.name(hash), |path| durable::link(source, path))
+    }
+
     /// Writes a file that is derived from the index, unless it is up to date.
     pub fn publish(&self, name: &str, value: &impl Serialize) -> Result<(), LedgerError> {
         let content = self.store.change(name, |_| Ok(canonical::pretty(value)?))?;

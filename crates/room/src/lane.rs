@@ -109,10 +109,7 @@ impl<L: Lane> Lane for InRooms<L> {
                 Ok(evidence) => {
                     (0..job.task_count()).for_each(|_| progress.finish_task());
                     // A log is not attested, so one that was tampered with must not cost the result.
-                    return Ok(Played {
-                        evidence,
-                        log: L::Log::deserialize(log).unwrap_or_default(),
-                    });
+                    return Ok(Played::new(evidence, L::Log::deserialize(log).unwrap_or_default()));
                 }
                 Err(Fault::Credential(failure))
                     if verified

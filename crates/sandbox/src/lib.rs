@@ -4,17 +4,19 @@
 //! Landlock, seccomp and resource limits, and [`Server::spawn`] forks a [`Process`] that talks to
 //! its supervisor over one inherited socket. Every limit is enforced from outside that process.
 
+pub mod keeper;
 mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
 mod memory;
 mod probe;
 mod process;
+mod scratch;
 mod server;
 mod stage;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -22,7 +24,9 @@ pub use memory::Reservation;
 pub use probe::Packages;
 use probe::Python;
 pub use process::{Outbox, Process, Remains, Stop};
+pub use scratch::Scratch;
 pub use server::Server;
+pub use stage::write_files;
 
 /// An interpreter that is known to work, and how entries are to be held in it.
 #[derive(Debug, Clone)]
@@ -46,11 +50,19 @@ pub struct Program<'a> {
     /// The library module that the server imports. The server calls its `warm_up()`, if it has
     /// one, and each process calls its `serve(descriptor)`.
     pub host: &'a str,
-    /// Untrusted files, by relative path. Their folder is each process's working directory.
-    pub entry: Vec<(&'a str, &'a [u8])>,
+    pub entry: Entry<'a>,
     pub packages: Packages,
     pub limits: Limits,
     pub share: Share,
+}
+
+/// Untrusted files. Their folder is each process's working directory.
+#[derive(Debug, Clone)]
+pub enum Entry<'a> {
+    /// By relative path.
+    Files(Vec<(&'a str, &'a [u8])>),
+    /// The absolute path of a private copy.
+    Staged(&'a Path),
 }
 
 /// What one process may use.
@@ -109,6 +121,11 @@ impl Sandbox {
 
     pub fn confinement(&self) -> Confinement {
         self.confinement
+    }
+
+    /// The real interpreter, behind any shim or virtual environment.
+    pub fn python(&self) -> &Path {
+        &self.python.executable
     }
 
     /// Launches a fork server and proves that it can confine a process. No entry code has run yet.

@@ -79,6 +79,11 @@ impl Server {
         Ok(server)
     }
 
+    /// False once a request has found it gone.
+    pub fn is_alive(&self) -> bool {
+        self.keeper.as_ref().is_some_and(|keeper| !keeper.is_finished())
+    }
+
     /// Forks a process once there is memory for it.
     pub async fn spawn(&self, reservation: Reservation) -> Result<Process<'_>, SandboxError> {
         let memory = self.memory.reserve(reservation).await?;

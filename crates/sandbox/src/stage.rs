@@ -1,31 +1,19 @@
 //! A private, temporary copy of a program's files. Processes never see the original folder.
 
-use std::fs::{self, File, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
+use std::{fs, io};
 
-use tempfile::TempDir;
-
-use crate::{Program, SandboxError};
-
-const PREFIX: &str = "dethrone-stage-";
-
-/// A stage this young may belong to an owner that has yet to lock it.
-const LOCKING_TIME: Duration = Duration::from_secs(10);
+use crate::{Entry, Program, SandboxError, Scratch};
 
 #[derive(Debug)]
 pub(crate) struct Stage {
-    root: TempDir,
-    /// Released by the kernel however its owner ends, which marks the stage as abandoned.
-    _lock: File,
+    root: Scratch,
+    entry: PathBuf,
 }
 
 impl Stage {
     pub fn write(program: &Program) -> Result<Self, SandboxError> {
         let parent = std::env::temp_dir();
-        remove_abandoned(&parent);
         Self::write_in(&parent, program)
             .map_err(|source| SandboxError::Stage { path: parent, source })
     }
@@ -35,24 +23,25 @@ impl Stage {
     }
 
     pub fn entry(&self) -> PathBuf {
-        self.root.path().join("bundle")
+        self.entry.clone()
     }
 
     fn write_in(parent: &Path, program: &Program) -> io::Result<Self> {
-        let root = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(parent)?;
-        let lock = File::open(root.path())?;
-        lock.lock()?;
-        let stage = Self { root, _lock: lock };
-        write_files(&stage.library(), &program.library)?;
-        write_files(&stage.entry(), &program.entry)?;
-        Ok(stage)
+        let root = Scratch::inside(parent)?;
+        let entry = match &program.entry {
+            Entry::Files(files) => {
+                let folder = root.path().join("bundle");
+                write_files(&folder, files).map(|()| folder)?
+            }
+            Entry::Staged(folder) => folder.into(),
+        };
+        let stage = Self { root, entry };
+        write_files(&stage.library(), &program.library).map(|()| stage)
     }
 }
 
-fn write_files(folder: &Path, files: &[(&str, &[u8])]) -> io::Result<()> {
+/// Makes `folder`, with these files in it.
+pub fn write_files(folder: &Path, files: &[(&str, &[u8])]) -> io::Result<()> {
     fs::create_dir(folder)?;
     for (name, content) in files {
         if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
@@ -65,48 +54,9 @@ fn write_files(folder: &Path, files: &[(&str, &[u8])]) -> io::Result<()> {
     Ok(())
 }
 
-/// Clears away what `kill -9` left behind. A failure only postpones that to the next run.
-fn remove_abandoned(parent: &Path) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let settled = || {
-            let metadata = entry.metadata().ok().filter(fs::Metadata::is_dir)?;
-            metadata.modified().ok()?.elapsed().ok().filter(|age| *age > LOCKING_TIME)
-        };
-        if entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && settled().is_some()
-            && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
-        {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::time::SystemTime;
-
     use super::*;
-
-    #[test]
-    fn only_abandoned_stages_are_removed() {
-        let parent = tempfile::tempdir().unwrap();
-        let old_folder = |name: &str| {
-            fs::create_dir(parent.path().join(name)).unwrap();
-            let folder = File::open(parent.path().join(name)).unwrap();
-            folder.set_modified(SystemTime::UNIX_EPOCH).unwrap();
-            folder
-        };
-        let owned = old_folder("dethrone-stage-owned");
-        owned.lock().unwrap();
-        old_folder("dethrone-stage-abandoned");
-        old_folder("unrelated");
-
-        remove_abandoned(parent.path());
-
-        let exists = |name| parent.path().join(name).exists();
-        assert!(exists("dethrone-stage-owned") && exists("unrelated"));
-        assert!(!exists("dethrone-stage-abandoned"));
-    }
 
     #[test]
     fn a_path_cannot_leave_the_stage() {

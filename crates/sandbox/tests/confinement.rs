@@ -43,7 +43,7 @@ async fn start(confinement: Confinement, limits: Limits) -> Outcome<Server> {
     let program = Program {
         library: vec![("host.py", HOST.as_bytes())],
         host: "host",
-        entry: vec![("own.txt", b"own")],
+        entry: dethrone_sandbox::Entry::Files(vec![("own.txt", b"own")]),
         packages: Default::default(),
         limits,
         share: Share::WHOLE,

@@ -106,9 +106,11 @@ impl<'a> Board<'a> {
         }
     }
 
-    /// From a duel's page.
+    /// From a duel's report or page.
     pub fn source(&self, clip: &Clip) -> String {
-        format!("../ledger/{}", Shelf::Media.name(&clip.sha256))
+        clip.path
+            .clone()
+            .unwrap_or_else(|| format!("../ledger/{}", Shelf::Media.name(&clip.sha256)))
     }
 }
 

@@ -18,6 +18,7 @@ pub fn report(result: &DuelResult, stories: &Sides<Vec<Story>>) -> Result<String
         result.cards.as_ref().map(|card| &*card.parts),
         stories.as_ref().map(Vec::from_iter),
     );
+    let board = Board { has_earnings: result.cards.king.units.is_empty(), ..board };
     // The template escapes markup. Control characters are spelled out over the whole page.
     Ok(inert(&Report { result, board }.render()?))
 }

@@ -81,7 +81,9 @@ struct Limits {
 }
 
 pub fn cmd_serve(args: &ServeArgs) -> Result<(), Error> {
-    let LaneName::Search = args.lane;
+    if args.lane != LaneName::Search {
+        return Err(Error::Input("only the search lane plays in rooms".into()));
+    }
     let sources = SourceArgs {
         live: !args.offline,
         corpus: args.corpus.clone(),

@@ -7,6 +7,7 @@ use dethrone_attest::Policy;
 use dethrone_bundle::{ArchiveLimits, Bundle};
 use dethrone_duel::{Referee, Sides};
 use dethrone_ledger::{Record, Shelf, Store, sha256};
+use dethrone_rules::units::Count;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,7 +15,7 @@ use serde_json::{Value, json};
 use super::findings::Place;
 use super::log::Log;
 use super::receipts::{Expected, Seen};
-use super::round::Exhibits;
+use super::round::{Exhibits, check_files};
 use super::{Known, Referees, Replayed, Summary, derived};
 use crate::act::RoundDetail;
 use crate::event::{Closed, Enacted};
@@ -125,11 +126,18 @@ impl<'a> Replay<'a> {
         *self.counts.entry(act.kind()).or_default() += 1;
 
         if let Some(mut event) = event {
-            if let Act::Round { key, .. } = &act {
+            if let Act::Round { key, count, .. } = &act {
                 match RoundDetail::deserialize(event.remove("detail").unwrap_or_default()) {
                     Ok(detail) => {
-                        let exhibits =
-                            exhibits(state, &self.policies, key, record, in_event.clone(), detail);
+                        let exhibits = exhibits(
+                            state,
+                            &self.policies,
+                            key,
+                            record,
+                            in_event.clone(),
+                            detail,
+                            count,
+                        );
                         self.unattested += u64::from(state.room_key().is_none());
                         self.rounds.extend(exhibits.map(|exhibits| (state.seq, exhibits)));
                     }
@@ -228,12 +236,16 @@ impl<'a> Replay<'a> {
         summary.operators_word.extend(
             contract.map(|contract| format!("The entropy, which is {}.", contract.entropy.label())),
         );
+        let (proven, unproven) =
+            self.referee.as_ref().map_or((&[][..], &[][..]), |(_, referee)| referee.claims());
+        summary.proven.extend(proven.iter().copied().map(str::to_owned));
+        summary.operators_word.extend(unproven.iter().copied().map(str::to_owned));
         self.seen.summarise(summary);
         if self.unattested > 0 {
             let rounds = self.unattested;
             summary.operators_word.push(format!(
                 "That the evidence of {rounds} offline round(s) is what the \
-                 entries and the judge really gave: nothing attests it."
+                 entries and their evaluator really gave: nothing attests it."
             ));
         }
         summary
@@ -241,7 +253,7 @@ impl<'a> Replay<'a> {
             .push("Screening, when each entry arrived, and the recorded times.".into());
         let decisions = [
             (self.count("deferral"), "deferral(s)"),
-            (self.count("void"), "duel(s) voided by a change of King or terms"),
+            (self.count("void"), "duel(s) voided by a change of King or terms, or by void units"),
             (self.unproven_reseals, "reseal(s) of an entry that named no owner"),
             (self.abandoned, "withdrawal(s) after a deal"),
             (self.count("withdrawal") - self.abandoned, "withdrawal(s) before one"),
@@ -278,6 +290,7 @@ fn exhibits<'a>(
     record: &Record,
     place: Place<'a>,
     detail: RoundDetail,
+    count: &Option<Count>,
 ) -> Option<Exhibits<'a>> {
     let (entry, contract) = (state.entry(key)?, state.contract.as_ref()?);
     let (sides, duel) =
@@ -301,6 +314,7 @@ fn exhibits<'a>(
     Some(Exhibits {
         place,
         detail,
+        count: count.clone(),
         policy_hash: contract.policy_hash.clone(),
         digests: sides.map(|side| side.party.digest.clone()),
         rooms,
@@ -313,6 +327,7 @@ fn check_source(store: &Store, place: &Place, referee: &dyn Referee, source: &Su
         let place = place.file(Shelf::Bundles.name(hash));
         match Bundle::unpack(&archive, ArchiveLimits::ANY_ENTRY) {
             Ok(bundle) => {
+                check_files(store, &place, bundle.attachments());
                 place.same("the entry's digest", &bundle.digest(), &source.party.digest);
                 place.same(
                     "the entry's fingerprint",

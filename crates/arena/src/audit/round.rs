@@ -1,8 +1,12 @@
 //! Scoring one round again from its evidence.
 
-use dethrone_duel::{Referee, Side, Sides, Submitted};
+use std::collections::BTreeMap;
+
+use dethrone_bundle::Attachment;
+use dethrone_duel::{Files, Referee, Side, Sides, Submitted};
 use dethrone_ledger::{Shelf, Store};
 use dethrone_rules::crown::Pair;
+use dethrone_rules::units::Count;
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -14,6 +18,7 @@ use crate::state::Round;
 pub(super) struct Exhibits<'a> {
     pub place: Place<'a>,
     pub detail: RoundDetail,
+    pub count: Option<Count>,
     pub policy_hash: String,
     pub digests: Sides<String>,
     /// If it was played in rooms.
@@ -29,7 +34,7 @@ impl Exhibits<'_> {
         round: &Round,
         seen: &Seen,
     ) -> Option<()> {
-        let Self { place, detail, policy_hash, digests, rooms } = self;
+        let Self { place, detail, count, policy_hash, digests, rooms } = self;
         let fetch = |hash: &String| place.fetched(Shelf::Evidence, hash, store.evidence(hash));
         let files = detail
             .evidence
@@ -48,6 +53,9 @@ impl Exhibits<'_> {
             files[side].iter().zip(&detail.evidence[side]).map(open).collect::<Option<Vec<_>>>()
         };
         let evidence = Sides { king: open(Side::King)?, challenger: open(Side::Challenger)? };
+        let named =
+            evidence.king.iter().chain(&evidence.challenger).flat_map(|job| referee.files(job));
+        check_files(store, place, named.collect());
         let attested;
         let submitted = match rooms {
             None => evidence.map(Submitted::Unattested),
@@ -65,7 +73,17 @@ impl Exhibits<'_> {
         place.compare("act.scores", &json!(round.scores), &json!(scores));
         // The tolerance must not be enough to turn a tie into a win.
         place.same("who is ahead", &round.scores.outcome(), &scores.outcome());
+        place.compare("act.count", &json!(count), &json!(cards.count()));
         place.compare("detail.parts", &json!(detail.parts), &json!(cards.map(|card| card.parts)));
         Some(())
+    }
+}
+
+pub(super) fn check_files(store: &Store, place: &Place, files: Vec<Attachment>) {
+    let each_once =
+        BTreeMap::from_iter(files.iter().map(|file| (Files::shelf(file).name(&file.sha256), file)));
+    for file in each_once.into_values() {
+        let (shelf, hash) = (Files::shelf(file), &file.sha256);
+        place.fetched(shelf, hash, store.check(shelf, hash));
     }
 }

@@ -69,8 +69,8 @@ impl Evidence for Answer {
         "toy"
     }
 
-    fn transcript(&self) -> &impl Serialize {
-        &self.skill
+    fn transcript(&self) -> Option<&impl Serialize> {
+        Some(&self.skill)
     }
 }
 
@@ -84,14 +84,7 @@ fn deal(seed: &str) -> Deal<Task> {
 
 fn card<'a>(answers: impl Iterator<Item = &'a Answer>) -> Card {
     let score = answers.map(|answer| f64::from(answer.skill)).sum::<f64>() / 200.0;
-    Card {
-        score,
-        credential_failure: None,
-        notes: vec![],
-        parts: vec![],
-        losses: vec![],
-        details: Map::new(),
-    }
+    Card { score, ..Card::default() }
 }
 
 impl Lane for Toy {
@@ -132,7 +125,7 @@ impl Lane for Toy {
             });
         }
         self.plays.borrow_mut().push((task.clone(), skill));
-        Ok(Played { evidence: Answer { task: task.clone(), skill }, log: "a private print".into() })
+        Ok(Played::new(Answer { task: task.clone(), skill }, "a private print".into()))
     }
 
     async fn control(&self, _: &u8, _: &str) -> bool {
@@ -222,7 +215,14 @@ pub fn copy(from: &Path) -> TempDir {
 
 pub fn offer(entrant: &str, skill: u8) -> Offer<'_> {
     let bundle = Bundle::from_iter([("skill", vec![skill]), ("author", entrant.into())]);
-    Offer { entrant, fingerprint: bundle.digest(), bundle, room_key: None, owner: None }
+    Offer {
+        entrant,
+        attached: None,
+        fingerprint: bundle.digest(),
+        bundle,
+        room_key: None,
+        owner: None,
+    }
 }
 
 impl Competition {
@@ -238,6 +238,7 @@ impl Competition {
             rooms: None,
             entropy: Default::default(),
             canary: false,
+            max_void: None,
             crown: rule(serde_json::json!({})),
             split: vec![0.5, 0.3, 0.2],
             lane_share: 1.0,

@@ -20,7 +20,7 @@ static KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A finding for each line of `text`, which starts on `first_line`, that holds a key.
-pub(super) fn find<'a>(
+pub fn find<'a>(
     path: &'a str,
     text: &'a str,
     first_line: usize,

@@ -9,7 +9,7 @@ mod source;
 use serde::Serialize;
 
 pub use copy::{NEAR_COPY, copies};
-pub use keys::redact;
+pub use keys::{find as find_keys, redact};
 pub use layout::{Layout, Screened};
 pub use outline::{Binding, Method};
 pub use source::Module;

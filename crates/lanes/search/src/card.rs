@@ -24,7 +24,7 @@ struct ScoredJob<'a> {
 
 impl<'a> Scored<'a> {
     pub fn of(played: Sides<&'a [Played<Report, JobLog>]>) -> Self {
-        let score = |Played { evidence, log }: &'a Played<Report, JobLog>| ScoredJob {
+        let score = |Played { evidence, log, .. }: &'a Played<Report, JobLog>| ScoredJob {
             native: score::score(&evidence.transcript),
             upstream: evidence.upstream.as_ref(),
             log,
@@ -57,6 +57,7 @@ impl<'a> Scored<'a> {
             };
             let differences = jobs.iter().filter_map(|job| job.native.difference(job.upstream?));
             Card {
+                units: Vec::new(),
                 score: totals[side],
                 credential_failure: None,
                 notes: differences

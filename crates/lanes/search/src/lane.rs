@@ -129,7 +129,7 @@ impl Lane for SearchLane {
             policy_hash: self.policy(player.side).scorer_policy_hash,
         };
         let (evidence, log) = play::job(table, player, job, progress).await?;
-        Ok(Played { evidence, log })
+        Ok(Played::new(evidence, log))
     }
 
     async fn control(&self, player: &Player, service: &str) -> bool {

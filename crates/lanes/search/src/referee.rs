@@ -50,7 +50,7 @@ impl Referee for SearchReferee {
                     &(evidence.upstream.is_some() && !attested),
                     &false,
                 )?;
-                Ok(Played { evidence, log: Default::default() })
+                Ok(Played::new(evidence, Default::default()))
             };
             jobs.iter().zip(reports).map(read).collect::<Result<Vec<_>, Box<Difference>>>()
         };

@@ -25,7 +25,7 @@ impl Evidence for Report {
         &self.policy_hash
     }
 
-    fn transcript(&self) -> &impl Serialize {
-        &self.transcript
+    fn transcript(&self) -> Option<&impl Serialize> {
+        Some(&self.transcript)
     }
 }

@@ -76,7 +76,7 @@ impl<L: Lane, F: Fn(Keys) -> Result<L, Fault>> LaneHost<L, F> {
         let start = Instant::now();
         let done = match task {
             Task::Play(job) => {
-                let (Played { evidence, log }, time) =
+                let (Played { evidence, log, .. }, time) =
                     (lane.play(&player, job, &()).await?, start.elapsed());
                 (json!(Report::Ok { evidence }), json!(log), time)
             }

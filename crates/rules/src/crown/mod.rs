@@ -1,12 +1,13 @@
 //! Who holds the crown after a duel.
 //!
-//! A unit is whatever both sides are scored on as a pair: in the search lane, one epoch.
+//! A unit is whatever both sides are scored on as a pair: one round of a duel, such as a search epoch.
 
 pub mod calibrate;
 mod document;
 mod fixed;
 mod sequential;
 mod settings;
+mod standing;
 
 use std::fmt;
 
@@ -17,6 +18,7 @@ pub use document::Document;
 pub(crate) use fixed::{by_margin, sign_test};
 pub use sequential::{Bet, Params, SCALE, Spend};
 pub use settings::{RuleName, Settings};
+pub use standing::Standing;
 
 /// Floats that differ by no more than this are the same.
 pub const TOLERANCE: f64 = 1e-9;
@@ -74,6 +76,7 @@ pub enum Ruling {
     Crown,
     Hold,
     Continue,
+    Void,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +95,7 @@ pub enum Reason {
     Futility,
     #[serde(rename = "max_units")]
     MaxUnits,
+    TooManyVoid,
 }
 
 /// A rule's answer, with whichever figures that rule rests on.
@@ -176,12 +180,13 @@ impl Rule {
     }
 }
 
-/// In a sentence.
+/// In a sentence. With `#`, it speaks of rounds, for a lane that has units of its own.
 impl fmt::Display for Rule {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let unit = if formatter.alternate() { "round" } else { "unit" };
         let over = match self.most_units() {
-            1 => "on one unit".into(),
-            units => format!("over {units} units"),
+            1 => format!("on one {unit}"),
+            units => format!("over {units} {unit}s"),
         };
         match *self {
             Self::Higher { .. } => {
@@ -201,7 +206,7 @@ impl fmt::Display for Rule {
             }
             Self::Sequential(params) => write!(
                 formatter,
-                "sequential, for up to {} units, stopping once the evidence suffices; a copy wins at most {}% {}",
+                "sequential, for up to {} {unit}s, stopping once the evidence suffices; a copy wins at most {}% {}",
                 params.max_units,
                 params.alpha as f64 * 100.0 / SCALE as f64,
                 match params.spend {
@@ -261,6 +266,7 @@ impl Reason {
             Self::Evidence => "the evidence reached the bar",
             Self::Futility => "a worthwhile gain is ruled out",
             Self::MaxUnits => "the evidence was short of the bar at the last unit",
+            Self::TooManyVoid => "too many units had no scene that the expert could solve",
         }
     }
 }
@@ -269,6 +275,7 @@ impl Decision {
     fn new(reason: Option<Reason>, units: u32) -> Self {
         let verdict = match reason {
             None => Ruling::Continue,
+            Some(Reason::TooManyVoid) => Ruling::Void,
             Some(reason) if reason.crowns() => Ruling::Crown,
             Some(_) => Ruling::Hold,
         };

@@ -3,7 +3,11 @@
 use serde::Deserialize;
 
 use super::sequential::millionths;
-use super::{CrownError, Pair, Params, Rule, Ruling, Spend, require};
+use super::{CrownError, Pair, Params, Rule, Ruling, SCALE, Spend, Standing, require};
+use crate::units::Count;
+
+/// Enough to reach the bar at any try.
+const LEAST_ROUNDS: usize = 60;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,7 +28,7 @@ pub enum RuleName {
 pub struct Settings {
     pub rule: Option<RuleName>,
     /// How many are played, or for a sequential rule the most.
-    #[serde(alias = "max_units")]
+    #[serde(alias = "max_units", alias = "rounds")]
     pub units: Option<u32>,
     pub margin: Option<f64>,
     pub alpha: Option<f64>,
@@ -37,6 +41,30 @@ pub struct Settings {
 impl Settings {
     /// `usual` is the lane's own rule.
     pub fn rule(&self, usual: RuleName) -> Result<Rule, CrownError> {
+        self.build(usual, 1)
+    }
+
+    /// For rounds that are each the mean of `units` scores.
+    ///
+    /// Such a mean varies less than one score, so a bet that allows for a gap of 1 stakes too little
+    /// and wastes units. Unless a span is given, it shrinks as the mean's spread does, and `margin`
+    /// and `gain` stay plain leads.
+    pub fn rule_over(&self, usual: RuleName, units: usize) -> Result<Rule, CrownError> {
+        let mut fitted = *self;
+        if self.rule.unwrap_or(usual) == RuleName::Sequential {
+            let most = (Params::default().max_units as usize).div_ceil(units.max(1));
+            fitted.units = self.units.or(Some(most.max(LEAST_ROUNDS) as u32));
+            if self.span.is_none() {
+                let gain = self.gain.unwrap_or(Params::default().gain as f64 / SCALE as f64);
+                let span = (units as f64).sqrt().recip().max(2.0 * gain).min(1.0);
+                (fitted.span, fitted.gain) = (Some(span), Some(gain / span));
+                fitted.margin = self.margin.map(|margin| margin / span);
+            }
+        }
+        fitted.build(usual, units)
+    }
+
+    fn build(&self, usual: RuleName, units_in_a_round: usize) -> Result<Rule, CrownError> {
         let numbers = [self.margin, self.alpha, self.beta, self.gain, self.span];
         require(
             numbers.iter().flatten().all(|number| number.is_finite()),
@@ -84,7 +112,11 @@ impl Settings {
         idle.iter().try_for_each(|(name, given)| {
             require(!given, format_args!("{name} does nothing under this rule; remove it"))
         })?;
-        let sweep = rule.decide(1, std::iter::repeat(Some(Pair { king: 0.0, challenger: 1.0 })))?;
+        rule.check()?;
+        let (rounds, mut count) = (rule.most_units() as usize, Count::default());
+        count.tally.wins = rounds * units_in_a_round;
+        let pairs = vec![Pair { king: 0.0, challenger: 1.0 }; rounds];
+        let sweep = Standing { pairs, rounds, count: Some(count) }.decide(&rule, 1, None)?;
         require(
             sweep.verdict == Ruling::Crown,
             "even winning every unit would not take the crown; allow more units",

@@ -65,17 +65,21 @@ impl UnitResult {
     }
 }
 
+impl Tally {
+    pub(super) fn of(&mut self, outcome: Option<Outcome>) -> &mut usize {
+        match outcome {
+            Some(Outcome::Challenger) => &mut self.wins,
+            Some(Outcome::King) => &mut self.losses,
+            Some(Outcome::Tie) => &mut self.ties,
+            None => &mut self.void,
+        }
+    }
+}
+
 impl FromIterator<Option<Outcome>> for Tally {
     fn from_iter<I: IntoIterator<Item = Option<Outcome>>>(outcomes: I) -> Self {
         let mut tally = Self::default();
-        for outcome in outcomes {
-            *match outcome {
-                Some(Outcome::Challenger) => &mut tally.wins,
-                Some(Outcome::King) => &mut tally.losses,
-                Some(Outcome::Tie) => &mut tally.ties,
-                None => &mut tally.void,
-            } += 1;
-        }
+        outcomes.into_iter().for_each(|outcome| *tally.of(outcome) += 1);
         tally
     }
 }

@@ -28,6 +28,8 @@ struct Duel<'a> {
     plot: Option<Plot>,
     rounds: Vec<Pair>,
     round: usize,
+    /// Each task's rates over the whole duel, if there were several rounds.
+    rates: Vec<(String, Sides<Option<f64>>)>,
     board: Board<'a>,
     command: String,
     facts: Vec<(&'static str, String)>,
@@ -50,7 +52,7 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<St
     let stories =
         round.jobs.as_ref().map(|jobs| jobs.iter().flat_map(|job| &job.stories).collect());
     let board = Board {
-        has_earnings: event.get("act").is_some(),
+        has_earnings: event.get("act").is_some() && !has_units(&event),
         ..Board::new(round.parts.as_ref().map(Vec::as_slice), stories)
     };
 
@@ -80,6 +82,7 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<St
         sentence: sentence(site, &row, &event, rule),
         plot: rule.and_then(|rule| Plot::of(&rule, &event, &rounds)),
         facts: attestation.into_iter().chain(facts).collect(),
+        rates: rates(&event).filter(|_| rounds.len() > 1).collect(),
         row: &row,
         round: number,
         frame,
@@ -111,6 +114,23 @@ pub fn event(site: &Site, row: &Row) -> Result<Value, String> {
         .ok_or_else(|| damaged(&name))
 }
 
+/// Whether its rounds were made of units, each of some task.
+fn has_units(event: &Value) -> bool {
+    rates(event).next().is_some() || event["verdict"]["reason"] == "too-many-void"
+}
+
+fn rates(event: &Value) -> impl Iterator<Item = (String, Sides<Option<f64>>)> {
+    let tasks = event["scores"]["king"].as_object().into_iter().flat_map(|rates| rates.keys());
+    tasks.filter(|task| *task != "average").map(|task| {
+        (task.clone(), Sides::from_fn(|side| event["scores"][side.name()][task].as_f64()))
+    })
+}
+
+/// A round whose units were all void counts for nothing, and is not shown.
+fn counted(event: &Value) -> impl Iterator<Item = &Value> {
+    list(&event["units"]).filter(|row| row["void"] != true)
+}
+
 /// Each round's scores. A published duel has none.
 pub fn rounds(event: &Value) -> Vec<Pair> {
     let pair = |unit: &Value| {
@@ -119,13 +139,14 @@ pub fn rounds(event: &Value) -> Vec<Pair> {
             challenger: unit["challenger_score"].as_f64()?,
         })
     };
-    list(&event["units"]).filter_map(pair).collect()
+    counted(event).filter_map(pair).collect()
 }
 
 /// Every record has a first round, if only an empty one.
 fn round(site: &Site, event: &Value, number: usize) -> Option<Round> {
-    match event["units"][number - 1]["event_id"].as_str() {
+    match counted(event).nth(number - 1).and_then(|row| row["event_id"].as_str()) {
         Some(event_id) => Some(Round::read(site, event_id)),
+        None if event.get("act").is_some() => (number == 1).then(Round::default),
         None => (number == 1).then(|| Round::published(event)),
     }
 }
@@ -138,6 +159,12 @@ fn sentence(site: &Site, row: &Row, event: &Value, rule: Option<Rule>) -> String
         Kind::Genesis => "The first entry takes an empty throne without a duel.".into(),
         Kind::Void if reason == "king-changed" => {
             "The King changed before it ended, so the entry is dealt afresh.".into()
+        }
+        Kind::Void if reason == "too-many-void" => {
+            format!(
+                "It is void because {}. The entry waits for the operator.",
+                Reason::TooManyVoid.words()
+            )
         }
         Kind::Void => "The terms changed before it ended, so the entry is dealt afresh.".into(),
         Kind::Withdrawal => operators_reason(&event["act"]["reason"]),
@@ -154,7 +181,7 @@ fn sentence(site: &Site, row: &Row, event: &Value, rule: Option<Rule>) -> String
                     .filter(|spec| spec["version"] == event["spec_version"])
             };
             let rule = rule
-                .map(|rule| rule.to_string())
+                .map(|rule| if has_units(event) { format!("{rule:#}") } else { rule.to_string() })
                 .or_else(|| super::rules::published_rule(&spec()?));
             let why = known.map_or_else(|| words::plain(reason), |reason| reason.words().into());
             format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askama::Template;
-use dethrone_bundle::{ArchiveLimits, Bundle};
+use dethrone_bundle::{ATTACHED, ArchiveLimits, Attachment, Bundle};
 use dethrone_duel::Side;
 use dethrone_ledger::Shelf;
 use serde_json::json;
@@ -31,6 +31,8 @@ struct Entry {
     who: Who,
     archive: Option<String>,
     files: Files,
+    /// Each large file, and where the ledger has it.
+    attached: Vec<(Attachment, String)>,
     /// With the King's name.
     diff: Option<(String, Changes)>,
 }
@@ -40,10 +42,13 @@ pub fn page(site: &Site, frame: Frame, seq: u64) -> Option<String> {
 }
 
 pub fn json(site: &Site, seq: u64) -> Option<String> {
-    let Entry { frame, who, archive, files, .. } =
+    let Entry { frame, who, archive, files, attached, .. } =
         Entry::read(site, Frame::new("", "", false), seq)?;
+    let in_ledger = |name| format!("ledger/{name}");
+    let attached =
+        BTreeMap::from_iter(attached.into_iter().map(|(file, name)| (file.name, in_ledger(name))));
     to_json(
-        &json!({"entry": who, "archive": archive.map(|name| format!("ledger/{name}")), "files": files, "notices": frame.notices}),
+        &json!({"entry": who, "archive": archive.map(in_ledger), "files": files, "attached": attached, "notices": frame.notices}),
     )
 }
 
@@ -63,7 +68,21 @@ impl Entry {
         let diff = king.zip(files.as_ref()).and_then(|(king, files)| {
             Some((king.name.clone(), changes(&source(Side::King)?.1, files)))
         });
-        Some(Self { frame, who, archive, files: files.unwrap_or_default(), diff, row })
+        let mut files = files.unwrap_or_default();
+        let attached = Bundle::from_iter(files.remove_entry(ATTACHED)).attachments();
+        let locate = |file: Attachment| {
+            let name = dethrone_duel::Files::shelf(&file).name(&file.sha256);
+            (file, name)
+        };
+        Some(Self {
+            frame,
+            who,
+            archive,
+            files,
+            attached: attached.into_iter().map(locate).collect(),
+            diff,
+            row,
+        })
     }
 }
 

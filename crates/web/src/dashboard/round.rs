@@ -212,7 +212,7 @@ fn unit_story(unit: &Value, side: Side) -> Story {
         clips: clips
             .into_iter()
             .filter_map(|(label, hash)| {
-                Some(Clip { label: label.into(), sha256: hash.as_str()?.into() })
+                Some(Clip { label: label.into(), sha256: hash.as_str()?.into(), path: None })
             })
             .collect(),
     }

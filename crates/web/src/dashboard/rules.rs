@@ -27,13 +27,17 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
     let ((file, document), champions) =
         (site.contract(&mut frame.notices), site.derived("champions.json", &mut frame.notices));
     let contract = document.get("contract").unwrap_or(&document);
-    let rule = Rule::deserialize(&contract["crown"])
-        .ok()
-        .map(|rule| rule.to_string())
-        .or_else(|| published_rule(contract));
+    let rule =
+        Rule::deserialize(&contract["crown"])
+            .ok()
+            .map(|rule| {
+                if contract["max_void"].is_null() { rule.to_string() } else { format!("{rule:#}") }
+            })
+            .or_else(|| published_rule(contract));
     let mode = contract["mode"].as_str().map(|mode| match mode {
         "official" => "Entries play in attested rooms, and pay for their calls with their own sealed keys.",
         "staging" => "Entries play in rooms, which need not be attested. Scores are a rehearsal.",
+        _ if !contract["max_void"].is_null() => "The operator's own evaluator plays both sides on the same units.",
         _ => "Entries play in a sandbox on the operator's machine, and pay nothing. Scores are a rehearsal.",
     });
     let grace = contract["rooms"]["grace_seconds"].as_f64().map(|seconds| seconds / 3600.0);
@@ -48,6 +52,12 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
             "A canary",
             (contract["canary"] == true)
                 .then(|| "Verdicts are published, but the crown does not move.".into()),
+        ),
+        (
+            "Void units",
+            contract["max_void"].as_f64().map(|share| {
+                format!("A unit with no solvable scene is void. Over {}% of them void the duel, and spend no entry.", share * 100.0)
+            }),
         ),
         ("The reward", shares(&champions)),
         ("Where entries play", mode.map(str::to_owned)),

@@ -2,7 +2,7 @@
 
 use dethrone_bundle::Bundle;
 use dethrone_duel::{Fault, Side};
-use dethrone_sandbox::{Limits, Program, Sandbox, SandboxError, Server, Share};
+use dethrone_sandbox::{Entry, Limits, Program, Sandbox, SandboxError, Server, Share};
 
 /// The longest answer, as JSON.
 pub(super) const MAX_ANSWER_BYTES: usize = 512 << 10;
@@ -44,7 +44,7 @@ impl Player {
         let program = Program {
             library: SDK.into(),
             host: "kata_sn22_sdk.harness",
-            entry: entry.files().collect(),
+            entry: Entry::Files(entry.files().collect()),
             limits: LIMITS,
             packages: Default::default(),
             share: if in_turns {

@@ -13,7 +13,7 @@ use base64::engine::general_purpose::STANDARD;
 use dethrone_duel::{Fault, Sides};
 use dethrone_net::chat::Message;
 use dethrone_sandbox::{
-    Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share,
+    Entry, Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -101,7 +101,7 @@ impl Upstream {
         let program = Program {
             library: BRIDGE.into(),
             host: "upstream_bridge",
-            entry: files.chain([(TOKEN_TABLE, table.as_bytes())]).collect(),
+            entry: Entry::Files(files.chain([(TOKEN_TABLE, table.as_bytes())]).collect()),
             packages,
             limits: LIMITS,
             share: Share::WHOLE,

@@ -1,0 +1,159 @@
+//! The units lane, as the duel runner sees it.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use dethrone_bundle::screen::Finding;
+use dethrone_duel::{
+    Card, Contestant, Deal, Fault, Files, Job, Labels, Lane, Played, PlayedBy, Progress, Seat,
+    Side, Sides, Story, Unfair,
+};
+use dethrone_sandbox::{Confinement, Scratch};
+use serde_json::{Map, Value, json};
+
+use crate::play::{Bench, Machine, Staged, ours};
+use crate::unit::{Attempt, Log, Unit};
+use crate::{Contest, Evaluator, score, story};
+
+pub struct UnitsLane {
+    bench: Bench,
+    policy_hash: String,
+}
+
+pub struct Player {
+    entry: Rc<Staged>,
+    files: Files,
+}
+
+impl UnitsLane {
+    /// It starts nothing until it is asked to play.
+    pub fn new(contest: Contest, evaluator: Evaluator, machine: Machine) -> Self {
+        Self { policy_hash: contest.policy_hash(), bench: Bench::new(contest, evaluator, machine) }
+    }
+
+    /// Plays one unit of the first task, to see whether the evaluator works and `entry` runs.
+    pub async fn trial(&self, entry: Option<Contestant<'_>>) -> Result<Vec<Finding>, Fault> {
+        self.bench.find_program()?;
+        let scratch = Scratch::inside(&self.bench.machine.workspace).map_err(ours)?;
+        let folder = Some(scratch.path());
+        let mut unit = self.deal("trial").jobs.swap_remove(0);
+        if !unit.is_ready() {
+            unit = self.prepare(&unit, folder, &()).await?;
+        }
+        let Some(entry) = entry else { return Ok(Vec::new()) };
+        let player =
+            self.seat(Seat { side: Side::Challenger, entry, deal_sha256: "", folder }).await?;
+        let Played { evidence, log, .. } = self.play(&player, &unit, &()).await?;
+        let Some(play) = evidence.play else {
+            return Err(Fault::Infrastructure(format!(
+                "the expert solved no candidate of {}",
+                unit.unit_id
+            )));
+        };
+        let finding = |(what, remedy)| {
+            Finding::reject("trial", "", format!("on {}, {what}: {}", unit.task, log.error), remedy)
+        };
+        Ok(Vec::from_iter(play.failure.map(|failure| finding(failure.words()))))
+    }
+}
+
+impl Lane for UnitsLane {
+    const NAME: &'static str = "units";
+
+    type Job = Unit;
+    type Evidence = Attempt;
+    type Log = Log;
+    type Player = Player;
+
+    fn labels(&self) -> Labels {
+        let mut labels = self.bench.contest.terms().labels;
+        if self
+            .bench
+            .machine
+            .sandbox
+            .as_ref()
+            .is_some_and(|sandbox| sandbox.confinement() == Confinement::Unconfined)
+        {
+            labels.insert("platform".into(), "local, unconfined".into());
+        }
+        labels.insert("policy".into(), self.policy_hash.clone());
+        labels
+    }
+
+    fn deal(&self, seed: &str) -> Deal<Unit> {
+        self.bench.contest.deal(seed)
+    }
+
+    fn most_spent(&self, _: &[&Unit]) -> Option<String> {
+        None
+    }
+
+    async fn seat(&self, seat: Seat<'_>) -> Result<Player, Fault> {
+        Ok(Player {
+            files: Files::of_round(seat.folder)?,
+            entry: self.bench.stage(seat.entry).await?,
+        })
+    }
+
+    async fn prepare(
+        &self,
+        unit: &Unit,
+        folder: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<Unit, Fault> {
+        let scene = self.bench.prepare(unit, &Files::of_round(folder)?, progress).await?;
+        Ok(Unit { scene: Some(scene), ..unit.clone() })
+    }
+
+    async fn play(
+        &self,
+        player: &Player,
+        unit: &Unit,
+        progress: &dyn Progress,
+    ) -> Result<PlayedBy<Self>, Fault> {
+        let scene = unit.scene.clone().ok_or_else(|| ours("a unit was not prepared"))?;
+        let (play, log) = match scene.scene_seed {
+            Some(_) => {
+                let (play, log) =
+                    self.bench.play(unit, &scene, &player.entry, &player.files, progress).await?;
+                (Some(play), log)
+            }
+            None => Default::default(),
+        };
+        progress.finish_task();
+        let (unit_id, task) = (unit.unit_id.clone(), unit.task.clone());
+        Ok(Played::new(
+            Attempt { policy_hash: self.policy_hash.clone(), unit_id, task, scene, play },
+            log,
+        ))
+    }
+
+    async fn control(&self, _: &Player, _: &str) -> bool {
+        false
+    }
+
+    fn unfair(&self, _: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair> {
+        Vec::new()
+    }
+
+    async fn score(&self, played: Sides<&[PlayedBy<Self>]>) -> Result<Sides<Card>, Fault> {
+        Ok(played.map(|jobs| {
+            score::card(
+                &self.bench.contest.tasks,
+                &Vec::from_iter(jobs.iter().map(|job| &job.evidence)),
+            )
+        }))
+    }
+
+    fn stories(played: &PlayedBy<Self>) -> Vec<Story> {
+        vec![story::story(&played.evidence, &played.log)]
+    }
+
+    fn blank_details(&self) -> Map<String, Value> {
+        [("tasks".into(), json!({}))].into_iter().collect()
+    }
+
+    fn slots(&self) -> usize {
+        self.bench.machine.slots.get()
+    }
+}

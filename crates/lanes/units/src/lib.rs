@@ -1,0 +1,20 @@
+//! The units lane: both sides play the same dealt units under the operator's own evaluator.
+//!
+//! A round is a few runs of each task, and a job is one unit. [`Contest`] is the public half of a
+//! suite, from which anyone can deal and score; [`Evaluator`] is the half that plays.
+
+mod contest;
+mod lane;
+mod play;
+mod referee;
+mod score;
+pub mod screen;
+mod story;
+mod suite;
+mod unit;
+
+pub use contest::{Contest, Shapes};
+pub use lane::UnitsLane;
+pub use play::Machine;
+pub use suite::{Evaluator, Suite};
+pub use unit::Attempt;

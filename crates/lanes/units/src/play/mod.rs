@@ -1,0 +1,306 @@
+//! Having the evaluator prepare and play units, and running it again when it fails.
+
+mod host;
+mod report;
+mod slots;
+mod stage;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use dethrone_duel::{Fault, Files, Progress};
+use dethrone_rules::compare::Difference;
+use dethrone_sandbox::Sandbox;
+use dethrone_sandbox::keeper::Call;
+
+use crate::unit::{Log, Play, Scene, Unit};
+use crate::{Contest, Evaluator};
+use host::Host;
+use slots::{Slot, Slots};
+pub(crate) use stage::Staged;
+
+/// What an evaluator inherits, besides the suite's `pass_env`. The rest may hold keys.
+const INHERITED: [&str; 9] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LANG",
+    "LC_ALL",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "PYENV_VERSION",
+    "CUDA_VISIBLE_DEVICES",
+];
+
+const LAST_WORDS_CHARACTERS: usize = 300;
+
+/// Where units are played.
+#[derive(Debug, Clone)]
+pub struct Machine {
+    /// Needed if the suite runs entries' code.
+    pub sandbox: Option<Sandbox>,
+    /// For copies of entries, and each call's files.
+    pub workspace: PathBuf,
+    pub slots: NonZeroUsize,
+    /// The slots take these in turn.
+    pub devices: Vec<String>,
+}
+
+pub(crate) struct Bench {
+    pub contest: Contest,
+    pub machine: Machine,
+    evaluator: Evaluator,
+    slots: Slots,
+    stages: stage::Recent,
+    /// When each pinned file had last changed, when it was last seen to have its hash.
+    pins: RefCell<HashMap<String, SystemTime>>,
+}
+
+/// Why one call gave no result.
+enum Miss {
+    /// It is run again.
+    Evaluator(String),
+    Ours(Fault),
+}
+
+pub(crate) fn ours(error: impl ToString) -> Fault {
+    Fault::Infrastructure(error.to_string())
+}
+
+impl Bench {
+    pub fn new(contest: Contest, evaluator: Evaluator, machine: Machine) -> Self {
+        let slots = Slots::new(&machine);
+        Self {
+            contest,
+            machine,
+            evaluator,
+            slots,
+            stages: Default::default(),
+            pins: Default::default(),
+        }
+    }
+
+    pub async fn prepare(
+        &self,
+        unit: &Unit,
+        files: &Files,
+        progress: &dyn Progress,
+    ) -> Result<Scene, Fault> {
+        let list =
+            |seeds: &[u64]| Vec::from_iter(seeds.iter().map(u64::to_string)).join(",").into();
+        self.with_reruns("prepare", unit, progress, async |slot| {
+            let variables = vec![
+                ("SCENE_SEEDS", list(&unit.scene_seeds)),
+                ("DEMO_SEEDS", list(&unit.demo_seeds)),
+            ];
+            let (out, limit) = (slot.out()?, self.evaluator.prepare_limit);
+            let (prints, failure) =
+                slot.call(self.call("prepare", unit, &out, variables, limit), progress).await?;
+            let files = files.clone();
+            let scene = match failure {
+                Some(failure) => Err(Miss::Evaluator(failure)),
+                None => aside(move || report::scene(&out, &files)).await,
+            };
+            let checked = scene
+                .and_then(|scene| Ok(unit.check_scene(&self.contest, &scene).map(|()| scene)?));
+            checked.map_err(|miss| miss.with_last_words(&prints))
+        })
+        .await
+    }
+
+    pub async fn play(
+        &self,
+        unit: &Unit,
+        scene: &Scene,
+        entry: &Staged,
+        files: &Files,
+        progress: &dyn Progress,
+    ) -> Result<(Play, Log), Fault> {
+        self.with_reruns("play", unit, progress, async |slot| {
+            let out = slot.out()?;
+            let (demo, kept, needed) =
+                (out.with_file_name("demo"), files.clone(), scene.files.clone());
+            let mut variables =
+                vec![("ENTRY", entry.folder().into()), ("DEMO", demo.clone().into())];
+            // Each play gets its own copy, so that none can change what the other side is shown.
+            aside(move || {
+                fs::create_dir(&demo)?;
+                Ok(needed.iter().try_for_each(|file| kept.unpack(file, &demo))?)
+            })
+            .await?;
+            let seeds = [("SCENE_SEED", scene.scene_seed), ("DEMO_SEED", scene.demo_seed)];
+            variables.extend(
+                seeds.into_iter().filter_map(|(name, seed)| Some((name, seed?.to_string().into()))),
+            );
+            let host = entry.server().zip(self.contest.entry.hosting.as_ref());
+            let host = host.map(|(server, hosting)| Host::listen(server, hosting)).transpose()?;
+            variables.extend(host.iter().map(|host| ("POLICY", host.socket().into())));
+
+            let call = self.call("play", unit, &out, variables, self.evaluator.play_limit);
+            let (evaluator_prints, failure) = slot.call(call, progress).await?;
+            let hosted = match host {
+                Some(host) => host.finish().await?,
+                None => Default::default(),
+            };
+            let files = files.clone();
+            let reported = match failure {
+                Some(failure) => Err(Miss::Evaluator(failure)),
+                None => aside(move || report::play(&out, &files)).await,
+            };
+            let (play, error) = match (hosted.failure, reported) {
+                (_, Err(Miss::Ours(fault))) => return Err(Miss::Ours(fault)),
+                // Whatever the evaluator made of that, the entry brought it about.
+                (Some((failure, error)), reported) => {
+                    let Play { steps, media, .. } =
+                        reported.map(|(play, _)| play).unwrap_or_default();
+                    (
+                        Play {
+                            score: 0.0,
+                            steps,
+                            reason: String::new(),
+                            failure: Some(failure),
+                            media,
+                        },
+                        error,
+                    )
+                }
+                (None, reported) => {
+                    reported.map_err(|miss| miss.with_last_words(&evaluator_prints))?
+                }
+            };
+            play.check(&self.contest)?;
+            Ok((play, Log { error, entry_prints: hosted.prints, evaluator_prints }))
+        })
+        .await
+    }
+
+    pub fn find_program(&self) -> Result<(), Fault> {
+        let (program, search) =
+            (&self.evaluator.program, std::env::var_os("PATH").unwrap_or_default());
+        let can_run = |path: PathBuf| {
+            path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+        };
+        if std::env::split_paths(&search).any(|folder| can_run(folder.join(program))) {
+            return Ok(());
+        }
+        Err(ours(format!("the evaluator, {}, is missing or not executable", program.display())))
+    }
+
+    async fn with_reruns<T>(
+        &self,
+        step: &str,
+        unit: &Unit,
+        progress: &dyn Progress,
+        mut attempt: impl AsyncFnMut(&mut Slot<'_>) -> Result<T, Miss>,
+    ) -> Result<T, Fault> {
+        let (mut slot, mut tries) = (self.slots.take().await?, 0);
+        loop {
+            self.check_pins()?;
+            tries += 1;
+            let problem = match attempt(&mut slot).await {
+                Ok(result) => return self.check_pins().map(|()| result),
+                Err(Miss::Ours(fault)) => return Err(fault),
+                Err(Miss::Evaluator(problem)) => problem,
+            };
+            let account = format!(
+                "the evaluator failed {tries} time(s) to {step} {}: {problem}",
+                unit.unit_id
+            );
+            if tries > self.evaluator.reruns {
+                return Err(Fault::Infrastructure(account));
+            }
+            progress.note(&format!("Running it again, since {account}"));
+        }
+    }
+
+    fn call(
+        &self,
+        step: &str,
+        unit: &Unit,
+        out: &Path,
+        more: Vec<(&str, OsString)>,
+        limit: Duration,
+    ) -> Call {
+        let Evaluator { program, arguments, folder, pass_env, .. } = &self.evaluator;
+        let inherited = INHERITED.into_iter().chain(pass_env.iter().map(String::as_str));
+        let inherited =
+            inherited.filter_map(|name| Some((name.to_owned(), std::env::var_os(name)?)));
+        let own =
+            [("TASK", (&unit.task).into()), ("UNIT", (&unit.unit_id).into()), ("OUT", out.into())];
+        let own =
+            own.into_iter().chain(more).map(|(name, value)| (format!("DETHRONE_{name}"), value));
+        Call {
+            program: program.into(),
+            arguments: arguments.iter().cloned().chain([step.into()]).collect(),
+            folder: folder.into(),
+            environment: inherited.chain(own).collect(),
+            limit,
+        }
+    }
+
+    /// Results from two versions of an evaluator must not meet in one duel.
+    fn check_pins(&self) -> Result<(), Fault> {
+        let mut seen = self.pins.borrow_mut();
+        for (name, hash) in &self.contest.evaluator_files {
+            let changed =
+                fs::metadata(self.evaluator.folder.join(name)).and_then(|file| file.modified());
+            match changed {
+                Ok(time) if seen.get(name) == Some(&time) => {}
+                Ok(time) if self.evaluator.hash_of(name).is_ok_and(|found| found == *hash) => {
+                    _ = seen.insert(name.clone(), time)
+                }
+                _ => {
+                    return Err(ours(format!(
+                        "the evaluator's {name} has changed. Restore it, or start dethrone again"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Off this thread, which other calls are waiting on.
+async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Miss> + Send + 'static,
+) -> Result<T, Miss> {
+    tokio::task::spawn_blocking(work).await.map_err(ours)?
+}
+
+impl Miss {
+    fn with_last_words(self, prints: &str) -> Self {
+        match (self, prints.trim().lines().last()) {
+            (Self::Evaluator(problem), Some(line)) => Self::Evaluator(format!(
+                "{problem}; its last line was {:?}",
+                report::cut(line, LAST_WORDS_CHARACTERS)
+            )),
+            (other, _) => other,
+        }
+    }
+}
+
+impl From<Fault> for Miss {
+    fn from(fault: Fault) -> Self {
+        Self::Ours(fault)
+    }
+}
+
+impl From<std::io::Error> for Miss {
+    fn from(error: std::io::Error) -> Self {
+        Self::Ours(ours(format!("cannot run the evaluator or keep its files: {error}")))
+    }
+}
+
+impl From<Box<Difference>> for Miss {
+    fn from(difference: Box<Difference>) -> Self {
+        let Difference { place, recorded, expected } = *difference;
+        let expected = expected.as_str().map_or_else(|| expected.to_string(), str::to_owned);
+        Self::Evaluator(format!("it gave {recorded} for {place}, which must be {expected}"))
+    }
+}

@@ -1,0 +1,94 @@
+//! The evaluator's turns on this machine, first come first served, each with its device.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use dethrone_duel::{Fault, Progress};
+use dethrone_sandbox::Scratch;
+use dethrone_sandbox::keeper::{Call, Keeper};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::{Machine, ours};
+
+pub(super) struct Slots {
+    turns: Semaphore,
+    idle: RefCell<VecDeque<Place>>,
+    workspace: PathBuf,
+}
+
+/// Its keeper and folder are made when they are first needed.
+#[derive(Default)]
+struct Place {
+    device: Option<String>,
+    keeper: Option<Keeper>,
+    scratch: Option<Scratch>,
+}
+
+pub(super) struct Slot<'a> {
+    slots: &'a Slots,
+    place: Place,
+    _turn: SemaphorePermit<'a>,
+}
+
+impl Slots {
+    pub fn new(machine: &Machine) -> Self {
+        let mut devices = machine.devices.iter().cycle();
+        let places = (0..machine.slots.get())
+            .map(|_| Place { device: devices.next().cloned(), ..Place::default() });
+        Self {
+            turns: Semaphore::new(machine.slots.get()),
+            idle: RefCell::new(places.collect()),
+            workspace: machine.workspace.clone(),
+        }
+    }
+
+    pub async fn take(&self) -> Result<Slot<'_>, Fault> {
+        let turn = self.turns.acquire().await.map_err(ours)?;
+        let place = self.idle.borrow_mut().pop_front().unwrap_or_default();
+        Ok(Slot { slots: self, place, _turn: turn })
+    }
+}
+
+impl Slot<'_> {
+    /// An empty folder for one call's results, with nothing beside it.
+    pub fn out(&mut self) -> io::Result<PathBuf> {
+        // A folder that will not empty is given up, so that no call sees an earlier one's files.
+        let scratch =
+            match self.place.scratch.take().filter(|scratch| empty(scratch.path()).is_ok()) {
+                Some(scratch) => scratch,
+                None => Scratch::inside(&self.slots.workspace)?,
+            };
+        let out = self.place.scratch.insert(scratch).path().join("out");
+        fs::create_dir(&out).map(|()| out)
+    }
+
+    /// What it printed, and how it failed if it did. No process of it is left.
+    pub async fn call(
+        &mut self,
+        mut call: Call,
+        progress: &dyn Progress,
+    ) -> io::Result<(String, Option<String>)> {
+        for name in ["CUDA_VISIBLE_DEVICES", "DETHRONE_DEVICE"] {
+            call.environment
+                .extend(self.place.device.iter().map(|device| (name.into(), device.into())));
+        }
+        // Held here, so that it is dropped with a call that is cancelled.
+        let mut keeper = self.place.keeper.take().map_or_else(Keeper::start, Ok)?;
+        let ended = keeper.run(&call, || progress.stir()).await?;
+        self.place.keeper = Some(keeper);
+        progress.stir();
+        Ok((ended.prints, ended.ending.failure(call.limit).map(|failure| format!("it {failure}"))))
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        self.slots.idle.borrow_mut().push_back(std::mem::take(&mut self.place));
+    }
+}
+
+fn empty(folder: &Path) -> io::Result<()> {
+    fs::read_dir(folder)?.try_for_each(|inner| fs::remove_dir_all(inner?.path()))
+}

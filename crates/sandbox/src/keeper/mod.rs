@@ -1,0 +1,120 @@
+//! Running the operator's own commands, unconfined, so that nothing they start outlives them.
+//!
+//! A keeper is this binary again. It runs one command at a time, adopts whatever that leaves behind
+//! and kills it. It does the same when its socket closes, which happens however its owner ends.
+
+mod serve;
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+
+pub use serve::serve;
+
+/// The only argument with which the binary must call [`serve`].
+pub const ARGUMENT: &str = "--keeper";
+
+/// A process that is stuck in a driver cannot be killed, and must not hold us too.
+const LONGEST_SWEEP: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub program: OsString,
+    pub arguments: Vec<String>,
+    pub folder: OsString,
+    /// All of it.
+    pub environment: Vec<(String, OsString)>,
+    pub limit: Duration,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ended {
+    pub ending: Ending,
+    /// The end of its standard output and error.
+    pub prints: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Ending {
+    /// With its wait status.
+    Exited(i32),
+    TimedOut,
+    NotStarted(String),
+}
+
+/// Dropping it ends its command, and all that the command started.
+#[derive(Debug)]
+pub struct Keeper {
+    channel: Option<BufReader<UnixStream>>,
+    process: Child,
+}
+
+impl Keeper {
+    pub fn start() -> io::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        // The link still works after an upgrade has replaced the file.
+        let binary = match cfg!(target_os = "linux") {
+            true => PathBuf::from("/proc/self/exe"),
+            false => std::env::current_exe()?,
+        };
+        let process = Command::new(binary)
+            .arg0("dethrone")
+            .arg(ARGUMENT)
+            .env_clear()
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            // Ctrl-C must not end it before it has swept.
+            .process_group(0)
+            .spawn()?;
+        Ok(Self { channel: Some(BufReader::new(UnixStream::from_std(ours)?)), process })
+    }
+
+    /// Calls `printed` now and then while the command prints. If this fails or is cancelled, the
+    /// keeper must be dropped.
+    pub async fn run(&mut self, call: &Call, printed: impl Fn()) -> io::Result<Ended> {
+        let channel = self.channel.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        channel.write_all((serde_json::to_string(call)? + "\n").as_bytes()).await?;
+        loop {
+            let mut line = String::new();
+            if channel.read_line(&mut line).await? == 0 {
+                return Err(io::Error::other("its keeper was killed"));
+            }
+            match serde_json::from_str(&line)? {
+                Some(ended) => return Ok(ended),
+                None => printed(),
+            }
+        }
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.channel = None;
+        let start = Instant::now();
+        while matches!(self.process.try_wait(), Ok(None)) && start.elapsed() < LONGEST_SWEEP {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+impl Ending {
+    /// In words, unless the command succeeded.
+    pub fn failure(&self, limit: Duration) -> Option<String> {
+        match self {
+            Self::Exited(0) => None,
+            Self::Exited(status) => Some(format!("ended with {}", ExitStatus::from_raw(*status))),
+            Self::TimedOut => Some(format!("did not finish within {} s", limit.as_secs_f64())),
+            Self::NotStarted(cause) => Some(format!("could not be started: {cause}")),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The two streams: jobs that wait for a worker, and results that wait for an arena.
+
+use std::time::Duration;
+
+use async_nats::Client;
+use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::stream::{Config, LastRawMessageErrorKind, RetentionPolicy};
+use async_nats::jetstream::{self, Context};
+use dethrone_duel::Lane;
+use dethrone_rules::canonical;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::protocol::Present;
+use crate::roll::Roll;
+use crate::{ConnectError, Server};
+
+pub(crate) const JOBS: &str = "DETHRONE_JOBS";
+pub(crate) const RESULTS: &str = "DETHRONE_RESULTS";
+
+/// It changes with the form of any message, so that two versions never take each other's jobs.
+const PROTOCOL: u32 = 1;
+
+/// A failure of NATS, which may pass.
+pub(crate) type Trouble = async_nats::Error;
+
+pub struct Queue {
+    pub(crate) client: Client,
+    pub(crate) context: Context,
+    /// Names the lane's settings. A worker takes only the jobs of an arena that has the same.
+    pub terms: String,
+    lease: Duration,
+}
+
+impl Queue {
+    /// A job goes to another worker once its own has been silent for `lease`.
+    pub async fn open<L: Lane>(
+        server: &Server,
+        lane: &L,
+        lease: Duration,
+    ) -> Result<Self, ConnectError> {
+        let client = server.connect().await?;
+        let terms =
+            canonical::digest(&json!([PROTOCOL, L::NAME, lane.labels()])).unwrap_or_default();
+        let queue = Self {
+            context: jetstream::new(client.clone()),
+            client,
+            terms: terms[..16].into(),
+            lease,
+        };
+        let made = queue.make().await;
+        made.map_err(|cause| {
+            server.unavailable(format!("{cause}. It needs JetStream, as `nats-server -js` has"))
+        })?;
+        Ok(queue)
+    }
+
+    /// The name of each worker that answers a roll call, and whether it has our terms.
+    pub async fn workers(&self) -> Vec<(String, bool)> {
+        let present = Roll::call(self.client.clone(), &self.terms).await.present();
+        present.into_iter().map(|Present { name, terms, .. }| (name, terms == self.terms)).collect()
+    }
+
+    /// Makes whatever the server lacks, as it may after losing its store.
+    pub(crate) async fn make(&self) -> Result<PullConsumer, Trouble> {
+        let stream = |name: &str, subjects: &str, retention| {
+            self.context.get_or_create_stream(Config {
+                name: name.into(),
+                subjects: vec![subjects.into()],
+                retention,
+                ..Config::default()
+            })
+        };
+        stream(RESULTS, "dethrone.results.>", RetentionPolicy::Limits).await?;
+        let consumer = pull::Config {
+            durable_name: Some(self.terms.clone()),
+            filter_subject: format!("dethrone.jobs.{}.>", self.terms),
+            ack_wait: self.lease,
+            max_ack_pending: -1,
+            max_waiting: 1 << 16,
+            ..Default::default()
+        };
+        Ok(stream(JOBS, "dethrone.jobs.>", RetentionPolicy::WorkQueue)
+            .await?
+            .create_consumer(consumer)
+            .await?)
+    }
+
+    /// Returns once `subject` holds a message: this one, unless it had one.
+    pub(crate) async fn store_once(
+        &self,
+        subject: String,
+        message: &impl Serialize,
+    ) -> Result<(), Trouble> {
+        let message = PublishMessage::build()
+            .payload(serde_json::to_vec(message)?.into())
+            .expected_last_subject_sequence(0);
+        match self.context.send_publish(subject, message).await?.await {
+            Err(error) if error.kind() != PublishErrorKind::WrongLastSequence => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) async fn stored(
+        &self,
+        stream: &str,
+        subject: &str,
+    ) -> Result<Option<Vec<u8>>, Trouble> {
+        match self
+            .context
+            .get_stream_no_info(stream)
+            .await?
+            .get_last_raw_message_by_subject(subject)
+            .await
+        {
+            Ok(message) => Ok(Some(message.payload.into())),
+            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(crate) async fn purge(&self, stream: &str, subjects: String) -> Result<(), Trouble> {
+        self.context.get_stream_no_info(stream).await?.purge().filter(subjects).await?;
+        Ok(())
+    }
+}

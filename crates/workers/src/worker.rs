@@ -1,0 +1,331 @@
+//! Taking jobs from the queue and playing them. A worker keeps nothing that it cannot fetch again.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+use std::{fs, io};
+
+use async_nats::jetstream::consumer::PullConsumer;
+use async_nats::jetstream::{AckKind, Message};
+use dethrone_bundle::{ArchiveLimits, Attachment, Bundle};
+use dethrone_duel::{Contestant, Evidence, Fault, Files, Job, Lane, Progress, Seat};
+use dethrone_sandbox::Scratch;
+use futures_util::future::{join, join_all};
+use futures_util::{StreamExt, TryStreamExt};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::objects::Lost;
+use crate::protocol::{Body, Done, Failed, Order, Present, ROLL};
+use crate::queue::{JOBS, Queue, RESULTS, Trouble};
+
+const BEAT: Duration = Duration::from_millis(500);
+const PULL_TIME: Duration = Duration::from_secs(2);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(30);
+
+/// Well under a server's usual limit of 1 MiB, even once it is escaped.
+const MAX_INLINE_BYTES: usize = 256 << 10;
+
+/// A King and its challenger.
+const ENTRIES_KEPT: usize = 2;
+
+pub struct Worker<'a, L> {
+    pub lane: &'a L,
+    pub queue: &'a Queue,
+    /// No other worker may have it.
+    pub name: String,
+    pub workspace: PathBuf,
+    /// How long a job may make no progress before it is given up.
+    pub stall: Duration,
+    pub log: &'a dyn Fn(&str),
+}
+
+struct Entry {
+    bundle: Bundle,
+    attached: Files,
+    _folder: Scratch,
+}
+
+/// By the hash of the archive, the last one used first.
+type Entries = Mutex<VecDeque<(String, Rc<Entry>)>>;
+
+/// Why a job was not finished here.
+enum Dropped {
+    /// NATS, or a file in it, is missing for now.
+    Later,
+    /// Someone else has finished it, or nobody wants it any more.
+    Unwanted,
+    Failed(String),
+}
+
+/// When a job last made progress. Nothing once it is played.
+struct Pulse<'a> {
+    last: Cell<Option<Instant>>,
+    log: &'a dyn Fn(&str),
+}
+
+impl<L: Lane> Worker<'_, L> {
+    /// Dropping the future ends every job, each of which then goes to another worker.
+    pub async fn work(&self) -> Infallible {
+        let entries = Entries::default();
+        let slots = join_all((0..self.lane.slots()).map(|_| self.fill_slot(&entries)));
+        join(self.answer_the_roll(), slots).await.0
+    }
+
+    async fn answer_the_roll(&self) -> Infallible {
+        let Queue { client, terms, .. } = self.queue;
+        let present =
+            Present { name: self.name.clone(), terms: terms.clone(), slots: self.lane.slots() };
+        let (answer, mut strangers) =
+            (serde_json::to_vec(&present).unwrap_or_default(), Vec::new());
+        loop {
+            if let Ok(mut calls) = client.subscribe(ROLL).await {
+                while let Some(call) = calls.next().await {
+                    if call.payload != terms.as_bytes() && !strangers.contains(&call.payload) {
+                        (self.log)(
+                            "an arena on this server has other settings, so its jobs are not taken",
+                        );
+                        strangers.push(call.payload);
+                    }
+                    let Some(inbox) = call.reply else { continue };
+                    let _ = client.publish(inbox, answer.clone().into()).await;
+                }
+            }
+            sleep(RETRY_AFTER).await;
+        }
+    }
+
+    async fn fill_slot(&self, entries: &Entries) -> Infallible {
+        let (mut consumer, mut rest, mut is_cut_off) = (None, RETRY_AFTER, false);
+        loop {
+            let pulled = self.pull(&mut consumer).await;
+            if let Err(trouble) = &pulled
+                && !is_cut_off
+            {
+                (self.log)(&format!("waiting for NATS: {trouble}"));
+            }
+            is_cut_off = pulled.is_err();
+            match pulled {
+                Ok(Some(message)) if self.take(&message, entries).await => rest = RETRY_AFTER,
+                // A broken machine fails fast, and would otherwise take every job.
+                Ok(Some(_)) => {
+                    sleep(rest).await;
+                    rest = (2 * rest).min(LONGEST_REST);
+                }
+                Ok(None) => {}
+                Err(_) => sleep(RETRY_AFTER).await,
+            }
+        }
+    }
+
+    async fn pull(&self, consumer: &mut Option<PullConsumer>) -> Result<Option<Message>, Trouble> {
+        let known = match consumer.take() {
+            Some(known) => known,
+            None => self.queue.make().await?,
+        };
+        let mut batch = known.batch().max_messages(1).expires(PULL_TIME).messages().await?;
+        let message = timeout(2 * PULL_TIME, batch.try_next()).await??;
+        *consumer = Some(known);
+        Ok(message)
+    }
+
+    /// False if the job failed here.
+    async fn take(&self, message: &Message, entries: &Entries) -> bool {
+        let Ok(order) = serde_json::from_slice::<Order>(&message.payload) else {
+            return message.ack_with(AckKind::Term).await.is_ok();
+        };
+        let pulse = Pulse { last: Cell::new(Some(Instant::now())), log: self.log };
+        let ended = tokio::select! {
+            ended = self.carry_out(&order, entries, &pulse) => ended,
+            dropped = self.hold(message, &pulse) => Err(dropped),
+        };
+        let failed = match ended {
+            Err(Dropped::Later) => {
+                let _ = message.ack_with(AckKind::Nak(Some(RETRY_AFTER))).await;
+                return true;
+            }
+            Ok(()) | Err(Dropped::Unwanted) => None,
+            Err(Dropped::Failed(reason)) => {
+                (self.log)(&format!("giving a job up, since {reason}"));
+                Some(Failed { worker: self.name.clone(), reason })
+            }
+        };
+        // If either of these is lost, the job comes round again and finds its result.
+        let news = serde_json::to_vec(&failed).unwrap_or_default();
+        let _ = self.queue.client.publish(order.news_subject(), news.into()).await;
+        let _ = message.ack().await;
+        failed.is_none()
+    }
+
+    /// Keeps the job's lease for as long as it makes progress and is still in the queue.
+    async fn hold(&self, message: &Message, pulse: &Pulse<'_>) -> Dropped {
+        loop {
+            sleep(BEAT).await;
+            if pulse.last.get().is_some_and(|last| last.elapsed() > self.stall) {
+                return Dropped::Failed(format!(
+                    "it made no progress for {} s",
+                    self.stall.as_secs()
+                ));
+            }
+            let _ = message.ack_with(AckKind::Progress).await;
+            if let Ok(Ok(None)) = timeout(BEAT, self.queue.stored(JOBS, &message.subject)).await {
+                return Dropped::Unwanted;
+            }
+        }
+    }
+
+    /// Succeeds only once a result is stored, with all of its files.
+    async fn carry_out(
+        &self,
+        order: &Order,
+        entries: &Entries,
+        pulse: &Pulse<'_>,
+    ) -> Result<(), Dropped> {
+        if self.queue.stored(RESULTS, &order.result_subject()).await?.is_some() {
+            return Err(Dropped::Unwanted);
+        } else if order.avoid.contains(&self.name) {
+            return Err(Dropped::Later);
+        }
+        let (folder, job) = (
+            Scratch::inside(&self.workspace)?,
+            L::Job::deserialize(&order.job).map_err(io::Error::from)?,
+        );
+        let (files, folder) = (Files::inside(folder.path()), Some(folder.path()));
+        let (text, mut named) = match &order.seat {
+            None => {
+                let ready = self.lane.prepare(&job, folder, pulse).await?;
+                (serde_json::to_string(&ready), Vec::from_iter(ready.files().into_iter().cloned()))
+            }
+            Some(seating) => {
+                let kept = self.entry(order, &seating.archive, entries, pulse).await?;
+                self.queue.fetch(&order.arena, job.files(), &files, pulse).await?;
+                let entry =
+                    Contestant { bundle: &kept.bundle, seal: None, attached: Some(&kept.attached) };
+                let player = self
+                    .lane
+                    .seat(Seat {
+                        side: seating.side,
+                        entry,
+                        deal_sha256: &seating.deal_sha256,
+                        folder,
+                    })
+                    .await?;
+                pulse.stir();
+                let played = self.lane.play(&player, &job, pulse).await?;
+                let new =
+                    played.evidence.files().into_iter().filter(|file| !job.files().contains(file));
+                (serde_json::to_string(&played), new.cloned().collect())
+            }
+        };
+        pulse.last.set(None);
+        let result = match text.map_err(io::Error::from)? {
+            text if text.len() <= MAX_INLINE_BYTES => Body::Inline(text),
+            text => {
+                Body::Stored(named.push_mut(files.keep("result.json", text.as_bytes())?).clone())
+            }
+        };
+        let done = Done { worker: self.name.clone(), result, files: named };
+        // The result may have taken hours, so it waits here for as long as NATS is away.
+        let mut is_told = false;
+        while let Err(lost) = self.deliver(order, &done, &files).await {
+            let Lost::Nats(trouble) = lost else { return Err(lost.into()) };
+            if !std::mem::replace(&mut is_told, true) {
+                (self.log)(&format!("keeping a result until NATS takes it: {trouble}"));
+            }
+            sleep(RETRY_AFTER).await;
+            let _ = self.queue.make().await;
+        }
+        let what = order
+            .seat
+            .as_ref()
+            .map_or("prepared".into(), |seating| format!("played the {} on", seating.side));
+        (self.log)(&format!("{what} {}", job.name()));
+        Ok(())
+    }
+
+    async fn deliver(&self, order: &Order, done: &Done, files: &Files) -> Result<(), Lost> {
+        for file in &done.files {
+            self.queue.objects(&order.arena).await?.send(file, files).await?;
+        }
+        Ok(self.queue.store_once(order.result_subject(), done).await?)
+    }
+
+    async fn entry(
+        &self,
+        order: &Order,
+        archive: &Attachment,
+        entries: &Entries,
+        pulse: &Pulse<'_>,
+    ) -> Result<Rc<Entry>, Dropped> {
+        let mut recent = entries.lock().await;
+        pulse.stir();
+        let known = recent
+            .iter()
+            .position(|(hash, _)| *hash == archive.sha256)
+            .and_then(|at| recent.remove(at));
+        recent.truncate(ENTRIES_KEPT - 1);
+        let entry = match known {
+            Some((_, entry)) => entry,
+            None => {
+                let folder = Scratch::inside(&self.workspace)?;
+                let attached = Files(folder.path().into());
+                self.queue.fetch(&order.arena, [archive], &attached, pulse).await?;
+                let bundle =
+                    Bundle::unpack(&fs::read(attached.path(archive))?, ArchiveLimits::ANY_ENTRY)
+                        .map_err(io::Error::other)?;
+                self.queue.fetch(&order.arena, &bundle.attachments(), &attached, pulse).await?;
+                Rc::new(Entry { bundle, attached, _folder: folder })
+            }
+        };
+        recent.push_front((archive.sha256.clone(), entry.clone()));
+        Ok(entry)
+    }
+}
+
+impl Progress for Pulse<'_> {
+    fn note(&self, text: &str) {
+        (self.log)(text);
+    }
+
+    fn add_tasks(&self, _: usize) {}
+
+    fn finish_task(&self) {
+        self.stir();
+    }
+
+    fn stir(&self) {
+        self.last.update(|last| last.map(|_| Instant::now()));
+    }
+}
+
+impl From<Lost> for Dropped {
+    fn from(lost: Lost) -> Self {
+        match lost {
+            Lost::Absent | Lost::Nats(_) => Self::Later,
+            Lost::Here(error) => error.into(),
+        }
+    }
+}
+
+impl From<Trouble> for Dropped {
+    fn from(_: Trouble) -> Self {
+        Self::Later
+    }
+}
+
+impl From<io::Error> for Dropped {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(format!("it cannot read or keep a job's files: {error}"))
+    }
+}
+
+impl From<Fault> for Dropped {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.to_string())
+    }
+}
