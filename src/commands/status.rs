@@ -87,7 +87,7 @@ fn render(status: &Status) -> Vec<String> {
             if contract.canary { ", a canary: the crown does not move" } else { "" }
         ));
         lines.extend([
-            format!("  rule: {}", contract.crown),
+            format!("  rule: {}", contract.rule_in_words()),
             format!("  entropy: {}", contract.entropy.label()),
         ]);
         lines.extend(

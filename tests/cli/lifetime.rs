@@ -3,27 +3,15 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
-use std::path::Path;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Scratch, wait_until, whole_machine};
+use crate::support::{Scratch, processes_under, wait_until, whole_machine};
 
 const STUBBORN: &str = "import signal, time
 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 time.sleep(600)";
-
-/// Every sandboxed process works in a folder under the temporary one.
-fn processes_under(folder: &Path) -> usize {
-    let working_folder = |process: fs::DirEntry| fs::read_link(process.path().join("cwd")).ok();
-    fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .filter_map(working_folder)
-        .filter(|cwd| cwd.starts_with(folder))
-        .count()
-}
 
 /// Signals a duel in full play. Returns its exit code and how many staged folders it left.
 fn end_with(signal: Signal) -> (Option<i32>, usize) {

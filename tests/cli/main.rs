@@ -22,5 +22,6 @@ mod sdk;
 mod short_duel;
 mod staging;
 mod support;
+mod units;
 mod upstream;
 mod workbench;

@@ -126,3 +126,14 @@ pub fn wait_until(what: &str, done: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(20));
     }
 }
+
+/// By their working folder.
+pub fn processes_under(folder: &Path) -> usize {
+    let working_folder = |process: fs::DirEntry| fs::read_link(process.path().join("cwd")).ok();
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(working_folder)
+        .filter(|cwd| cwd.starts_with(folder))
+        .count()
+}

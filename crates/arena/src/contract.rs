@@ -88,6 +88,11 @@ impl Contract {
         canonical::digest(self).expect("a contract's keys are text")
     }
 
+    /// The crown rule, in a sentence.
+    pub fn rule_in_words(&self) -> String {
+        if self.max_void.is_some() { format!("{:#}", self.crown) } else { self.crown.to_string() }
+    }
+
     /// The part that a dealt duel cannot outlive a change to.
     pub fn terms(&self) -> String {
         format!("{:?} {} {}", self.mode, self.policy_hash, self.materials_sha256)

@@ -48,11 +48,12 @@ impl Note {
         let (entrant, king) = (challenger.or(king), king.unwrap_or("nobody"));
         let challenger = challenger.unwrap_or("nobody");
         let message = match act {
-            Act::Contract { contract, .. } if contract.max_void.is_some() => {
-                format!("contract {} is in force; {:#}", event["spec_version"], contract.crown)
-            }
             Act::Contract { contract, .. } => {
-                format!("contract {} is in force; {}", event["spec_version"], contract.crown)
+                format!(
+                    "contract {} is in force; {}",
+                    event["spec_version"],
+                    contract.rule_in_words()
+                )
             }
             Act::Entry { review, .. } if review.is_empty() => {
                 format!("{challenger} joins the queue")

@@ -171,6 +171,17 @@ fn twenty_copies_take_at_most_one_sequential_crown_in_twenty() {
 }
 
 #[test]
+fn a_sequential_rule_fitted_to_rounds_keeps_its_bound_and_saves_units() {
+    // The mean of sixteen pass-or-fail units on which equal sides disagree a third of the time.
+    let noise = Noise::Graded((0.32_f64 / 16.0).sqrt());
+    let fitted = Settings::default().rule_over(RuleName::Sequential, 16).unwrap();
+    let [fitted, plain] = [fitted, rule(json!({"rule": "sequential"}))]
+        .map(|rule| calibrate(&rule, &noise, &[0.1], 1000, 1).unwrap());
+    assert!(fitted.copy_in_twenty <= 0.05 && fitted.gains[0].crowned > 0.88, "{fitted:?}");
+    assert!(2.0 * fitted.gains[0].mean_units < plain.gains[0].mean_units, "{fitted:?} {plain:?}");
+}
+
+#[test]
 fn a_real_gain_usually_wins() {
     let found =
         calibrate(&rule(json!({"rule": "sequential"})), &Noise::PassFail(0.32), &[0.1], 500, 2)

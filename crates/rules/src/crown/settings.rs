@@ -6,6 +6,9 @@ use super::sequential::millionths;
 use super::{CrownError, Pair, Params, Rule, Ruling, SCALE, Spend, Standing, require};
 use crate::units::Count;
 
+/// Wide enough that the lead on a round is seldom cut off.
+const SPAN_OF_ONE_UNIT: f64 = 1.5;
+
 /// Enough to reach the bar at any try.
 const LEAST_ROUNDS: usize = 60;
 
@@ -56,7 +59,7 @@ impl Settings {
             fitted.units = self.units.or(Some(most.max(LEAST_ROUNDS) as u32));
             if self.span.is_none() {
                 let gain = self.gain.unwrap_or(Params::default().gain as f64 / SCALE as f64);
-                let span = (units as f64).sqrt().recip().max(2.0 * gain).min(1.0);
+                let span = (SPAN_OF_ONE_UNIT / (units as f64).sqrt()).max(2.0 * gain).min(1.0);
                 (fitted.span, fitted.gain) = (Some(span), Some(gain / span));
                 fitted.margin = self.margin.map(|margin| margin / span);
             }
