@@ -91,7 +91,7 @@ def bare_call(root: Path) -> float:
     for number in range(calls):
         (root / "bare" / str(number)).mkdir(parents=True)
         environment = {"DETHRONE_OUT": str(root / "bare" / str(number))}
-        os.waitpid(os.posix_spawn("/bin/sh", ["sh", root / "evaluator.sh"], environment), 0)
+        os.waitpid(os.posix_spawnp("sh", ["sh", f"{root}/evaluator.sh"], environment), 0)
     return (time.perf_counter() - start) / calls
 
 
@@ -165,9 +165,7 @@ def stopping() -> None:
     false, power = found["copy"]["crowned"], found["gains"][0]["crowned"]
     z = statistics.NormalDist().inv_cdf
     fixed = ((z(1 - false) + z(power)) * spread / 0.1) ** 2
-    print(
-        f"fixed size, with {false:.1%} false crowns and {power:.1%} power: {fixed * tasks:.0f} units"
-    )
+    print(f"fixed size, {false:.1%} false crowns, {power:.1%} power: {fixed * tasks:.0f} units")
     for trial in (found["copy"], *found["gains"]):
         units, crowned = trial["mean_units"] * tasks, trial["crowned"]
         print(f"sequential, lead {trial['gain']:.2f}: {units:.0f} units, {crowned:.1%} crowned")

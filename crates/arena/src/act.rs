@@ -105,7 +105,7 @@ pub enum Act {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RoundDetail {
-    /// Each job's file, in dealt order.
+    /// Its files, in dealt order.
     pub evidence: Sides<Vec<String>>,
     pub parts: Sides<Vec<Part>>,
 }
@@ -118,7 +118,11 @@ pub(crate) struct Exhibit<E> {
     pub digest: String,
     pub side: Side,
     /// From rooms, the receipt of each attempt at the job.
-    pub evidence: E,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<E>,
+    /// Instead, in a lane whose jobs are small units: the evidence of several, in dealt order.
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<E>,
 }
 
 impl Act {

@@ -81,6 +81,7 @@ impl Arena {
             let is_new = !frozen.path(file).exists();
             if frozen.check(file).is_err() {
                 let received = File::open(source).and_then(|content| frozen.receive(file, content));
+                let received = received.and_then(|()| frozen.sync(std::slice::from_ref(file)));
                 received.map_err(ArenaError::file("freeze", &file.name))?;
             }
             copied.extend(is_new.then(|| frozen.path(file)));

@@ -10,6 +10,7 @@ use dethrone_duel::{
 use dethrone_ledger::{Shelf, compress};
 use dethrone_rules::crown::Ruling;
 use dethrone_rules::ids;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::act::{Exhibit, RoundDetail};
@@ -17,6 +18,9 @@ use crate::progress::TaskCount;
 use crate::session::Session;
 use crate::state::{Duel, Entry, State, Submission, round_seed};
 use crate::{Act, Arena, ArenaError};
+
+/// Few enough that the largest evidence stays within what a reader takes.
+const UNITS_IN_A_FILE: usize = 100;
 
 /// A duel as it stood when play was taken up.
 pub(crate) struct Bout {
@@ -36,7 +40,7 @@ pub(crate) struct Table<'a> {
 
 pub(crate) struct Played {
     result: DuelResult,
-    /// Each job's file.
+    /// As it is stored.
     evidence: Sides<Vec<Vec<u8>>>,
     /// What the evidence names, and where that is.
     named: Vec<Attachment>,
@@ -150,9 +154,10 @@ impl Table<'_> {
         if decision.is_ok_and(|decision| matches!(decision.verdict, Ruling::Crown | Ruling::Hold)) {
             session.publish_source(challenger)?;
         }
-        for file in &played.named {
-            session.files().link(Files::shelf(file), &file.sha256, &played.files.path(file))?;
-        }
+        let ledger = session.files();
+        played.named.par_iter().try_for_each(|file| {
+            ledger.link(Files::shelf(file), &file.sha256, &played.files.path(file))
+        })?;
         let put = |files: Vec<Vec<u8>>| {
             files
                 .iter()
@@ -176,13 +181,16 @@ impl Table<'_> {
         result: &DuelResult,
         jobs: &[impl Serialize],
     ) -> Result<Vec<Vec<u8>>, ArenaError> {
-        let file = |evidence| {
+        let has_units = !result.cards[side].units.is_empty();
+        let file = |jobs: &[_]| {
             let (deal_sha256, digest) =
                 (result.deal_sha256.clone(), self.bout.sides[side].party.digest.clone());
-            let json = serde_json::to_vec(&Exhibit { deal_sha256, digest, side, evidence });
+            let (evidence, units) =
+                if has_units { (None, Vec::from_iter(jobs)) } else { (jobs.first(), Vec::new()) };
+            let json = serde_json::to_vec(&Exhibit { deal_sha256, digest, side, evidence, units });
             json.map(|json| compress(&json))
                 .map_err(|error| ArenaError::file("write", "the evidence")(error.into()))
         };
-        jobs.iter().map(file).collect()
+        jobs.chunks(if has_units { UNITS_IN_A_FILE } else { 1 }).map(file).collect()
     }
 }

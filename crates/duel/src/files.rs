@@ -39,7 +39,7 @@ impl Files {
         self.0.join(&file.sha256).with_extension(if file.is_clip() { "mp4" } else { "" })
     }
 
-    /// Stores `content` durably.
+    /// It is durable only after [`sync`](Self::sync).
     pub fn keep(&self, name: &str, content: impl Read) -> io::Result<Attachment> {
         self.write(|copy| Attachment::read(name, content, copy))
     }
@@ -47,6 +47,15 @@ impl Files {
     /// As [`keep`](Self::keep), but only if `content` is that of `file`.
     pub fn receive(&self, file: &Attachment, content: impl Read) -> io::Result<()> {
         self.write(|copy| file.copy(content, copy).map(|()| file.clone())).map(drop)
+    }
+
+    pub fn sync(&self, files: &[Attachment]) -> io::Result<()> {
+        let folder = files.first().map(|_| self.0.clone());
+        files
+            .iter()
+            .map(|file| self.path(file))
+            .chain(folder)
+            .try_for_each(|path| File::open(path)?.sync_all())
     }
 
     /// Reads the whole file, to see that it has its hash.
@@ -70,8 +79,7 @@ impl Files {
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(&self.0)?;
         let file = fill(partial.as_file())?;
-        partial.as_file().sync_all()?;
         partial.persist(self.path(&file))?;
-        File::open(&self.0)?.sync_all().map(|()| file)
+        Ok(file)
     }
 }

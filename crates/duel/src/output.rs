@@ -196,6 +196,7 @@ impl Output {
             played.evidence.transcript().map(|part| (slot.transcript(), canonical::pretty(part)));
         // The record comes last: a crash between the two leaves a job that is simply played again.
         self.write_aside(
+            played.evidence.files(),
             transcript
                 .into_iter()
                 .chain([(slot.record(), serde_json::to_string(&record))])
@@ -211,19 +212,22 @@ impl Output {
         key: String,
     ) -> Result<(), OutputError> {
         let record = Record { key, paid: false, played: job };
-        self.write_aside(vec![(prepared(job), serde_json::to_string(&record))]).await
+        self.write_aside(job.files(), vec![(prepared(job), serde_json::to_string(&record))]).await
     }
 
     /// Off this thread, which keeps the clocks of the jobs that are still running. It goes on even
-    /// if the future is dropped.
+    /// if the future is dropped. What the files name is made durable first.
     async fn write_aside(
         &self,
+        named: Vec<&Attachment>,
         files: Vec<(String, serde_json::Result<String>)>,
     ) -> Result<(), OutputError> {
         let Some(Folder { root, lock }) = &self.folder else { return Ok(()) };
-        let (folder, lock) = (root.clone(), lock.clone());
+        let (folder, lock, named) =
+            (root.clone(), lock.clone(), Vec::from_iter(named.into_iter().cloned()));
         let written = tokio::task::spawn_blocking(move || {
-            let _held = lock;
+            let (_held, kept) = (lock, Files::inside(&folder));
+            kept.sync(&named).map_err(|source| OutputError::Write { path: kept.0, source })?;
             files.into_iter().try_for_each(|(name, content)| {
                 let path = folder.join(name);
                 let written =

@@ -146,7 +146,7 @@ impl<L: Lane> InWorkers<L> {
         Done { worker, result, files: named }: Done,
         files: &Files,
     ) -> Result<(String, String), Lost> {
-        self.queue.fetch(&self.arena, &named, files, &()).await?;
+        self.queue.objects(&self.arena).fetch(&named, files, &()).await?;
         match result {
             Body::Inline(text) => Ok((text, worker)),
             Body::Stored(file) => {
@@ -167,7 +167,7 @@ impl<L: Lane> InWorkers<L> {
             if sent.get(&file.sha256).is_some_and(|seen| seen.elapsed() < LOOK_EVERY) {
                 continue;
             }
-            let objects = self.queue.objects(&self.arena).await?;
+            let objects = self.queue.objects(&self.arena);
             match source {
                 Some(source) => objects.send(file, source).await?,
                 None if objects.has(file).await? => {}
@@ -297,7 +297,7 @@ impl<L: Lane> Lane for InWorkers<L> {
         let purged = async {
             self.queue.purge(JOBS, format!("dethrone.jobs.*.{}.>", self.arena)).await?;
             self.queue.purge(RESULTS, format!("dethrone.results.{}.>", self.arena)).await?;
-            self.queue.purge_objects(&self.arena).await
+            self.queue.objects(&self.arena).purge().await
         };
         let _ = purged.await;
     }

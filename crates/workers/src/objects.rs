@@ -1,16 +1,17 @@
 //! Moving files through an arena's object store. They are streamed, and checked as they arrive.
 
+use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use async_nats::Client;
-use async_nats::jetstream::object_store::{Config, InfoErrorKind, ObjectStore};
+use async_nats::jetstream::object_store::{Config, InfoErrorKind, ObjectInfo, ObjectStore};
 use dethrone_bundle::Attachment;
 use dethrone_duel::{Files, Progress};
 use futures_util::future::join;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::queue::{Queue, Trouble};
@@ -18,11 +19,10 @@ use crate::queue::{Queue, Trouble};
 const CHUNK_BYTES: usize = 128 << 10;
 const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
-pub(crate) struct Objects {
-    store: ObjectStore,
-    client: Client,
-    /// How often the client had connected when this was opened.
-    connects: u64,
+/// One arena's.
+pub(crate) struct Objects<'a> {
+    queue: &'a Queue,
+    bucket: String,
 }
 
 pub(crate) enum Lost {
@@ -40,46 +40,15 @@ struct Arrived {
 }
 
 impl Queue {
-    pub(crate) async fn objects(&self, arena: &str) -> Result<Objects, Trouble> {
-        let bucket = format!("dethrone-{arena}");
-        let store = match self.context.get_object_store(&bucket).await {
-            Ok(store) => store,
-            Err(_) => {
-                self.context
-                    .create_object_store(Config { bucket, max_bytes: -1, ..Config::default() })
-                    .await?
-            }
-        };
-        Ok(Objects { store, client: self.client.clone(), connects: connects(&self.client) })
-    }
-
-    pub(crate) async fn fetch(
-        &self,
-        arena: &str,
-        wanted: impl IntoIterator<Item = &Attachment>,
-        into: &Files,
-        progress: &dyn Progress,
-    ) -> Result<(), Lost> {
-        for file in wanted.into_iter().filter(|file| !into.path(file).exists()) {
-            self.objects(arena).await?.fetch(file, into, progress).await?;
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn purge_objects(&self, arena: &str) -> Result<(), Trouble> {
-        self.purge(&format!("OBJ_dethrone-{arena}"), format!("$O.dethrone-{arena}.>")).await
+    pub(crate) fn objects(&self, arena: &str) -> Objects<'_> {
+        Objects { queue: self, bucket: format!("dethrone-{arena}") }
     }
 }
 
-impl Objects {
+impl Objects<'_> {
     /// An empty file is never sent.
     pub async fn has(&self, file: &Attachment) -> Result<bool, Trouble> {
-        match self.store.info(&file.sha256).await {
-            _ if file.bytes == 0 => Ok(true),
-            Ok(info) => Ok(!info.deleted && info.size as u64 == file.bytes),
-            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(false),
-            Err(error) => Err(error.into()),
-        }
+        Ok(file.bytes == 0 || self.find(file).await?.is_some())
     }
 
     pub async fn put(
@@ -87,7 +56,7 @@ impl Objects {
         file: &Attachment,
         mut content: impl AsyncRead + Unpin,
     ) -> Result<(), Trouble> {
-        Ok(self.store.put(&*file.sha256, &mut content).await.map(drop)?)
+        Ok(self.store().await?.put(&*file.sha256, &mut content).await.map(drop)?)
     }
 
     /// Unless the store has it.
@@ -97,54 +66,79 @@ impl Objects {
         }
         // Bytes that had changed here would be refused by every reader, for ever.
         let (source, expected, path) = (from.clone(), file.clone(), from.path(file));
-        let checked = tokio::task::spawn_blocking(move || source.check(&expected)).await;
+        let checked = spawn_blocking(move || {
+            source.check(&expected).and_then(|()| File::open(source.path(&expected)))
+        })
+        .await;
         let unreadable =
             |error: io::Error| Lost::Here(io::Error::other(format!("{}: {error}", path.display())));
-        checked.unwrap_or_else(|panic| Err(panic.into())).map_err(unreadable)?;
-        Ok(self.put(file, tokio::fs::File::open(&path).await.map_err(unreadable)?).await?)
+        let content = checked.unwrap_or_else(|panic| Err(panic.into())).map_err(unreadable)?;
+        Ok(self.put(file, tokio::fs::File::from_std(content)).await?)
     }
 
-    async fn fetch(
+    /// Those that are not in `into` yet.
+    pub async fn fetch(
+        &self,
+        wanted: impl IntoIterator<Item = &Attachment>,
+        into: &Files,
+        progress: &dyn Progress,
+    ) -> Result<(), Lost> {
+        for file in wanted.into_iter().filter(|file| !into.path(file).exists()) {
+            match file.bytes {
+                0 => into.receive(file, io::empty()).map_err(Lost::Here)?,
+                _ => self.fetch_one(file, into, progress).await?,
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn purge(&self) -> Result<(), Trouble> {
+        self.queue.purge(&format!("OBJ_{}", self.bucket), format!("$O.{}.>", self.bucket)).await
+    }
+
+    async fn fetch_one(
         &self,
         file: &Attachment,
         into: &Files,
         progress: &dyn Progress,
     ) -> Result<(), Lost> {
-        if !self.has(file).await? {
-            return Err(Lost::Absent);
-        }
+        let connects = || self.queue.client.statistics().connects.load(Ordering::Relaxed);
+        let (before, info) = (connects(), self.find(file).await?.ok_or(Lost::Absent)?);
         let ((sender, chunks), expected, into) = (mpsc::channel(8), file.clone(), into.clone());
-        let kept = tokio::task::spawn_blocking(move || {
+        let kept = spawn_blocking(move || {
             into.receive(&expected, Arrived { chunks, current: Cursor::default() })
         });
-        let (read, kept) = join(self.read(file, sender, progress), kept).await;
+        let (read, kept) = join(self.read(&info, sender, progress), kept).await;
         match (read, kept.unwrap_or_else(|panic| Err(panic.into()))) {
             (_, Ok(())) => Ok(()),
             (_, Err(error)) if error.kind() != io::ErrorKind::InvalidData => Err(Lost::Here(error)),
             // A transfer that a restart of the server broke off is only tried again.
-            (Err(trouble), _) if self.has_reconnected() => Err(Lost::Nats(trouble)),
+            (Err(trouble), _) if connects() != before => Err(Lost::Nats(trouble)),
             _ => Err(self
-                .store
+                .store()
+                .await?
                 .delete(&file.sha256)
                 .await
                 .map_or_else(|error| Lost::Nats(error.into()), |()| Lost::Absent)),
         }
     }
 
-    fn has_reconnected(&self) -> bool {
-        connects(&self.client) != self.connects
-    }
-
     async fn read(
         &self,
-        file: &Attachment,
+        info: &ObjectInfo,
         chunks: mpsc::Sender<Vec<u8>>,
         progress: &dyn Progress,
     ) -> Result<(), Trouble> {
-        if file.bytes == 0 {
-            return Ok(());
+        // The library makes a consumer for each object, which costs more than a small one does. The
+        // layout is that of the object store's specification, ADR-20.
+        if info.chunks == 1 {
+            let (stream, subject) =
+                (format!("OBJ_{}", self.bucket), format!("$O.{}.C.{}", self.bucket, info.nuid));
+            return Ok(chunks
+                .send(self.queue.stored(&stream, &subject).await?.unwrap_or_default())
+                .await?);
         }
-        let mut object = self.store.get(&file.sha256).await?;
+        let mut object = self.store().await?.get(&info.name).await?;
         loop {
             let mut chunk = Vec::with_capacity(CHUNK_BYTES);
             if timeout(LONGEST_SILENCE, object.read_buf(&mut chunk)).await?? == 0 {
@@ -154,10 +148,31 @@ impl Objects {
             progress.stir();
         }
     }
-}
 
-fn connects(client: &Client) -> u64 {
-    client.statistics().connects.load(Ordering::Relaxed)
+    async fn find(&self, file: &Attachment) -> Result<Option<ObjectInfo>, Trouble> {
+        match self.store().await?.info(&file.sha256).await {
+            Ok(info) => Ok((!info.deleted && info.size as u64 == file.bytes).then_some(info)),
+            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn store(&self) -> Result<ObjectStore, Trouble> {
+        let (Queue { context, buckets, .. }, bucket) = (self.queue, self.bucket.clone());
+        if let Some(store) = buckets.borrow().get(&bucket) {
+            return Ok(store.clone());
+        }
+        let store = match context.get_object_store(&bucket).await {
+            Ok(store) => store,
+            Err(_) => {
+                context
+                    .create_object_store(Config { bucket, max_bytes: -1, ..Config::default() })
+                    .await?
+            }
+        };
+        buckets.borrow_mut().insert(self.bucket.clone(), store.clone());
+        Ok(store)
+    }
 }
 
 impl Read for Arrived {

@@ -1,11 +1,14 @@
 //! The two streams: jobs that wait for a worker, and results that wait for an arena.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use async_nats::Client;
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::object_store::ObjectStore;
 use async_nats::jetstream::stream::{Config, LastRawMessageErrorKind, RetentionPolicy};
 use async_nats::jetstream::{self, Context};
 use dethrone_duel::Lane;
@@ -32,6 +35,8 @@ pub struct Queue {
     /// Names the lane's settings. A worker takes only the jobs of an arena that has the same.
     pub terms: String,
     lease: Duration,
+    /// The object stores that are known to exist, by name.
+    pub(crate) buckets: RefCell<HashMap<String, ObjectStore>>,
 }
 
 impl Queue {
@@ -49,6 +54,7 @@ impl Queue {
             client,
             terms: terms[..16].into(),
             lease,
+            buckets: RefCell::default(),
         };
         let made = queue.make().await;
         made.map_err(|cause| {
@@ -65,6 +71,7 @@ impl Queue {
 
     /// Makes whatever the server lacks, as it may after losing its store.
     pub(crate) async fn make(&self) -> Result<PullConsumer, Trouble> {
+        self.buckets.borrow_mut().clear();
         let stream = |name: &str, subjects: &str, retention| {
             self.context.get_or_create_stream(Config {
                 name: name.into(),

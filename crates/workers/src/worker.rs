@@ -146,6 +146,7 @@ impl<L: Lane> Worker<'_, L> {
         };
         let failed = match ended {
             Err(Dropped::Later) => {
+                self.queue.buckets.borrow_mut().clear();
                 let _ = message.ack_with(AckKind::Nak(Some(RETRY_AFTER))).await;
                 return true;
             }
@@ -203,7 +204,7 @@ impl<L: Lane> Worker<'_, L> {
             }
             Some(seating) => {
                 let kept = self.entry(order, &seating.archive, entries, pulse).await?;
-                self.queue.fetch(&order.arena, job.files(), &files, pulse).await?;
+                self.queue.objects(&order.arena).fetch(job.files(), &files, pulse).await?;
                 let entry =
                     Contestant { bundle: &kept.bundle, seal: None, attached: Some(&kept.attached) };
                 let player = self
@@ -250,7 +251,7 @@ impl<L: Lane> Worker<'_, L> {
 
     async fn deliver(&self, order: &Order, done: &Done, files: &Files) -> Result<(), Lost> {
         for file in &done.files {
-            self.queue.objects(&order.arena).await?.send(file, files).await?;
+            self.queue.objects(&order.arena).send(file, files).await?;
         }
         Ok(self.queue.store_once(order.result_subject(), done).await?)
     }
@@ -274,11 +275,14 @@ impl<L: Lane> Worker<'_, L> {
             None => {
                 let folder = Scratch::inside(&self.workspace)?;
                 let attached = Files(folder.path().into());
-                self.queue.fetch(&order.arena, [archive], &attached, pulse).await?;
+                self.queue.objects(&order.arena).fetch([archive], &attached, pulse).await?;
                 let bundle =
                     Bundle::unpack(&fs::read(attached.path(archive))?, ArchiveLimits::ANY_ENTRY)
                         .map_err(io::Error::other)?;
-                self.queue.fetch(&order.arena, &bundle.attachments(), &attached, pulse).await?;
+                self.queue
+                    .objects(&order.arena)
+                    .fetch(&bundle.attachments(), &attached, pulse)
+                    .await?;
                 Rc::new(Entry { bundle, attached, _folder: folder })
             }
         };

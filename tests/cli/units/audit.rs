@@ -42,7 +42,7 @@ impl Gym {
                 let mut exhibit: Value =
                     serde_json::from_slice(&store.evidence(hash.as_str().unwrap()).unwrap())
                         .unwrap();
-                edit_evidence(side, &mut exhibit["evidence"]);
+                edit_evidence(side, &mut exhibit["units"][0]);
                 *hash = writer
                     .files
                     .put(Shelf::Evidence, &compress(exhibit.to_string().as_bytes()))

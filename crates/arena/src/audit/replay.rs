@@ -207,7 +207,11 @@ impl<'a> Replay<'a> {
             // Without a referee, the contract has a finding already.
             let Some(referee) = referee else { continue };
             self.rescored += exhibits.as_ref().map_or(0, |exhibits| {
-                exhibits.detail.evidence.king.len() + exhibits.detail.evidence.challenger.len()
+                let Sides { king, challenger } = &exhibits.detail.evidence;
+                exhibits
+                    .count
+                    .as_ref()
+                    .map_or(king.len() + challenger.len(), |count| 2 * count.units())
             });
             let (store, seed, seen) = (self.store, round_seed(&seed, number), self.seen.clone());
             scope.spawn(move |_| {

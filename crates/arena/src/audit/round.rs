@@ -48,9 +48,14 @@ impl Exhibits<'_> {
                 place.same("deal_sha256", &exhibit.deal_sha256, &round.deal_sha256);
                 place.same("digest", &exhibit.digest, &digests[side]);
                 place.same("side", &exhibit.side, &side);
-                Some(exhibit.evidence)
+                Some(exhibit.evidence.into_iter().chain(exhibit.units))
             };
-            files[side].iter().zip(&detail.evidence[side]).map(open).collect::<Option<Vec<_>>>()
+            let opened = files[side]
+                .iter()
+                .zip(&detail.evidence[side])
+                .map(open)
+                .collect::<Option<Vec<_>>>()?;
+            Some(Vec::from_iter(opened.into_iter().flatten()))
         };
         let evidence = Sides { king: open(Side::King)?, challenger: open(Side::Challenger)? };
         let named =

@@ -41,7 +41,9 @@ pub struct Job {
 #[derive(Deserialize)]
 struct Exhibit<'a> {
     #[serde(borrow)]
-    evidence: &'a RawValue,
+    evidence: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    units: Vec<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -154,18 +156,20 @@ fn job(site: &Site, lane: &str, hash: String) -> Result<Arc<Job>, String> {
         return Ok(job.clone());
     }
     let bytes = site.store.evidence(&hash).map_err(|error| problem(&name, &error))?;
-    let Exhibit { evidence } = serde_json::from_slice(&bytes).map_err(|_| damaged(&name))?;
-    let receipt = serde_json::from_str::<Vec<Receipt>>(evidence.get())
-        .ok()
-        .and_then(|mut attempts| attempts.pop());
+    let Exhibit { evidence, units } = serde_json::from_slice(&bytes).map_err(|_| damaged(&name))?;
+    let receipt = evidence
+        .and_then(|evidence| serde_json::from_str::<Vec<Receipt>>(evidence.get()).ok()?.pop());
     let development = receipt.as_ref().map(|receipt| receipt.quoted.is_development());
-    let job = match receipt
-        .map_or(Report { evidence: Some(evidence), detail: None }, |receipt| receipt.report)
-    {
-        Report { evidence: Some(evidence), .. } => {
-            let stories = (site.lanes.stories)(lane, evidence)
+    let job = match receipt.map_or(Report { evidence, detail: None }, |receipt| receipt.report) {
+        Report { evidence, .. } if evidence.is_some() || !units.is_empty() => {
+            let stories: Option<Vec<_>> = evidence
+                .into_iter()
+                .chain(units)
+                .map(|job| (site.lanes.stories)(lane, job))
+                .collect();
+            let stories = stories
                 .ok_or_else(|| format!("This version of dethrone cannot explain {name}."))?;
-            Job { stories, development, failure: None }
+            Job { stories: stories.into_iter().flatten().collect(), development, failure: None }
         }
         Report { detail, .. } => Job {
             stories: Vec::new(),

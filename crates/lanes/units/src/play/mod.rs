@@ -99,7 +99,7 @@ impl Bench {
                 ("SCENE_SEEDS", list(&unit.scene_seeds)),
                 ("DEMO_SEEDS", list(&unit.demo_seeds)),
             ];
-            let (out, limit) = (slot.out()?, self.evaluator.prepare_limit);
+            let ([out, _], limit) = (slot.folders()?, self.evaluator.prepare_limit);
             let (prints, failure) =
                 slot.call(self.call("prepare", unit, &out, variables, limit), progress).await?;
             let files = files.clone();
@@ -123,17 +123,15 @@ impl Bench {
         progress: &dyn Progress,
     ) -> Result<(Play, Log), Fault> {
         self.with_reruns("play", unit, progress, async |slot| {
-            let out = slot.out()?;
-            let (demo, kept, needed) =
-                (out.with_file_name("demo"), files.clone(), scene.files.clone());
+            let [out, demo] = slot.folders()?;
+            let (kept, needed) = (files.clone(), scene.files.clone());
             let mut variables =
                 vec![("ENTRY", entry.folder().into()), ("DEMO", demo.clone().into())];
             // Each play gets its own copy, so that none can change what the other side is shown.
-            aside(move || {
-                fs::create_dir(&demo)?;
-                Ok(needed.iter().try_for_each(|file| kept.unpack(file, &demo))?)
-            })
-            .await?;
+            if !needed.is_empty() {
+                aside(move || Ok(needed.iter().try_for_each(|file| kept.unpack(file, &demo))?))
+                    .await?;
+            }
             let seeds = [("SCENE_SEED", scene.scene_seed), ("DEMO_SEED", scene.demo_seed)];
             variables.extend(
                 seeds.into_iter().filter_map(|(name, seed)| Some((name, seed?.to_string().into()))),

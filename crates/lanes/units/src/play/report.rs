@@ -136,11 +136,12 @@ fn open(out: &Path, name: &str, most: u64) -> Result<File, Miss> {
     let refused = |problem: &str| {
         Miss::Evaluator(format!("its {} {problem}", cut(name, MAX_REASON_CHARACTERS)))
     };
-    let path = fs::canonicalize(out.join(name)).map_err(|_| refused("is missing"))?;
-    if !is_plain(name) || !path.starts_with(fs::canonicalize(out)?) {
-        return Err(refused("is outside DETHRONE_OUT"));
+    let is_link = |part: &Path| !part.as_os_str().is_empty() && out.join(part).is_symlink();
+    if !is_plain(name) || Path::new(name).ancestors().any(is_link) {
+        return Err(refused("is a link, or outside DETHRONE_OUT"));
     }
-    match fs::metadata(&path)? {
+    let path = out.join(name);
+    match fs::metadata(&path).map_err(|_| refused("is missing"))? {
         file if !file.is_file() => Err(refused("is not a file")),
         file if file.len() > most => Err(refused(&format!("is over {} MiB", most >> 20))),
         _ => File::open(path).map_err(|error| refused(&format!("cannot be read: {error}"))),

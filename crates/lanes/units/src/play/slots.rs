@@ -52,16 +52,18 @@ impl Slots {
 }
 
 impl Slot<'_> {
-    /// An empty folder for one call's results, with nothing beside it.
-    pub fn out(&mut self) -> io::Result<PathBuf> {
-        // A folder that will not empty is given up, so that no call sees an earlier one's files.
-        let scratch =
-            match self.place.scratch.take().filter(|scratch| empty(scratch.path()).is_ok()) {
-                Some(scratch) => scratch,
-                None => Scratch::inside(&self.slots.workspace)?,
-            };
-        let out = self.place.scratch.insert(scratch).path().join("out");
-        fs::create_dir(&out).map(|()| out)
+    /// Two empty folders: one for a call's results, and one for the demonstration that it is shown.
+    pub fn folders(&mut self) -> io::Result<[PathBuf; 2]> {
+        let emptied = |scratch: Scratch| {
+            let folders = ["out", "demo"].map(|name| scratch.path().join(name));
+            folders.iter().try_for_each(|folder| empty(folder)).map(|()| (scratch, folders))
+        };
+        // One that will not empty is given up, so that no call sees an earlier one's files.
+        let reused = self.place.scratch.take().and_then(|scratch| emptied(scratch).ok());
+        let (scratch, folders) =
+            reused.map_or_else(|| emptied(Scratch::inside(&self.slots.workspace)?), Ok)?;
+        self.place.scratch = Some(scratch);
+        Ok(folders)
     }
 
     /// What it printed, and how it failed if it did. No process of it is left.
@@ -89,6 +91,13 @@ impl Drop for Slot<'_> {
     }
 }
 
+/// Removing a folder and making it again would cost more than all else around a short call.
 fn empty(folder: &Path) -> io::Result<()> {
-    fs::read_dir(folder)?.try_for_each(|inner| fs::remove_dir_all(inner?.path()))
+    if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return fs::create_dir(folder);
+    }
+    fs::read_dir(folder)?.try_for_each(|inner| match inner? {
+        inner if inner.file_type()?.is_dir() => fs::remove_dir_all(inner.path()),
+        inner => fs::remove_file(inner.path()),
+    })
 }
