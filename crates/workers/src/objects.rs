@@ -2,22 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use async_nats::jetstream::object_store::{Config, InfoErrorKind, ObjectInfo, ObjectStore};
+use async_nats::jetstream::stream::DirectGetErrorKind;
 use dethrone_bundle::Attachment;
 use dethrone_duel::{Files, Progress};
 use futures_util::future::join;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
 
 use crate::queue::{Queue, Trouble};
-
-const CHUNK_BYTES: usize = 128 << 10;
-const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
 /// One arena's.
 pub(crate) struct Objects<'a> {
@@ -102,8 +97,7 @@ impl Objects<'_> {
         into: &Files,
         progress: &dyn Progress,
     ) -> Result<(), Lost> {
-        let connects = || self.queue.client.statistics().connects.load(Ordering::Relaxed);
-        let (before, info) = (connects(), self.find(file).await?.ok_or(Lost::Absent)?);
+        let info = self.find(file).await?.ok_or(Lost::Absent)?;
         let ((sender, chunks), expected, into) = (mpsc::channel(8), file.clone(), into.clone());
         let kept = spawn_blocking(move || {
             into.receive(&expected, Arrived { chunks, current: Cursor::default() })
@@ -112,8 +106,7 @@ impl Objects<'_> {
         match (read, kept.unwrap_or_else(|panic| Err(panic.into()))) {
             (_, Ok(())) => Ok(()),
             (_, Err(error)) if error.kind() != io::ErrorKind::InvalidData => Err(Lost::Here(error)),
-            // A transfer that a restart of the server broke off is only tried again.
-            (Err(trouble), _) if connects() != before => Err(Lost::Nats(trouble)),
+            (Err(trouble), _) => Err(Lost::Nats(trouble)),
             _ => Err(self
                 .store()
                 .await?
@@ -123,30 +116,26 @@ impl Objects<'_> {
         }
     }
 
+    /// Asks for one chunk after another, in the layout of the object store's specification, ADR-20.
+    /// The library's reader would have the server push tens of megabytes ahead of the disk.
     async fn read(
         &self,
         info: &ObjectInfo,
         chunks: mpsc::Sender<Vec<u8>>,
         progress: &dyn Progress,
     ) -> Result<(), Trouble> {
-        // The library makes a consumer for each object, which costs more than a small one does. The
-        // layout is that of the object store's specification, ADR-20.
-        if info.chunks == 1 {
-            let (stream, subject) =
-                (format!("OBJ_{}", self.bucket), format!("$O.{}.C.{}", self.bucket, info.nuid));
-            return Ok(chunks
-                .send(self.queue.stored(&stream, &subject).await?.unwrap_or_default())
-                .await?);
-        }
-        let mut object = self.store().await?.get(&info.name).await?;
-        loop {
-            let mut chunk = Vec::with_capacity(CHUNK_BYTES);
-            if timeout(LONGEST_SILENCE, object.read_buf(&mut chunk)).await?? == 0 {
-                return Ok(());
-            }
-            chunks.send(chunk).await?;
+        let stream = self.queue.context.get_stream_no_info(format!("OBJ_{}", self.bucket)).await?;
+        let (subject, mut next) = (format!("$O.{}.C.{}", self.bucket, info.nuid), 1);
+        for _ in 0..info.chunks {
+            let chunk = match stream.direct_get_next_for_subject(&subject, Some(next)).await {
+                Err(error) if error.kind() == DirectGetErrorKind::NotFound => break,
+                other => other?,
+            };
+            next = chunk.sequence + 1;
+            chunks.send(chunk.payload.into()).await?;
             progress.stir();
         }
+        Ok(())
     }
 
     async fn find(&self, file: &Attachment) -> Result<Option<ObjectInfo>, Trouble> {
