@@ -19,6 +19,17 @@ pub fn search() -> Sides<Bundle> {
     }
 }
 
+pub fn rank() -> Sides<Bundle> {
+    Sides {
+        king: bundle!("rank/king": "strategy.py"),
+        challenger: bundle!("rank/challenger": "strategy.py"),
+    }
+}
+
+pub fn rank_kit() -> Bundle {
+    bundle!("rank/kit": "kit.yaml")
+}
+
 pub const UNITS_SUITE_FILE: &str = "suite.toml";
 
 pub fn units() -> Sides<Bundle> {

@@ -1,15 +1,20 @@
 //! The lanes that this binary has.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::ValueEnum;
-use dethrone_duel::{Lane, Played, Referee};
+use dethrone_duel::{Lane, Played, Referee, Story};
+use dethrone_ledger::{Shelf, Store};
+use dethrone_rank::ir::Judgments;
+use dethrone_rank::{RankLane, RankReferee};
 use dethrone_rules::crown::RuleName;
 use dethrone_search::providers::live::Provider;
 use dethrone_search::{Disputed, Report, SearchLane, SearchReferee};
 use dethrone_units::{Contest, UnitsLane};
 use dethrone_web::dashboard::Lanes;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::error::Error;
 
@@ -19,6 +24,8 @@ pub enum LaneName {
     /// Search agents for SN22 (Desearch)
     #[default]
     Search,
+    /// Ranking code, or a kit of coefficients
+    Rank,
     /// Anything that your own evaluator can run
     Units,
 }
@@ -27,6 +34,7 @@ impl LaneName {
     pub fn usual_rule(self) -> RuleName {
         match self {
             Self::Search => RuleName::Higher,
+            Self::Rank => RuleName::Band,
             Self::Units => RuleName::Sequential,
         }
     }
@@ -42,12 +50,24 @@ pub trait WithLane {
 pub fn referee(
     lane: &str,
     materials: &[u8],
+    ledger: &Path,
     disputed: &Disputed,
 ) -> Result<Arc<dyn Referee>, String> {
     match lane {
         SearchLane::NAME => {
             let questions = serde_json::from_slice(materials).map_err(|error| error.to_string())?;
             Ok(Arc::new(SearchReferee { questions, disputed: disputed.clone() }))
+        }
+        RankLane::NAME => {
+            let contest = dethrone_rank::Contest::from_materials(materials)?;
+            // If a season has revealed them, the audit of its record finds any that are missing or changed.
+            let revealed = contest
+                .judgments_sha256()
+                .and_then(|hash| Store::at(ledger).get(Shelf::Materials, hash).ok());
+            Ok(Arc::new(RankReferee {
+                judgments: revealed.as_deref().map(Judgments::parse).transpose()?,
+                contest,
+            }))
         }
         UnitsLane::NAME => Ok(Arc::new(Contest::from_materials(materials)?)),
         other => Err(format!("{other}, which this version lacks")),
@@ -63,10 +83,8 @@ pub const FOR_PAGES: Lanes = Lanes {
             evidence.transcript.validate().ok()?;
             Some(SearchLane::stories(&Played::new(evidence, Default::default())))
         }
-        UnitsLane::NAME => Some(UnitsLane::stories(&Played::new(
-            serde_json::from_str(evidence.get()).ok()?,
-            Default::default(),
-        ))),
+        RankLane::NAME => stories::<RankLane>(evidence),
+        UnitsLane::NAME => stories::<UnitsLane>(evidence),
         _ => None,
     },
     seal_options: |lane| match lane {
@@ -77,3 +95,7 @@ pub const FOR_PAGES: Lanes = Lanes {
         _ => String::new(),
     },
 };
+
+fn stories<L: Lane>(evidence: &RawValue) -> Option<Vec<Story>> {
+    Some(L::stories(&Played::new(serde_json::from_str(evidence.get()).ok()?, Default::default())))
+}

@@ -10,6 +10,7 @@ mod rehearsal;
 mod report;
 mod runtime;
 mod scoreboard;
+mod scorecard;
 mod setup;
 mod terminal;
 #[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_attest::Platform;
+use dethrone_bundle::Bundle;
 use dethrone_duel::{
     Ahead, Contestant, DuelResult, Ending, Lane, Output, Progress, Series, Side, Sides,
 };
@@ -17,11 +18,12 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::lanes::LaneName;
+use crate::setup::rank::{OpenRank, RankArgs};
 use crate::setup::rooms::TrustArgs;
 use crate::setup::units::{MachineArgs, OpenSuite};
 use crate::setup::{self, SourceArgs};
 use crate::terminal::{self, TaskBar};
-use crate::{input, report, runtime, scoreboard};
+use crate::{input, report, runtime, scoreboard, scorecard};
 
 #[derive(Debug, Args)]
 pub struct RehearsalArgs {
@@ -43,6 +45,9 @@ pub struct RehearsalArgs {
     /// Play until this crown rule decides: higher, confirmed, strict, margin, band or sequential
     #[arg(long, value_parser = input::word::<RuleName>)]
     rule: Option<RuleName>,
+    /// For rank and units, also write the result to this file as Markdown
+    #[arg(long, value_name = "FILE")]
+    scorecard: Option<PathBuf>,
     #[command(flatten)]
     machine: MachineArgs,
     /// Tasks in the epoch; the search lane accepts only 60
@@ -50,6 +55,8 @@ pub struct RehearsalArgs {
     tasks: usize,
     #[command(flatten)]
     confinement: ConfinementArgs,
+    #[command(flatten)]
+    pub rank: RankArgs,
 }
 
 #[derive(Debug, Args)]
@@ -79,6 +86,27 @@ impl ConfinementArgs {
 }
 
 impl RehearsalArgs {
+    pub fn open_rank(&self, corpus: Option<&Path>) -> Result<OpenRank, Error> {
+        self.rank.open(corpus, &self.crown())
+    }
+
+    pub fn rehearse_rank(&self, entries: &Sides<Bundle>, rank: &OpenRank) -> Result<(), Error> {
+        if self.tasks != TASK_COUNT
+            || self.machine.parallel.is_some()
+            || !self.machine.devices.is_empty()
+        {
+            return Err(Error::Input(
+                "--tasks, --parallel and --devices are not for the rank lane".into(),
+            ));
+        }
+        let has_code = [&entries.king, &entries.challenger]
+            .into_iter()
+            .any(|entry| !dethrone_rank::entry::is_kit(entry));
+        let lane = rank.lane(has_code.then(|| self.confinement.open()).transpose()?)?;
+        let terms = Terms { rule: rank.rule, max_void: None, paid: false, root: self.out.clone() };
+        runtime::until_interrupted(self.play_series(&lane, entries.as_ref().map(Into::into), terms))
+    }
+
     pub fn open_suite(&self, path: Option<&Path>) -> Result<OpenSuite, Error> {
         OpenSuite::at(path, &self.crown())
     }
@@ -114,8 +142,10 @@ impl RehearsalArgs {
         room: Option<(&BaseUrl, &TrustArgs)>,
     ) -> Result<(), Error> {
         check_task_count(self.tasks)?;
-        if !self.machine.devices.is_empty() {
-            return Err(Error::Input("--devices is for the units lane".into()));
+        if !self.machine.devices.is_empty() || self.scorecard.is_some() {
+            return Err(Error::Input(
+                "--devices and --scorecard are not for the search lane".into(),
+            ));
         }
         let (sandbox, opened) = std::thread::scope(|scope| {
             let probe = scope.spawn(|| self.confinement.open());
@@ -197,7 +227,9 @@ impl RehearsalArgs {
                     .await?
                     .ending;
             // A round of units is too small to be worth a report or a line of its own.
-            if let (Ending::Decided(result), None) = (&ending, max_void) {
+            if let Ending::Decided(result) = &ending
+                && result.cards.king.units.is_empty()
+            {
                 folder.map(|folder| report::write(&folder, &output, result)).transpose()?;
                 bar.note(&format!("epoch {number} of at most {most}: {}", result.verdict()));
             }
@@ -221,6 +253,11 @@ impl RehearsalArgs {
         let whole = series.whole(&results);
         output.end_series(&series, whole.as_ref())?;
         let Some(whole) = whole else { return self.show(&series, scoreboard::render_series) };
+        if let Some(path) = &self.scorecard {
+            let text =
+                scorecard::render(&series, &whole, entries.map(|entry| entry.bundle.digest()));
+            std::fs::write(path, text).map_err(|error| Error::in_file(path, error))?;
+        }
         self.show(&series, |series| scoreboard::render_units(series, &whole))?;
         self.out.as_ref().map_or(Ok(()), |root| self.write_report(root, &output, &whole))
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use dethrone_duel::{DuelResult, Lane, Output, Saved, Side, Sides, Story};
+use dethrone_rank::RankLane;
 use dethrone_search::SearchLane;
 use dethrone_units::UnitsLane;
 
@@ -11,6 +12,7 @@ use crate::error::Error;
 pub fn stories(saved: &Saved, side: Side) -> Result<Vec<Story>, Error> {
     match saved.lane.as_str() {
         SearchLane::NAME => Ok(saved.stories::<SearchLane>(side)?),
+        RankLane::NAME => Ok(saved.stories::<RankLane>(side)?),
         UnitsLane::NAME => Ok(saved.stories::<UnitsLane>(side)?),
         other => Err(Error::Input(format!(
             "this version has no lane called {other:?}. Upgrade dethrone"

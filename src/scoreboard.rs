@@ -2,13 +2,13 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use dethrone_duel::{Card, DuelResult, Epoch, Labels, Part, Series, Side, Sides};
-use dethrone_rules::crown::{Pair, Reason, Ruling, Verdict};
 use dethrone_rules::lead::Lead;
 use dethrone_rules::units::Tally;
 
 use crate::terminal::one_line;
 
 const LOSSES_SHOWN: usize = 2;
+const UNITS_SHOWN: usize = 4;
 
 pub fn render(result: &DuelResult) -> String {
     let cards = &result.cards;
@@ -17,15 +17,20 @@ pub fn render(result: &DuelResult) -> String {
         lines.push(" * under the pool's quality bar, so it earns little or nothing".into());
     }
     lines.push(String::new());
-    lines.extend(Side::BOTH.map(|side| losses(side, &cards[side])));
-    lines.extend(Side::BOTH.iter().flat_map(|&side| {
+    lines.extend(accounts(cards));
+    lines.extend([String::new(), result.verdict(), label(&result.seed, &result.labels)]);
+    lines.join("\n") + "\n"
+}
+
+/// What cost each side most, and then any notes.
+fn accounts(cards: &Sides<Card>) -> impl Iterator<Item = String> {
+    let notes = Side::BOTH.into_iter().flat_map(|side| {
         cards[side]
             .notes
             .iter()
             .map(move |note| format!("Note on the {side}. {}", one_line(note, 300)))
-    }));
-    lines.extend([String::new(), result.verdict(), label(&result.seed, &result.labels)]);
-    lines.join("\n") + "\n"
+    });
+    Side::BOTH.map(|side| losses(side, &cards[side])).into_iter().chain(notes)
 }
 
 fn table(result: &DuelResult) -> String {
@@ -89,14 +94,13 @@ pub fn render_series(series: &Series) -> String {
             format!(" {number:>5}  {king:.3}  {challenger:>10.3}  {:+.3}\n", challenger - king)
         },
     );
-    let verdict = if series.outcome == Verdict::Dethroned { "DETHRONED" } else { "HELD" };
     format!(
-        " epoch   king  challenger    lead\n{}\nThe challenger won {} of {count} epochs ({:.0}%).\n{}{verdict}: {}.\n  rule: {}\n{}\n",
+        " epoch   king  challenger    lead\n{}\nThe challenger won {} of {count} epochs ({:.0}%).\n{}{}\n  rule: {}\n{}\n",
         rows.collect::<String>(),
         series.won,
         series.share_won * 100.0,
         series.lead.map(reading).unwrap_or_default(),
-        series.decision.reason.map_or("", Reason::words),
+        series.verdict(),
         series.crown,
         label(&series.seed, &series.labels),
     )
@@ -104,32 +108,69 @@ pub fn render_series(series: &Series) -> String {
 
 /// A duel whose rounds are made of units. `whole` is all of them as one result.
 pub fn render_units(series: &Series, whole: &DuelResult) -> String {
-    let (count, cards) = (series.count.clone().unwrap_or_default(), &whole.cards);
-    let row = |name: &str, units: usize, rates: Option<Pair>| {
-        let rate =
-            |side| rates.map_or("-".into(), |rates| format!("{:.3}", Sides::from(rates)[side]));
-        [name.into(), units.to_string(), rate(Side::King), rate(Side::Challenger)]
-    };
-    let tasks = cards.king.parts.iter().filter_map(|part| count.tasks.get_key_value(&part.name));
-    let rows = tasks.map(|(task, sums)| row(task, sums.units, sums.rates()));
-    let Tally { wins, losses: lost, ties, void } = count.tally;
-    let total = row("score", count.units() - void, Some(whole.scores()));
-    let verdict = match series.decision.verdict {
-        Ruling::Crown => "DETHRONED",
-        Ruling::Void => "VOID",
-        _ => "HELD",
-    };
+    let lines = [tabulate(["task", "king", "challenger"], rates(whole)), String::new()].into_iter();
+    let lines = lines.chain(accounts(&whole.cards)).chain(widest(whole)).chain([
+        String::new(),
+        tally(series),
+        series.verdict(),
+    ]);
     format!(
-        "{}\n\n{}\n\nOf {} units in {} round(s), the challenger won {wins} and lost {lost}; {ties} tied and {void} were void.\n\
-         {verdict}: {}.\n  rule: {:#}\n{}\n",
-        tabulate(["task", "units", "king", "challenger"], rows.chain([total])),
-        Side::BOTH.map(|side| losses(side, &cards[side])).join("\n"),
-        count.units(),
-        series.epochs.len(),
-        series.decision.reason.map_or("", Reason::words),
+        "{}\n  rule: {:#}\n{}\n",
+        Vec::from_iter(lines).join("\n"),
         series.crown,
-        label(&series.seed, &series.labels),
+        label(&series.seed, &series.labels)
     )
+}
+
+/// A row for each task, and one for the score.
+pub fn rates(whole: &DuelResult) -> impl Iterator<Item = [String; 3]> {
+    let Sides { king, challenger } = &whole.cards;
+    let rate =
+        |part: &Part| if part.share > 0.0 { format!("{:.4}", part.quality) } else { "void".into() };
+    let rows = king
+        .parts
+        .iter()
+        .zip(&challenger.parts)
+        .map(move |(king, challenger)| [king.name.clone(), rate(king), rate(challenger)]);
+    rows.chain([["score".into(), format!("{:.4}", king.score), format!("{:.4}", challenger.score)]])
+}
+
+pub fn tally(series: &Series) -> String {
+    let count = series.count.clone().unwrap_or_default();
+    let Tally { wins, losses, ties, void } = count.tally;
+    let void = if void > 0 { format!(", and {void} were void") } else { String::new() };
+    let band = series
+        .decision
+        .band
+        .zip(series.decision.lead)
+        .zip(series.standard_error)
+        .filter(|_| series.epochs.len() == 1);
+    let band = band.map_or(String::new(), |((band, lead), error)| {
+        format!("\nIts lead is {lead:+.4}, with a standard error of {error:.4}, and it needed {band:+.4}.")
+    });
+    format!(
+        "Of {} paired units in {} round(s), the challenger won {wins} and lost {losses}; {ties} tied{void}.{band}",
+        count.units(),
+        series.epochs.len()
+    )
+}
+
+/// The units that the challenger won by most, and those that it lost by most.
+pub fn widest(whole: &DuelResult) -> impl Iterator<Item = String> {
+    let pairs = whole.cards.king.units.iter().zip(&whole.cards.challenger.units);
+    let leads = Vec::from_iter(
+        pairs.filter_map(|(king, challenger)| Some((challenger.score? - king.score?, &king.id))),
+    );
+    [("won", 1.0), ("lost", -1.0)].into_iter().filter_map(move |(how, sign)| {
+        let mut own = Vec::from_iter(leads.iter().filter(|(lead, _)| lead * sign > 0.0));
+        own.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+        let named = Vec::from_iter(
+            own.iter()
+                .take(UNITS_SHOWN)
+                .map(|(lead, id)| format!("{} ({lead:+.2})", one_line(id, 40))),
+        );
+        (!named.is_empty()).then(|| format!("The challenger {how} most on: {}", named.join(", ")))
+    })
 }
 
 fn reading(Lead { mean, low, high, confidence }: Lead) -> String {

@@ -7,7 +7,7 @@ use dethrone_arena::Arena;
 use dethrone_duel::Lane;
 use dethrone_workers::{ConnectError, InWorkers, Login, Queue, Server, Worker};
 
-use crate::config::Config;
+use crate::config::{Config, Setup};
 use crate::error::Error;
 
 /// Beyond a lane's own longest wait, for fetching and copying files.
@@ -39,8 +39,11 @@ pub async fn work(
     log: &dyn Fn(&str),
 ) -> Result<Infallible, Error> {
     let (queue, workspace) = (&connect(config, lane).await?, Arena::workspace(&config.root)?);
-    let longest =
-        config.suite.as_ref().map_or(Duration::ZERO, |suite| suite.evaluator.longest_call());
+    let longest = match &config.setup {
+        Setup::Units(suite) => suite.evaluator.longest_call(),
+        Setup::Rank(rank) => Duration::from_secs_f64(rank.contest.budget.call_seconds),
+        Setup::Search | Setup::AtFault => Duration::ZERO,
+    };
     let stall = config.workers.stall_seconds.map_or(longest + STALL_SLACK, seconds);
     log(&format!("ready, with {} slot(s), for jobs under the terms {}", lane.slots(), queue.terms));
     Ok(Worker { lane, queue, name, workspace, stall, log }.work().await)

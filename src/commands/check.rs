@@ -13,6 +13,7 @@ use serde_json::json;
 use crate::error::Error;
 use crate::lanes::LaneName;
 use crate::rehearsal::ConfinementArgs;
+use crate::setup::rank::RankArgs;
 use crate::setup::units::OpenSuite;
 use crate::terminal::{self, one_line};
 use crate::{runtime, setup};
@@ -48,21 +49,38 @@ pub struct CheckArgs {
     json: bool,
     #[command(flatten)]
     confinement: ConfinementArgs,
+    #[command(flatten)]
+    rank: RankArgs,
 }
 
 pub fn cmd_check(args: &CheckArgs) -> Result<(), Error> {
-    match args.lane {
-        LaneName::Search => check_search(args),
-        LaneName::Units => check_units(args),
-    }
-}
-
-fn check_units(args: &CheckArgs) -> Result<(), Error> {
-    if args.questions.is_some() || args.official || args.strict {
+    args.rank.refuse_outside(args.lane)?;
+    if args.lane != LaneName::Search && (args.questions.is_some() || args.official || args.strict) {
         return Err(Error::Input(
             "--questions, --official and --strict are for the search lane".into(),
         ));
     }
+    match args.lane {
+        LaneName::Search => check_search(args),
+        LaneName::Rank => check_rank(args),
+        LaneName::Units => check_units(args),
+    }
+}
+
+fn check_rank(args: &CheckArgs) -> Result<(), Error> {
+    use dethrone_rank::entry::{findings, is_kit, read};
+    let (entry, king) = (
+        read(&args.dir).map_err(Error::Input)?,
+        args.king.as_deref().map(read).transpose().map_err(Error::Input)?,
+    );
+    let rank = args.rank.open(args.corpus.as_deref(), &Default::default())?;
+    conclude(args, findings(&entry, king.as_ref(), rank.collection.as_deref()), || {
+        let lane = rank.lane((!is_kit(&entry)).then(|| args.confinement.open()).transpose()?)?;
+        runtime::until_interrupted(async { Ok(lane.trial(&entry).await?) })
+    })
+}
+
+fn check_units(args: &CheckArgs) -> Result<(), Error> {
     let suite = OpenSuite::at(args.corpus.as_deref(), &Default::default())?;
     let (entry, king) =
         (suite.entry(&args.dir)?, args.king.as_deref().map(|king| suite.entry(king)).transpose()?);

@@ -15,7 +15,9 @@ pub struct DemoArgs {
 
 pub fn cmd_demo(args: &DemoArgs) -> Result<(), Error> {
     let rehearsal = &args.rehearsal;
+    rehearsal.rank.refuse_outside(rehearsal.lane)?;
     match rehearsal.lane {
+        LaneName::Rank => rehearsal.rehearse_rank(&examples::rank(), &rehearsal.open_rank(None)?),
         LaneName::Search => rehearsal.rehearse_search(
             examples::search().as_ref().map(Into::into),
             &Default::default(),

@@ -26,6 +26,7 @@ pub fn cmd_digest(args: &DigestArgs) -> Result<(), Error> {
         LaneName::Units => {
             OpenSuite::at(args.suite.as_deref(), &Default::default())?.entry(&args.dir)?.bundle
         }
+        LaneName::Rank => dethrone_rank::entry::read(&args.dir).map_err(Error::Input)?,
         LaneName::Search => Folder::to_digest(&args.dir)?,
     };
     if let Some((path, _)) = bundle.files().find(|(path, _)| path.split('/').any(is_dropping)) {

@@ -19,7 +19,7 @@ use crate::terminal;
     after_help = "Example: dethrone duel examples/search/king my-agent --seed 7 --out duel-7"
 )]
 pub struct DuelArgs {
-    /// The reigning entry: its folder, or for units also one file of weights
+    /// The reigning entry: its folder, or for rank and units also one file
     king: PathBuf,
     /// The entry that wants the crown
     challenger: PathBuf,
@@ -48,18 +48,24 @@ pub fn cmd_duel(args: &DuelArgs) -> Result<(), Error> {
         ));
     }
     let paths = Sides { king: &*args.king, challenger: &*args.challenger };
-    match args.rehearsal.lane {
+    let (rehearsal, lane) = (&args.rehearsal, args.rehearsal.lane);
+    rehearsal.rank.refuse_outside(lane)?;
+    if lane != LaneName::Search && (args.room.is_some() || args.sources.is_for_search()) {
+        return Err(Error::Input(
+            "rooms, providers, judges and upstream are for the search lane".into(),
+        ));
+    }
+    match lane {
         LaneName::Search => duel_search(args, paths),
+        LaneName::Rank => {
+            let rank = rehearsal.open_rank(args.sources.corpus.as_deref())?;
+            rehearsal.rehearse_rank(&paths.map(|path| rank.playable(path)).transpose()?, &rank)
+        }
         LaneName::Units => duel_units(args, paths),
     }
 }
 
 fn duel_units(args: &DuelArgs, paths: Sides<&Path>) -> Result<(), Error> {
-    if args.room.is_some() || args.sources.is_for_search() {
-        return Err(Error::Input(
-            "rooms, providers, judges and upstream are for the search lane".into(),
-        ));
-    }
     let suite = args.rehearsal.open_suite(args.sources.corpus.as_deref())?;
     let entries = paths.map(|path| suite.entry(path)).transpose()?;
     for side in Side::BOTH {

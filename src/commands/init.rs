@@ -19,7 +19,7 @@ pub struct InitArgs {
     /// The kind of contest
     #[arg(long, value_enum, default_value = "search")]
     lane: LaneName,
-    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For units, a suite [default: built in]
+    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For rank, a BEIR folder. For units, a suite [default: built in]
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
 }
@@ -29,6 +29,7 @@ pub fn cmd_init(args: &InitArgs) -> Result<(), Error> {
     let mut text = config::template(args.lane);
     let (key, example) = match args.lane {
         LaneName::Search => ("corpus", "# corpus = \"corpus.jsonl\""),
+        LaneName::Rank => ("corpus", "# corpus = \"collection\""),
         LaneName::Units => ("suite", "suite = \"suite\""),
     };
     if let Some(corpus) = &args.corpus {

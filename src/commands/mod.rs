@@ -13,11 +13,13 @@ mod init;
 mod new;
 mod operate;
 mod preflight;
+mod rank;
 mod room;
 mod run;
 mod sdk;
 mod seal;
 mod search;
+mod season;
 mod serve;
 mod status;
 mod submit;
@@ -30,11 +32,11 @@ use crate::error::Error;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    Demo(demo::DemoArgs),
+    Demo(Box<demo::DemoArgs>),
     New(new::NewArgs),
     Duel(Box<duel::DuelArgs>),
     Explain(explain::ExplainArgs),
-    Check(check::CheckArgs),
+    Check(Box<check::CheckArgs>),
     Digest(digest::DigestArgs),
     Sdk(sdk::SdkArgs),
     Seal(Box<seal::SealArgs>),
@@ -46,6 +48,7 @@ pub enum Command {
     Status(status::StatusArgs),
     #[command(flatten)]
     Operate(operate::OperateCommand),
+    Season(season::SeasonArgs),
     Serve(serve::ServeArgs),
     Export(export::ExportArgs),
     Verify(verify::VerifyArgs),
@@ -58,6 +61,8 @@ pub enum Command {
     Crown(crown::CrownCommand),
     #[command(subcommand)]
     Search(search::SearchCommand),
+    #[command(subcommand)]
+    Rank(rank::RankCommand),
 }
 
 impl Command {
@@ -83,6 +88,8 @@ impl Command {
             Self::Seal(args) => seal::cmd_seal(args),
             Self::Room(args) => room::cmd_room(args),
             Self::Attest(args) => attest::cmd_attest(args),
+            Self::Season(args) => season::cmd_season(args),
+            Self::Rank(command) => rank::cmd_rank(command),
             Self::Serve(args) => serve::cmd_serve(args),
             Self::Export(args) => export::cmd_export(args),
             Self::Search(command) => search::cmd_search(command),

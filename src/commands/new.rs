@@ -18,9 +18,15 @@ pub struct NewArgs {
     /// The kind of contest
     #[arg(long, value_enum, default_value = "search")]
     lane: LaneName,
+    /// For rank, start a kit of coefficients instead of a strategy
+    #[arg(long)]
+    kit: bool,
 }
 
-pub fn cmd_new(NewArgs { dir, lane }: &NewArgs) -> Result<(), Error> {
+pub fn cmd_new(NewArgs { dir, lane, kit }: &NewArgs) -> Result<(), Error> {
+    if *kit && *lane != LaneName::Rank {
+        return Err(Error::Input("--kit needs --lane rank".into()));
+    }
     let unwritable =
         |error| Error::Input(format!("cannot write {}: {error}. Give a new folder", dir.display()));
     fs::create_dir_all(dir).map_err(unwritable)?;
@@ -33,6 +39,12 @@ pub fn cmd_new(NewArgs { dir, lane }: &NewArgs) -> Result<(), Error> {
             Vec::from(starter_manifests(&dir.canonicalize()?, jiff::Timestamp::now())),
             "",
             r#"For your editor and mypy: export PYTHONPATH="$(dethrone sdk)""#,
+        ),
+        LaneName::Rank => (
+            if *kit { examples::rank_kit() } else { examples::rank().king },
+            Vec::new(),
+            " --lane rank",
+            "That plays the memory benchmark. For real judgments, add --corpus with a BEIR folder.",
         ),
         LaneName::Units => (
             examples::units().king,

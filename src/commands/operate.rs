@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use dethrone_arena::check_entrant;
 use dethrone_bundle::{Folder, SEAL};
 
 use crate::config::ArenaArgs;
@@ -45,6 +46,19 @@ pub enum OperateCommand {
         entrant: String,
         #[command(flatten)]
         why: Why,
+    },
+    /// Record that you have read a rank champion, and take it into your product
+    #[command(
+        after_help = "Example: dethrone ship \"$(dethrone digest strategy.py --lane rank)\" --reviewer alder"
+    )]
+    Ship {
+        /// Of the very file that you read, in full
+        digest: String,
+        /// Who read it. It is published
+        #[arg(long, value_name = "NAME")]
+        reviewer: String,
+        #[command(flatten)]
+        arena: ArenaArgs,
     },
     /// Unseat the King. The newest earlier champion takes the throne
     #[command(after_help = "Example: dethrone vacate --reason 'its keys were revoked'")]
@@ -89,6 +103,11 @@ pub fn cmd_operate(command: &OperateCommand) -> Result<(), Error> {
                 return Err(Error::in_file(bundle, reason));
             }
             arena.open_aloud()?.reseal(&files.digest(), &seal, proof.clone())
+        }
+        OperateCommand::Ship { digest, reviewer, arena } => {
+            check_entrant(reviewer)
+                .map_err(|rule| Error::Input(format!("--reviewer: as {rule}")))?;
+            arena.open_aloud()?.ship(&digest.trim().to_lowercase(), reviewer)
         }
         OperateCommand::Vacate(why) => why.arena.open_aloud()?.vacate(&why.reason),
         OperateCommand::Retire { champion, why } => {

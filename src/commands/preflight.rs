@@ -8,9 +8,10 @@ use dethrone_search::providers::Operation;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::config::{ArenaArgs, Config, Parsed, Prepared};
+use crate::config::{ArenaArgs, Config, Parsed, Prepared, Setup};
 use crate::error::Error;
 use crate::lanes::WithLane;
+use crate::setup::units::OpenSuite;
 use crate::{examples, lanes, runtime, terminal, workers};
 
 /// Find every fault that would stop or spoil a competition. Exits with 1 if there is one
@@ -49,11 +50,14 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
             "under the rule `higher`, a rival that is only as good as the King wins half its tries";
         findings.add("warning", format!("{warning}. See `dethrone crown calibrate`"));
     }
-    let disputed = Default::default();
-    let audit =
-        audit::verify(&args.arena.root.join(LEDGER), &Known::default(), &|lane, materials| {
-            lanes::referee(lane, materials, &disputed)
-        })?;
+    if matches!(&config.setup, Setup::Units(OpenSuite { contest, .. }) if contest.evaluator_files.is_empty() && contest.evaluator_version.is_empty())
+    {
+        findings.add("warning", "nothing identifies the evaluator, so a change to it would go unnoticed. Set evaluator.pin or evaluator.version");
+    }
+    let (ledger, disputed) = (args.arena.root.join(LEDGER), Default::default());
+    let audit = audit::verify(&ledger, &Known::default(), &|lane, materials| {
+        lanes::referee(lane, materials, &ledger, &disputed)
+    })?;
     if let Some(first) = audit.findings.first() {
         findings.add(
             "error",
@@ -73,9 +77,20 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
                 if let Some(present) = findings.passed(present)? {
                     check_workers(&present, &mut findings);
                 }
-            } else if let Some(suite) = &config.suite {
+            } else if let Setup::Rank(rank) = &config.setup {
+                let tried = async {
+                    Ok(config.rank_lane(rank, true)?.trial(&examples::rank().king).await?)
+                };
+                let failed = findings.passed(tried.await)?.into_iter().flatten();
+                faults.extend(failed.map(|finding| {
+                    format!("the starter entry cannot play here: {}", finding.reason)
+                }));
+            } else if let Setup::Units(suite) = &config.setup {
                 let tried = async { Ok(config.units_lane(suite, true)?.trial(None).await?) };
                 findings.passed(tried.await)?;
+                if !suite.contest.prepare {
+                    findings.add("warning", "the evaluator has no prepare step, so it was not run. `dethrone check` plays an entry with it");
+                }
             } else if let Some(lane) = findings.passed(config.search_lane(&prepared).await)?
                 && config.mode == Mode::Offline
             {

@@ -1,5 +1,5 @@
 use clap::Args;
-use dethrone_arena::{Arena, Status};
+use dethrone_arena::{Arena, Shipped, Status};
 
 use crate::config::ArenaArgs;
 use crate::error::Error;
@@ -55,6 +55,22 @@ fn render(status: &Status) -> Vec<String> {
     lines.extend(status.king_must_reseal_by.iter().map(|time| {
         format!("  The King's seal is stale. From {time} it scores zero, until it is resealed.")
     }));
+    if status.season.is_some() {
+        lines.push(match &status.shipped {
+            Some(Shipped { entrant, digest, reviewer, .. }) => {
+                let how = reviewer
+                    .as_ref()
+                    .map_or("a kit that shipped with its verdict".into(), |name| {
+                        format!("reviewed by {name}")
+                    });
+                format!(
+                    "Shipped: {entrant}, {}, {how}. `dethrone season` shows who is paid.",
+                    &digest[..12]
+                )
+            }
+            None => "Shipped: nothing. `dethrone season` shows who is paid.".into(),
+        });
+    }
     lines.push(format!(
         "\nQueue: {}",
         if status.queue.is_empty() { "empty".into() } else { status.queue.len().to_string() }
@@ -69,7 +85,7 @@ fn render(status: &Status) -> Vec<String> {
             "  {:width$}  {:8}  {}{fault}",
             waiting.entry.entrant,
             waiting.state,
-            one_line(&waiting.reason, 600)
+            one_line(&waiting.reason, 2500)
         ));
         if waiting.state == "review" {
             lines.push(format!(

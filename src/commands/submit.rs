@@ -8,8 +8,9 @@ use dethrone_search::screen::{self, Screen};
 use serde_json::json;
 
 use super::check::describe;
-use crate::config::{ArenaArgs, Config};
+use crate::config::{ArenaArgs, Config, Setup};
 use crate::error::Error;
+use crate::setup::rank::OpenRank;
 use crate::setup::units::OpenSuite;
 use crate::terminal;
 
@@ -17,7 +18,7 @@ use crate::terminal;
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone submit my-agent --entrant alder --arena my-arena")]
 pub struct SubmitArgs {
-    /// The entry's folder, or for units also one file of weights
+    /// The entry's folder, or for rank and units also one file
     bundle: PathBuf,
     /// Whose it is: letters, digits, `.`, `_` and `-`
     #[arg(long, value_name = "NAME")]
@@ -38,25 +39,33 @@ pub struct SubmitArgs {
 pub fn cmd_submit(args: &SubmitArgs) -> Result<(), Error> {
     check_entrant(&args.entrant).map_err(|rule| Error::Input(format!("--entrant: {rule}")))?;
     let (arena, config) = (args.arena.open()?, args.arena.config()?);
-    let admission = match &config.suite {
-        Some(suite) => submit_units(args, &arena, suite)?,
-        None => submit_search(args, &arena, &config)?,
+    if args.owner.is_some() && !matches!(config.setup, Setup::Search) {
+        return Err(Error::Input("--owner is for entries with a seal".into()));
+    }
+    let admission = match &config.setup {
+        Setup::Rank(rank) => submit_rank(args, &arena, rank)?,
+        Setup::Units(suite) => submit_units(args, &arena, suite)?,
+        Setup::Search | Setup::AtFault => submit_search(args, &arena, &config)?,
     };
     show(args, &admission)
 }
 
-fn submit_units(args: &SubmitArgs, arena: &Arena, suite: &OpenSuite) -> Result<Admission, Error> {
-    if args.owner.is_some() {
-        return Err(Error::Input("--owner is for entries with a seal".into()));
-    }
-    let entry = suite.entry(&args.bundle)?;
+fn submit_rank(args: &SubmitArgs, arena: &Arena, rank: &OpenRank) -> Result<Admission, Error> {
+    use dethrone_rank::entry::{findings, fingerprint, is_kit, read};
+    let entry = read(&args.bundle).map_err(Error::Input)?;
     let offer = Offer {
-        entrant: &args.entrant,
-        bundle: entry.bundle.clone(),
+        is_data: is_kit(&entry),
+        ..Offer::plain(&args.entrant, entry.clone(), fingerprint(&entry))
+    };
+    Ok(arena.submit(offer, |king| findings(&entry, king.as_ref(), rank.collection.as_deref()))?)
+}
+
+fn submit_units(args: &SubmitArgs, arena: &Arena, suite: &OpenSuite) -> Result<Admission, Error> {
+    let entry = suite.entry(&args.bundle)?;
+    let fingerprint = dethrone_units::screen::fingerprint(&entry.bundle);
+    let offer = Offer {
         attached: Some(&entry.attached),
-        fingerprint: dethrone_units::screen::fingerprint(&entry.bundle),
-        room_key: None,
-        owner: None,
+        ..Offer::plain(&args.entrant, entry.bundle.clone(), fingerprint)
     };
     // Before a large file is copied for nothing. The queue itself refuses a copy of the King.
     let findings = entry.findings(&suite.contest, None);
@@ -73,6 +82,7 @@ fn submit_search(args: &SubmitArgs, arena: &Arena, config: &Config) -> Result<Ad
         entrant: &args.entrant,
         bundle: entry.bundle.clone(),
         attached: None,
+        is_data: false,
         fingerprint: screen::fingerprint(&entry.bundle),
         room_key: config.rooms.as_ref().map(|rooms| rooms.sealing_key),
         owner: args

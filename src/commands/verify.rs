@@ -63,8 +63,9 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
         && !args.store.join(MANIFEST).exists();
     let (root, disputed) = (if is_arena { &inner } else { &args.store }, Disputed::default());
     let checkout = args.upstream.as_deref().map(Checkout::verify).transpose()?;
-    let mut report =
-        audit::verify(root, &known, &|lane, materials| lanes::referee(lane, materials, &disputed))?;
+    let mut report = audit::verify(root, &known, &|lane, materials| {
+        lanes::referee(lane, materials, root, &disputed)
+    })?;
     settle(
         &mut report,
         &disputed.lock().unwrap_or_else(PoisonError::into_inner),

@@ -4,7 +4,7 @@ use clap::Args;
 use dethrone_duel::Lane;
 use dethrone_rules::ids;
 
-use crate::config::{ArenaArgs, Config};
+use crate::config::{ArenaArgs, Config, Setup};
 use crate::error::Error;
 use crate::lanes::WithLane;
 use crate::setup::units::MachineArgs;
@@ -31,7 +31,7 @@ struct Work<'a> {
 pub fn cmd_worker(args: &WorkerArgs) -> Result<(), Error> {
     let mut config = args.arena.config()?;
     if args.machine.parallel.is_some() || !args.machine.devices.is_empty() {
-        if config.suite.is_none() {
+        if !matches!(config.setup, Setup::Units(_)) {
             return Err(Error::Input(
                 "--parallel and --devices are for the units lane. Start more workers instead"
                     .into(),

@@ -1,6 +1,7 @@
 //! `dethrone.toml`: an arena's settings, and the contract that they come to.
 
 pub mod parse;
+mod rank;
 mod rooms;
 mod search;
 mod units;
@@ -9,11 +10,14 @@ mod workers;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dethrone_arena::{Arena, CONFIG, Contract, LEDGER, Mode, QueueSettings, ReignSettings};
+use dethrone_arena::{
+    Arena, CONFIG, Contract, LEDGER, Mode, Promotion, QueueSettings, ReignSettings,
+};
 use dethrone_bundle::Bundle;
 use dethrone_chain::Source;
 use dethrone_duel::{Sides, Terms};
-use dethrone_ledger::{MANIFEST, Store};
+use dethrone_ledger::{MANIFEST, Shelf, Store};
+use dethrone_rank::{RankLane, SEASON_SHARES};
 use dethrone_room::Rooms;
 use dethrone_rules::crown::{self, Rule};
 use dethrone_sandbox::{Confinement, Sandbox};
@@ -26,9 +30,11 @@ use serde::Deserialize;
 
 use crate::error::Error;
 use crate::lanes::{self, LaneName, WithLane};
+use crate::setup::rank::OpenRank;
 use crate::setup::units::{MachineArgs, OpenSuite};
 use crate::setup::{self, SourceArgs};
 use crate::{input, runtime, terminal};
+use rank::RankSettings;
 use rooms::{RoomSettings, RoomSetup};
 use search::SearchSettings;
 use units::UnitsSettings;
@@ -49,6 +55,7 @@ struct Written {
     mode: Mode,
     canary: bool,
     search: SearchSettings,
+    rank: RankSettings,
     units: UnitsSettings,
     rooms: RoomSettings,
     workers: WorkerSettings,
@@ -57,16 +64,23 @@ struct Written {
     queue: QueueSettings,
 }
 
-#[derive(Debug)]
+/// What a lane plays, apart from a search lane's sources.
+pub enum Setup {
+    Search,
+    Rank(OpenRank),
+    Units(OpenSuite),
+    /// It could not be opened.
+    AtFault,
+}
+
 pub struct Config {
     pub root: PathBuf,
-    lane: LaneName,
+    pub setup: Setup,
+    ship_kits: bool,
     pub mode: Mode,
     canary: bool,
     pub search: SearchSettings,
     pub sources: SourceArgs,
-    /// For the units lane.
-    pub suite: Option<OpenSuite>,
     pub machine: MachineArgs,
     pub rooms: Option<RoomSetup>,
     pub workers: WorkerSettings,
@@ -127,11 +141,21 @@ impl ArenaArgs {
 
 /// What `init` writes.
 pub fn template(lane: LaneName) -> String {
-    let own = match lane {
-        LaneName::Search => include_str!("templates/search.toml"),
-        LaneName::Units => include_str!("templates/units.toml"),
+    let (own, shared) = match (lane, include_str!("templates/shared.toml")) {
+        (LaneName::Search, shared) => (include_str!("templates/search.toml"), shared.into()),
+        (LaneName::Units, shared) => (include_str!("templates/units.toml"), shared.into()),
+        (LaneName::Rank, shared) => {
+            let shared = shared.replace("[0.4, 0.3, 0.2, 0.1]", &format!("{SEASON_SHARES:?}"));
+            (
+                include_str!("templates/rank.toml"),
+                shared.replace(
+                    "The champions' shares, newest first",
+                    "A season's shares, from first place down",
+                ),
+            )
+        }
     };
-    [include_str!("templates/head.toml"), own, include_str!("templates/shared.toml")].concat()
+    [include_str!("templates/head.toml"), own, &shared].concat()
 }
 
 impl Parsed {
@@ -143,53 +167,82 @@ impl Parsed {
 impl Config {
     pub fn parse(root: &Path, text: &str) -> Parsed {
         let (
-            Written { lane, mode, canary, search, units, rooms, workers, crown, reign, queue },
+            Written {
+                lane,
+                mode,
+                canary,
+                search,
+                rank,
+                units,
+                rooms,
+                workers,
+                crown,
+                reign,
+                queue,
+            },
             mut faults,
         ) = parse::leniently(text);
         let mut tables =
-            ["search", "units", "rooms", "crown", "reign"].map(|name| (name, Vec::new()));
-        let [(_, in_search), (_, in_units), (_, in_rooms), (_, in_crown), (_, in_reign)] =
-            &mut tables;
-        let idle = "this table is for another lane. Remove it, or change `lane`";
-        in_search.extend(
-            (lane != LaneName::Search && search != SearchSettings::default()).then(|| idle.into()),
-        );
-        in_units.extend(
-            (lane != LaneName::Units && units != UnitsSettings::default()).then(|| idle.into()),
-        );
+            ["search", "rank", "units", "rooms", "crown", "reign"].map(|name| (name, Vec::new()));
+        let [
+            (_, in_search),
+            (_, in_rank),
+            (_, in_units),
+            (_, in_rooms),
+            (_, in_crown),
+            (_, in_reign),
+        ] = &mut tables;
+        for (own, is_blank, faults) in [
+            (LaneName::Search, search == SearchSettings::default(), &mut *in_search),
+            (LaneName::Rank, rank == RankSettings::default(), &mut *in_rank),
+            (LaneName::Units, units == UnitsSettings::default(), &mut *in_units),
+        ] {
+            faults.extend(
+                (lane != own && !is_blank)
+                    .then(|| "this table is for another lane. Remove it, or change `lane`".into()),
+            );
+        }
         in_rooms.extend(
             (lane != LaneName::Search && mode != Mode::Offline)
                 .then(|| "only the search lane plays in rooms. Remove `mode`".into()),
         );
-        let (suite, rule) = match lane {
-            LaneName::Units => {
-                let suite = OpenSuite::at(
-                    units.suite.as_ref().map(|path| root.join(path)).as_deref(),
-                    &crown,
-                );
-                let suite = suite.map_err(|error| in_units.push(error.words())).ok();
-                let rule = suite.as_ref().map(|suite| suite.rule);
-                (suite, rule)
-            }
+        let suite = units.suite.as_ref().map(|path| root.join(path));
+        let (opened, faults_of_it) = match lane {
             LaneName::Search => (
-                None,
                 crown
                     .rule(lane.usual_rule())
-                    .map_err(|error| in_crown.push(error.to_string()))
-                    .ok(),
+                    .map(|rule| (rule, Setup::Search))
+                    .map_err(Error::from),
+                in_crown,
+            ),
+            LaneName::Rank => {
+                (rank.open(root, &crown).map(|open| (open.rule, Setup::Rank(open))), in_rank)
+            }
+            LaneName::Units => (
+                OpenSuite::at(suite.as_deref(), &crown).map(|open| (open.rule, Setup::Units(open))),
+                in_units,
             ),
         };
+        let stand_in = (
+            Rule::Higher { units: 1 },
+            if lane == LaneName::Search { Setup::Search } else { Setup::AtFault },
+        );
+        let (rule, setup) =
+            opened.map_err(|error| faults_of_it.push(error.words())).unwrap_or(stand_in);
         let config = Self {
             root: root.into(),
-            lane,
+            setup,
+            ship_kits: rank.ship_kits.unwrap_or(true),
             mode,
             canary,
             sources: search.sources(root, mode, in_search),
-            suite,
             machine: units.machine(),
             rooms: rooms.setup(root, mode, in_rooms),
-            rule: rule.unwrap_or(Rule::Higher { units: 1 }),
-            shares: reign.shares().map_err(|fault| in_reign.push(fault)).unwrap_or_default(),
+            rule,
+            shares: reign
+                .shares((lane == LaneName::Rank).then_some(&SEASON_SHARES))
+                .map_err(|fault| in_reign.push(fault))
+                .unwrap_or_default(),
             search,
             workers,
             queue,
@@ -204,13 +257,26 @@ impl Config {
     }
 
     pub fn prepare(&self) -> Result<Prepared, Error> {
-        let (terms, search) = match (self.lane, &self.suite) {
-            (LaneName::Search, _) => {
-                self.search_terms().map(|(terms, sources)| (terms, Some(sources)))?
+        let (mut search, mut max_void, mut promotion) = (None, None, None);
+        let terms = match &self.setup {
+            Setup::Search => {
+                let (terms, sources) = self.search_terms()?;
+                search = Some(sources);
+                terms
             }
-            (LaneName::Units, Some(suite)) => (suite.contest.terms(), None),
-            (LaneName::Units, None) => {
-                return Err(Error::Input("nothing can be played without a suite".into()));
+            Setup::Rank(OpenRank { contest, .. }) => {
+                promotion = Some(Promotion {
+                    data_ships_itself: self.ship_kits,
+                    bench_version: contest.bench_version,
+                });
+                contest.terms()
+            }
+            Setup::Units(suite) => {
+                max_void = Some(suite.max_void);
+                suite.contest.terms()
+            }
+            Setup::AtFault => {
+                return Err(Error::Input("nothing can be played until that is mended".into()));
             }
         };
         let Terms { lane, labels, policy_hash, materials } = terms;
@@ -221,7 +287,8 @@ impl Config {
             entropy: Source::Local,
             canary: self.canary,
             crown: self.rule,
-            max_void: self.suite.as_ref().map(|suite| suite.max_void),
+            max_void,
+            promotion,
             split: self.shares.0.clone(),
             lane_share: self.shares.1,
             tries: self.queue.tries,
@@ -257,17 +324,32 @@ impl Config {
         Ok((terms, (services, questions)))
     }
 
-    /// Unless units are to be played `here`, their lane can only deal and score.
+    /// Unless jobs are to be played `here`, the lane may only be able to deal and score.
     pub async fn with_lane<W: WithLane>(
         &self,
         prepared: &Prepared,
         here: bool,
         work: W,
     ) -> Result<W::Output, Error> {
-        match &self.suite {
-            Some(suite) => work.call(self.units_lane(suite, here)?).await,
-            None => work.call(self.search_lane(prepared).await?).await,
+        match &self.setup {
+            Setup::Units(suite) => work.call(self.units_lane(suite, here)?).await,
+            Setup::Rank(rank) => work.call(self.rank_lane(rank, here)?).await,
+            Setup::Search | Setup::AtFault => work.call(self.search_lane(prepared).await?).await,
         }
+    }
+
+    pub fn rank_lane(&self, rank: &OpenRank, here: bool) -> Result<RankLane, Error> {
+        let published = rank
+            .contest
+            .judgments_sha256()
+            .map(|hash| self.root.join(LEDGER).join(Shelf::Materials.name(hash)));
+        if published.is_some_and(|path| path.exists()) {
+            return Err(Error::in_file(
+                &self.root.join(CONFIG),
+                "these judgments were revealed with their season, so an entry could learn them. Give new ones",
+            ));
+        }
+        rank.lane(here.then(|| Sandbox::open(Confinement::Confined)).transpose()?)
     }
 
     pub fn units_lane(&self, suite: &OpenSuite, here: bool) -> Result<UnitsLane, Error> {
@@ -347,6 +429,12 @@ mod tests {
             with_every_example_switched_on(LaneName::Units).units.machine().devices,
             ["0", "1", "2", "3"]
         );
-        assert_eq!(Config::parse(Path::new("."), &template(LaneName::Search)).1, [""; 0]);
+        assert_eq!(
+            with_every_example_switched_on(LaneName::Rank).reign.shares,
+            Some(SEASON_SHARES.into())
+        );
+        for lane in [LaneName::Search, LaneName::Rank] {
+            assert_eq!(Config::parse(Path::new("."), &template(lane)).1, [""; 0]);
+        }
     }
 }

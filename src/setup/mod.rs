@@ -1,6 +1,7 @@
 //! Where a search duel's questions, search results, rulings and scores come from.
 
 mod keys;
+pub mod rank;
 pub mod rooms;
 pub mod units;
 
@@ -30,7 +31,7 @@ const MAX_CORPUS_MIB: u64 = 512;
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Providers and scoring")]
 pub struct SourceArgs {
-    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For units, a suite [default: built in]
+    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For rank, a BEIR folder. For units, a suite [default: built in]
     #[arg(long, visible_alias = "suite", value_name = "PATH", conflicts_with = "live")]
     pub corpus: Option<PathBuf>,
     /// Seconds that each offline search or summary takes [default: 1.1]
@@ -162,6 +163,14 @@ impl SourceArgs {
 
 /// Offline providers over the corpus at `path`, or over the built-in one.
 pub fn open_corpus(path: Option<&Path>, latency: Duration) -> Result<(Services, Questions), Error> {
+    if let Some(path) = path.filter(|path| {
+        path.is_dir() || path.extension().is_some_and(|extension| extension == "toml")
+    }) {
+        return Err(Error::in_file(
+            path,
+            "a search corpus is one JSON file. For a suite, add --lane units; for a BEIR folder, --lane rank",
+        ));
+    }
     let shown = path.unwrap_or(Path::new(examples::SEARCH_CORPUS_NAME));
     let name = shown.file_name().unwrap_or_default().to_string_lossy();
     let corpus = match path {

@@ -18,17 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for number in 0..records / 2 {
         let entrant = format!("entrant-{first}-{number}");
         let bundle = Bundle::from_iter([("agent.py", &*entrant)]);
-        arena.submit(
-            Offer {
-                attached: None,
-                entrant: &entrant,
-                fingerprint: bundle.digest(),
-                bundle,
-                room_key: None,
-                owner: None,
-            },
-            |_| Vec::new(),
-        )?;
+        arena.submit(Offer::plain(&entrant, bundle.clone(), bundle.digest()), |_| Vec::new())?;
         arena.withdraw(&entrant, "a benchmark")?;
     }
     println!("from record {first}: {:.2?} a record", start.elapsed() / records);

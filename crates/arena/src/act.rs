@@ -34,6 +34,9 @@ pub enum Act {
         owner: Option<String>,
         /// Two entries with the same one are duplicates.
         fingerprint: String,
+        /// Whether it holds no code.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        data: bool,
         /// The screening rules that hold it for the operator.
         review: Vec<String>,
         commitment: String,
@@ -99,6 +102,16 @@ pub enum Act {
         key: String,
         reason: String,
     },
+    /// A person has read the champion with this digest, and takes it into the product.
+    Ship {
+        digest: String,
+        reviewer: String,
+    },
+    /// Fixes a season's standings, and begins the next.
+    Season {
+        /// The hash of the private materials that are published with it.
+        revealed: Option<String>,
+    },
 }
 
 /// What a round's event adds to its act.
@@ -143,6 +156,8 @@ impl Act {
             Self::Duel { .. } => "duel",
             Self::Vacate { .. } => "vacate",
             Self::Retire { .. } => "retire",
+            Self::Ship { .. } => "ship",
+            Self::Season { .. } => "season",
         }
     }
 }

@@ -32,6 +32,9 @@ pub struct Contract {
     /// The share of void units past which a duel is void, in a lane that has such units.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_void: Option<f64>,
+    /// For a lane whose winners go into someone's product.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promotion: Option<Promotion>,
     /// The weight of each champion's seat, newest first.
     pub split: Vec<f64>,
     /// The part of a subnet's reward that the champions share.
@@ -52,6 +55,16 @@ pub enum Mode {
     /// Entries play in rooms, which may be development ones.
     Staging,
     Official,
+}
+
+/// Code never ships without a recorded approval.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Promotion {
+    /// Whether a winner that is only data ships with its verdict.
+    pub data_ships_itself: bool,
+    /// A season compares only scores of the highest.
+    pub bench_version: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -90,7 +103,11 @@ impl Contract {
 
     /// The crown rule, in a sentence.
     pub fn rule_in_words(&self) -> String {
-        if self.max_void.is_some() { format!("{:#}", self.crown) } else { self.crown.to_string() }
+        if self.max_void.is_some() || self.promotion.is_some() {
+            format!("{:#}", self.crown)
+        } else {
+            self.crown.to_string()
+        }
     }
 
     /// The part that a dealt duel cannot outlive a change to.
@@ -117,8 +134,8 @@ impl Contract {
 }
 
 impl ReignSettings {
-    /// The contract's `split` and `lane_share`.
-    pub fn shares(&self) -> Result<(Vec<f64>, f64), String> {
+    /// The contract's `split` and `lane_share`. `usual` is the lane's own split, if it has one.
+    pub fn shares(&self, usual: Option<&[f64]>) -> Result<(Vec<f64>, f64), String> {
         let split = match (self.champions, &self.shares) {
             (Some(count), Some(shares)) if count != shares.len() => {
                 return Err(format!(
@@ -128,7 +145,7 @@ impl ReignSettings {
             }
             (_, Some(shares)) => shares.clone(),
             (Some(count), None) => vec![1.0 / count as f64; count.min(LINE_OF_SUCCESSION + 1)],
-            (None, None) => USUAL_SPLIT.into(),
+            (None, None) => usual.unwrap_or(&USUAL_SPLIT).into(),
         };
         let lane_share = self.lane_share.unwrap_or(1.0);
         check_shares(&split, lane_share).map(|()| (split, lane_share))

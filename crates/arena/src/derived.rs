@@ -63,7 +63,11 @@ impl State {
         });
         let (lane_share, split) =
             self.contract.as_ref().map(|contract| (contract.lane_share, &contract.split)).unzip();
-        json!({"schema": 1, "lane_share": lane_share, "split": split, "burn": burn, "champions": Vec::from_iter(champions)})
+        let mut file = json!({"schema": 1, "lane_share": lane_share, "split": split, "burn": burn, "champions": Vec::from_iter(champions)});
+        if let Some(standings) = self.standings() {
+            (file["season"], file["shipped"]) = (json!(standings), json!(self.promoted.shipped));
+        }
+        file
     }
 
     fn running(&self) -> Value {

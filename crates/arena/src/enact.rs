@@ -42,6 +42,7 @@ impl State {
                 room_key,
                 owner,
                 fingerprint,
+                data,
                 review,
                 commitment,
             } => {
@@ -65,6 +66,7 @@ impl State {
                         room_key: *room_key,
                         owner: owner.clone(),
                         fingerprint: fingerprint.clone(),
+                        is_data: *data,
                     },
                     commitment: self.commit(commitment)?,
                     hold: (!review.is_empty()).then(|| Hold::Review(review.clone())),
@@ -148,9 +150,10 @@ impl State {
                 let entry = self.take(key)?;
                 let closed = close(&entry, secret)?;
                 self.claim(&entry, !closed.duel.canary);
-                let enacted = draft.about(&entry).verdict(closed);
+                let mut enacted = draft.about(&entry).verdict(closed);
                 self.last_duel = derived::finished(&enacted);
                 Ok(if enacted.record.dethroned {
+                    self.promote(&mut enacted);
                     self.crown(enacted, entry.submission)
                 } else {
                     enacted
@@ -164,6 +167,7 @@ impl State {
                     .party
                     .clone();
                 self.reign.remove(|champion| champion.submission.party == king);
+                self.demote(&king);
                 self.tries = Tries { since: self.seq, ..Tries::default() };
                 Ok(draft.departure(king, true, self.king().map(|heir| heir.party.clone()), reason))
             }
@@ -175,8 +179,14 @@ impl State {
                 let party =
                     party.ok_or_else(|| Difference::new("act.key", key, "a past champion's"))?;
                 self.reign.remove(|champion| champion.submission.party == party);
+                self.demote(&party);
                 Ok(draft.departure(party, false, None, reason))
             }
+            Act::Ship { digest, reviewer } => self.ship(digest, reviewer, draft),
+            Act::Season { revealed } => revealed
+                .as_deref()
+                .map_or(Ok(()), check_hash)
+                .and_then(|()| self.close_season(draft)),
         }
     }
 
@@ -330,6 +340,7 @@ impl State {
             version: self.version,
             rule: contract.crown,
             max_void: contract.max_void,
+            promotion: contract.promotion,
             standing: Standing::default(),
             canary: contract.canary,
             terms: contract.terms(),

@@ -12,7 +12,7 @@ use dethrone_rules::units::Count;
 use serde_json::{Value, json};
 
 use crate::state::{Duel, Entry, State, Submission, duel_seed};
-use crate::{Act, Contract};
+use crate::{Act, Contract, Standings};
 
 #[derive(Debug)]
 pub(crate) struct Enacted {
@@ -153,6 +153,11 @@ impl Enacted {
         (self.record.king, self.record.challenger, self.record.dethroned) =
             (Some(champion), heir, was_king);
         self.named_after(&key)
+    }
+
+    pub fn season(mut self, standings: &Standings) -> Self {
+        self.event["season"] = json!(standings);
+        self.named_after(&standings.number.to_string())
     }
 
     fn named_after(mut self, subject: &str) -> Self {

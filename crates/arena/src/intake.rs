@@ -20,6 +20,8 @@ pub struct Offer<'a> {
     pub attached: Option<&'a Files>,
     /// The lane's hash of whatever makes it this entry and no other.
     pub fingerprint: String,
+    /// Whether it holds no code.
+    pub is_data: bool,
     /// The key that entrants are now told to seal to.
     pub room_key: Option<RoomKey>,
     pub owner: Option<PublicKey>,
@@ -35,6 +37,21 @@ pub enum Admission {
     },
     Rejected(Vec<Finding>),
     Refused(String),
+}
+
+impl Offer<'_> {
+    /// Of code with no attachment, seal or owner.
+    pub fn plain(entrant: &str, bundle: Bundle, fingerprint: String) -> Offer<'_> {
+        Offer {
+            entrant,
+            bundle,
+            attached: None,
+            fingerprint,
+            is_data: false,
+            room_key: None,
+            owner: None,
+        }
+    }
 }
 
 impl Arena {
@@ -121,7 +138,7 @@ impl Arena {
         offer: Offer,
         screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
     ) -> Result<Admission, ArenaError> {
-        let Offer { entrant, mut bundle, fingerprint, room_key, owner, .. } = offer;
+        let Offer { entrant, mut bundle, fingerprint, is_data, room_key, owner, .. } = offer;
         self.write(|session| {
             if room_key != session.state.room_key() && self.is_running() {
                 return Err(ArenaError::Refused(
@@ -159,6 +176,7 @@ impl Arena {
                 room_key,
                 owner: owner.map(|owner| owner.to_string()),
                 fingerprint,
+                data: is_data,
                 review,
                 commitment,
             })?;

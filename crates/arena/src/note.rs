@@ -88,6 +88,9 @@ impl Note {
                 let reason = duel.and_then(|duel| duel.decision().reason);
                 let result = match (record.dethroned, reason.is_some_and(|reason| reason.crowns()))
                 {
+                    (true, _) if event["shipped"] == true => {
+                        format!("{challenger} dethrones {king}, and ships")
+                    }
                     (true, _) => format!("{challenger} dethrones {king}"),
                     (false, true) => {
                         format!("{challenger} would dethrone {king}, but this is a canary")
@@ -98,6 +101,10 @@ impl Note {
             }
             Act::Vacate { .. } => format!("{king} vacates the throne, which goes to {challenger}"),
             Act::Retire { .. } => format!("{king} is retired"),
+            Act::Ship { reviewer, .. } => {
+                format!("the entry by {challenger} is shipped, as reviewed by {reviewer}")
+            }
+            Act::Season { .. } => format!("season {} is closed", event["season"]["number"]),
         };
         let level = if matches!(act, Act::Deferral { .. } | Act::Park { .. } | Act::Void { .. }) {
             Level::Warning

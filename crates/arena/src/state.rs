@@ -12,7 +12,8 @@ use dethrone_rules::reign::Reign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Contract;
+use crate::promotion::Promoted;
+use crate::{Contract, Promotion};
 
 pub(crate) const TOO_MANY_VOID: &str = "too-many-void";
 
@@ -35,6 +36,7 @@ pub(crate) struct State {
     pub queue: Vec<Entry>,
     pub reign: Reign<Champion>,
     pub tries: Tries,
+    pub promoted: Promoted,
     /// What `running.json` says while no duel is under way.
     pub last_duel: Option<Value>,
     /// By fingerprint. A writer holds only the recent ones here, and looks up the rest.
@@ -74,6 +76,7 @@ pub(crate) struct Submission {
     pub room_key: Option<RoomKey>,
     pub owner: Option<String>,
     pub fingerprint: String,
+    pub is_data: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -118,6 +121,7 @@ pub(crate) struct Duel {
     pub version: u64,
     pub rule: Rule,
     pub max_void: Option<f64>,
+    pub promotion: Option<Promotion>,
     pub canary: bool,
     pub terms: String,
     pub king: Submission,
@@ -219,9 +223,9 @@ impl State {
     pub fn admits(&self, entrant: &str, fingerprint: &str) -> Result<(), String> {
         check_entrant(entrant)?;
         match (self.claims.get(fingerprint), self.entry_of(entrant)) {
-            (Some(claim), _) if claim.spent || !claim.entrant.eq_ignore_ascii_case(entrant) => {
-                Err(format!("it is a duplicate of an entry by {}. Change its code", claim.entrant))
-            }
+            (Some(claim), _) if claim.spent || !claim.entrant.eq_ignore_ascii_case(entrant) => Err(
+                format!("it is a duplicate of an entry by {}. Change what it does", claim.entrant),
+            ),
             (_, Some(open)) => Err(format!(
                 "{} has an open entry already. Wait for its verdict, or withdraw it",
                 open.submission.party.entrant

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::session::published_time;
 use crate::state::{Entry, Hold, Setback, Submission};
-use crate::{Arena, ArenaError, Contract};
+use crate::{Arena, ArenaError, Contract, Shipped, Standings};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -18,6 +18,9 @@ pub struct Status {
     pub champions: Vec<Seat>,
     /// The share that goes to nobody.
     pub burn: f64,
+    /// In a lane whose winners go into a product.
+    pub shipped: Option<Shipped>,
+    pub season: Option<Standings>,
     /// In serving order.
     pub queue: Vec<Waiting>,
     /// When the King's seal, if it is stale, stops holding up the queue.
@@ -99,6 +102,8 @@ impl Arena {
             king: state.king().map(named),
             champions: champions.collect(),
             burn,
+            shipped: state.promoted.shipped.clone(),
+            season: state.standings(),
             queue: queue.collect(),
             king_must_reseal_by: state
                 .grace_ends

@@ -55,10 +55,10 @@ pub enum BundleError {
     #[error("cannot read {path}: {source}. Give the path of an entry's folder")]
     Unreadable { path: PathBuf, source: io::Error },
     #[error(
-        "{path} has no {entrypoint}, or only a link to one. Give the path of a folder that holds it"
+        "{path} has no {entrypoint}, or only a link to one. Give the path of a folder that holds it, or another --lane"
     )]
     NoEntrypoint { path: PathBuf, entrypoint: &'static str },
-    #[error("{0} is a file. Give the path of the entry's folder")]
+    #[error("{0} is a file. Give the path of the entry's folder, or another --lane")]
     NotAFolder(PathBuf),
     #[error("{0} is a link or special file, which an entry cannot hold. Copy the real file in")]
     NotRegular(PathBuf),

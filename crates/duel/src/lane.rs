@@ -29,7 +29,9 @@ pub trait Lane {
 
     /// The most that playing `jobs` can spend, in words, or nothing if they are free. Paid jobs
     /// run one at a time, and one side's before the other's.
-    fn most_spent(&self, jobs: &[&Self::Job]) -> Option<String>;
+    fn most_spent(&self, _jobs: &[&Self::Job]) -> Option<String> {
+        None
+    }
 
     fn seat(&self, seat: Seat<'_>) -> impl Future<Output = Result<Self::Player, Fault>>;
 
@@ -53,10 +55,14 @@ pub trait Lane {
     ) -> impl Future<Output = Result<PlayedBy<Self>, Fault>>;
 
     /// Whether the service named by a [`Fault::Outage`] works with this player's key.
-    fn control(&self, player: &Self::Player, service: &str) -> impl Future<Output = bool>;
+    fn control(&self, _player: &Self::Player, _service: &str) -> impl Future<Output = bool> {
+        async { false }
+    }
 
     /// The jobs that lost score to conditions that the other side did not meet.
-    fn unfair(&self, played: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair>;
+    fn unfair(&self, _played: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair> {
+        Vec::new()
+    }
 
     /// Each side's jobs come in dealt order. A side with none scores zero.
     fn score(

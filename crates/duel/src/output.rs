@@ -303,6 +303,13 @@ impl Output {
         if let Some(whole) = whole {
             self.change(RESULT, |path| write(path, &canonical::pretty(whole)?))?;
         }
+        // Rounds past the stop, or of an earlier duel here, would pass for this one's.
+        let is_paid = self.state.lock().is_ok_and(|state| state.paid);
+        let later =
+            (series.epochs.len() + 1..).map_while(|number| self.path(&Series::folder_of(number)));
+        for path in later.take_while(|path| !is_paid && path.join(OUTPUT_MARK).exists()) {
+            let _ = fs::remove_dir_all(path);
+        }
         self.change(SERIES, |path| write(path, &canonical::pretty(series)?))?;
         self.update(|state| state.decided = true)
     }

@@ -18,6 +18,15 @@ pub struct Terms {
     pub materials: Vec<u8>,
 }
 
+impl Terms {
+    /// For a lane's results: the contract's, with the policy and any lack of a sandbox.
+    pub fn labels_in(mut self, is_unconfined: bool) -> Labels {
+        self.labels.extend(is_unconfined.then(|| ("platform".into(), "local, unconfined".into())));
+        self.labels.insert("policy".into(), self.policy_hash);
+        self.labels
+    }
+}
+
 pub trait Referee: Send + Sync {
     fn deal(&self, seed: &str) -> Deal<Value>;
 
@@ -34,7 +43,14 @@ pub trait Referee: Send + Sync {
 
     /// Whether any of one job's results was played under worse conditions than a rival's, which is
     /// the only excuse for playing a finished job again.
-    fn was_unfair(&self, results: Sides<Vec<&RawValue>>) -> bool;
+    fn was_unfair(&self, _results: Sides<Vec<&RawValue>>) -> bool {
+        false
+    }
+
+    /// Whether an entry holds no code, and so may ship unread.
+    fn is_data(&self, _entry: &Bundle) -> bool {
+        false
+    }
 
     /// The files that must be published with one job's evidence.
     fn files(&self, _evidence: &RawValue) -> Vec<Attachment> {
@@ -42,8 +58,8 @@ pub trait Referee: Send + Sync {
     }
 
     /// What else a clean audit proves in this lane, and what it leaves to the operator's word.
-    fn claims(&self) -> (&'static [&'static str], &'static [&'static str]) {
-        (&[], &[])
+    fn claims(&self) -> (Vec<String>, Vec<String>) {
+        Default::default()
     }
 }
 

@@ -39,6 +39,9 @@ pub struct DuelResult {
     pub seed: String,
     pub deal_sha256: String,
     pub outcome: Verdict,
+    /// For a whole duel of units, what its rule said. One round of them decides nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<String>,
     pub first: Side,
     pub labels: Labels,
     #[serde(flatten)]
@@ -125,17 +128,18 @@ impl DuelResult {
     /// In one sentence.
     pub fn verdict(&self) -> String {
         let Pair { king, challenger } = self.scores();
+        if !self.cards.king.units.is_empty() {
+            let ruling = self.ruling.as_deref().unwrap_or("This is one round of a duel.");
+            return format!(
+                "{ruling} The challenger scores {challenger:.3}, and the king {king:.3}."
+            );
+        }
         match self.outcome {
             Verdict::Dethroned => {
                 format!("DETHRONED: the challenger wins, {challenger:.3} to {king:.3}.")
             }
             Verdict::Held if king == challenger => {
                 format!("HELD: a tie at {king:.3} keeps the king.")
-            }
-            Verdict::Held if challenger > king => {
-                format!(
-                    "HELD: the challenger leads, {challenger:.3} to {king:.3}, but the rule is not met."
-                )
             }
             Verdict::Held => format!("HELD: the king wins, {king:.3} to {challenger:.3}."),
         }

@@ -108,6 +108,7 @@ pub async fn run<L: Lane>(
                 seed,
                 deal_sha256: deal_sha256.clone(),
                 outcome,
+                ruling: None,
                 first: deal.first,
                 labels,
                 cards,

@@ -24,7 +24,7 @@ pub enum SavedError {
     Output(#[from] OutputError),
     #[error("{0} holds no finished duel. Give the folder that was a duel's --out")]
     NoDuel(PathBuf),
-    #[error("{0} holds several epochs. Give one of them, like {0}/epoch-1")]
+    #[error("{0} holds several epochs, or an unfinished duel. Give one epoch, like {0}/epoch-1")]
     Series(PathBuf),
 }
 
@@ -34,8 +34,11 @@ impl Saved {
         let document = read::<Value>(&path).map_err(|error| {
             if root.is_dir() { error.into() } else { SavedError::NoDuel(root.into()) }
         })?;
-        let absent =
-            if root.join(SERIES).exists() { SavedError::Series } else { SavedError::NoDuel };
+        let absent = if root.join(Series::folder_of(1)).exists() {
+            SavedError::Series
+        } else {
+            SavedError::NoDuel
+        };
         let document = document.ok_or_else(|| absent(root.into()))?;
         let text = |key: &str| document[key].as_str().unwrap_or_default().to_owned();
         let result = if document["outcome"] == "deferred" {
@@ -52,15 +55,13 @@ impl Saved {
         let Some(series) = read::<Value>(&self.root.join(SERIES))? else {
             return self.stories_in::<L>("", side);
         };
-        let mut stories = Vec::new();
-        for number in 1..=series["epochs"].as_array().map_or(0, Vec::len) {
+        let (mut stories, rounds) = (Vec::new(), series["epochs"].as_array().map_or(0, Vec::len));
+        for number in 1..=rounds {
             let round = self.stories_in::<L>(&format!("{}/", Series::folder_of(number)), side)?;
-            stories.extend(
-                round.into_iter().map(|story| Story {
-                    task_id: Series::name_of(number, &story.task_id),
-                    ..story
-                }),
-            );
+            stories.extend(round.into_iter().map(|story| Story {
+                task_id: Series::name_of(number, rounds, &story.task_id),
+                ..story
+            }));
         }
         Ok(stories)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_rules::crown::{Decision, Pair, Rule, Ruling, Standing, Verdict};
+use dethrone_rules::crown::{Decision, Pair, Reason, Rule, Ruling, Standing, Verdict};
 use dethrone_rules::lead::Lead;
 use dethrone_rules::units::Count;
 use serde::Serialize;
@@ -26,6 +26,9 @@ pub struct Series {
     /// For a lane whose rounds are made of units.
     #[serde(flatten)]
     pub count: Option<Count>,
+    /// Of the mean lead over those units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub standard_error: Option<f64>,
     /// Each side's mean `score`.
     #[serde(flatten)]
     pub sides: Sides<Map<String, Value>>,
@@ -79,7 +82,11 @@ impl Series {
             share_won: won as f64 / count,
             epochs,
             sides: Sides::from_fn(|side| {
-                let mut details = blank.clone();
+                let mut details = if standing.count.is_some() {
+                    summed(results, side, blank)
+                } else {
+                    blank.clone()
+                };
                 details.insert("score".into(), means[side].into());
                 if let Some(count) = &standing.count {
                     let rates = count.tasks.iter().map(|(task, sums)| {
@@ -89,8 +96,19 @@ impl Series {
                 }
                 details
             }),
+            standard_error: standing.count.as_ref().and_then(Count::standard_error),
             count: standing.count,
         })
+    }
+
+    /// In one sentence.
+    pub fn verdict(&self) -> String {
+        let verdict = match self.decision.verdict {
+            Ruling::Crown => "DETHRONED",
+            Ruling::Void => "VOID",
+            Ruling::Hold | Ruling::Continue => "HELD",
+        };
+        format!("{verdict}: {}.", self.decision.reason.map_or("", Reason::words))
     }
 
     /// Where round `number` is kept, inside the series' own folder.
@@ -98,16 +116,21 @@ impl Series {
         format!("epoch-{number}")
     }
 
-    /// A unit's name in the whole duel.
-    pub(crate) fn name_of(number: usize, unit: &str) -> String {
-        format!("{number}/{unit}")
+    /// A unit's name in a whole duel of that many `rounds`.
+    pub(crate) fn name_of(number: usize, rounds: usize, unit: &str) -> String {
+        if rounds == 1 { unit.into() } else { format!("{number}/{unit}") }
     }
 
     /// All of the rounds as one result, if they are made of units.
     pub fn whole(&self, results: &[DuelResult]) -> Option<DuelResult> {
         let (count, first) = (self.count.as_ref()?, results.first()?);
         let cards = Sides::from_fn(|side| self.whole_card(side, count, results));
-        Some(DuelResult { outcome: self.outcome, cards, ..first.clone() })
+        Some(DuelResult {
+            outcome: self.outcome,
+            ruling: Some(self.verdict()),
+            cards,
+            ..first.clone()
+        })
     }
 
     fn whole_card(&self, side: Side, count: &Count, results: &[DuelResult]) -> Card {
@@ -118,9 +141,12 @@ impl Series {
         let mut losses = BTreeMap::<&str, Loss>::new();
         for (card, number) in results.iter().map(|result| &result.cards[side]).zip(1..) {
             let renamed = |unit: &UnitScore| UnitScore {
-                id: Self::name_of(number, &unit.id),
+                id: Self::name_of(number, results.len(), &unit.id),
                 ..unit.clone()
             };
+            if whole.notes.is_empty() {
+                whole.notes.clone_from(&card.notes);
+            }
             whole.units.extend(card.units.iter().map(renamed));
             for loss in &card.losses {
                 let sum = losses.entry(&loss.cause).or_insert_with(|| Loss {
@@ -129,18 +155,45 @@ impl Series {
                     ..loss.clone()
                 });
                 sum.cost += loss.cost / results.len() as f64;
-                sum.tasks.extend(loss.tasks.iter().map(|unit| Self::name_of(number, unit)));
+                sum.tasks.extend(
+                    loss.tasks.iter().map(|unit| Self::name_of(number, results.len(), unit)),
+                );
             }
         }
         whole.losses = losses.into_values().collect();
         whole.losses.sort_by(|a, b| b.cost.total_cmp(&a.cost));
         let rated = count.tasks.values().filter(|sums| sums.units > 0).count();
         let part = |part: &Part| {
-            let rates = count.tasks.get(&part.name).and_then(|sums| sums.rates());
-            Part::of_task(&part.name, rates.map(|rates| Sides::from(rates)[side]), rated)
+            if let Some(sums) = count.tasks.get(&part.name) {
+                return Part::of_task(
+                    &part.name,
+                    sums.rates().map(|rates| Sides::from(rates)[side]),
+                    rated,
+                );
+            }
+            let alike = results
+                .iter()
+                .flat_map(|result| &result.cards[side].parts)
+                .filter(|other| other.name == part.name);
+            let quality = alike.map(|other| other.quality).sum::<f64>() / results.len() as f64;
+            Part { quality, earned: part.share * quality, ..part.clone() }
         };
         whole.parts =
             results.iter().take(1).flat_map(|first| &first.cards[side].parts).map(part).collect();
         whole
     }
+}
+
+/// A lane's details over all rounds: what is zero in `blank` is a count, and anything else is as
+/// the first round to give it has it.
+fn summed(results: &[DuelResult], side: Side, blank: &Map<String, Value>) -> Map<String, Value> {
+    let whole = |(name, empty): (&String, &Value)| {
+        let mut values = results.iter().filter_map(|result| result.cards[side].details.get(name));
+        let value = match empty.as_u64() {
+            Some(0) => values.filter_map(Value::as_u64).sum::<u64>().into(),
+            _ => values.find(|value| *value != empty).unwrap_or(empty).clone(),
+        };
+        (name.clone(), value)
+    };
+    blank.iter().map(whole).collect()
 }

@@ -54,6 +54,14 @@ pub enum Tone {
     Bad,
 }
 
+impl Section {
+    /// Those that have any lines.
+    pub fn all<const N: usize>(titled: [(&str, Vec<Line>); N]) -> Vec<Self> {
+        let filled = titled.into_iter().filter(|(_, lines)| !lines.is_empty());
+        filled.map(|(title, lines)| Self { title: title.into(), lines }).collect()
+    }
+}
+
 impl Line {
     pub fn plain(label: impl Into<String>, text: impl Into<String>) -> Self {
         Self { label: label.into(), text: text.into(), tone: Tone::Plain, remedy: None }

@@ -11,7 +11,7 @@ use tantivy::tokenizer::TokenizerManager;
 use tantivy::{ReloadPolicy, Searcher, TantivyDocument, Term};
 
 pub use tantivy::TantivyError as IndexError;
-pub use text::{is_unspaced, sentences, terms, words};
+pub use text::{is_unspaced, sentences, terms, terms_at, words};
 
 const TOKENIZER: &str = "terms";
 
@@ -57,6 +57,16 @@ impl Index {
         limit: usize,
         keep: impl Fn(usize) -> bool,
     ) -> Result<Vec<usize>, IndexError> {
+        Ok(self.scored(query, limit, keep)?.into_iter().map(|(_, position)| position).collect())
+    }
+
+    /// As [`search`](Self::search), with each text's score before its position.
+    pub fn scored(
+        &self,
+        query: &str,
+        limit: usize,
+        keep: impl Fn(usize) -> bool,
+    ) -> Result<Vec<(f32, usize)>, IndexError> {
         let terms: BTreeSet<_> = terms(query).into_iter().collect();
         let query =
             BooleanQuery::new_multiterms_query(terms.iter().map(|t| self.term(t)).collect());
@@ -73,7 +83,7 @@ impl Index {
             hits.truncate(limit);
         }
         hits.sort_unstable_by(order);
-        Ok(hits.into_iter().map(|(_, position)| position).collect())
+        Ok(hits)
     }
 
     /// BM25's inverse document frequency of one of [`terms`].

@@ -24,8 +24,15 @@ pub fn words(text: &str) -> Vec<String> {
 
 /// What is indexed: stemmed [`words`], and each pair of neighbours in an unspaced script.
 pub fn terms(text: &str) -> Vec<String> {
+    terms_at(text).into_iter().map(|(term, _)| term).collect()
+}
+
+/// Each of [`terms`], with the bytes that it comes from.
+pub fn terms_at(text: &str) -> Vec<(String, Range<usize>)> {
     let mut terms = Vec::new();
-    analyzer().token_stream(text).process(&mut |token| terms.push(token.text.clone()));
+    analyzer()
+        .token_stream(text)
+        .process(&mut |token| terms.push((token.text.clone(), token.offset_from..token.offset_to)));
     terms
 }
 

@@ -29,13 +29,18 @@ impl Lead {
 }
 
 /// The standard error of the mean, times Student's t at `probability`. Nothing for fewer than two.
-pub(crate) fn reach(differences: &[f64], probability: f64) -> Option<f64> {
+fn reach(differences: &[f64], probability: f64) -> Option<f64> {
     let count = differences.len() as f64;
-    let quantile = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(probability);
+    let quantile = quantile(count, probability)?;
     let mean = differences.iter().sum::<f64>() / count;
     let variance =
         differences.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / (count - 1.0);
     Some(quantile * (variance / count).sqrt())
+}
+
+/// Student's t, for a mean of `count` differences.
+pub(crate) fn quantile(count: f64, probability: f64) -> Option<f64> {
+    Some(StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(probability))
 }
 
 #[cfg(test)]

@@ -9,4 +9,5 @@ pub mod deal;
 pub mod ids;
 pub mod lead;
 pub mod reign;
+pub mod season;
 pub mod units;

@@ -53,6 +53,9 @@ impl Python {
 impl Packages {
     /// Imports each of `names` once, unconfined, to see what it loads.
     pub fn probe(names: &[&str]) -> Result<Self, SandboxError> {
+        if names.is_empty() {
+            return Ok(Self::default());
+        }
         match ask(&[&["-B", "-c", PROBE], names].concat())? {
             Found::Packages(packages) => Ok(packages),
             Found::Missing { name, cause } => Err(SandboxError::NoPackage { name, cause }),

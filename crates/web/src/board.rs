@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use dethrone_duel::{Clip, Part, Side, Sides, Story, Tone};
 use dethrone_ledger::Shelf;
 
+const WINS_SHOWN: usize = 8;
+
 pub struct Board<'a> {
     pub groups: Vec<Group<'a>>,
     /// Whether parts earn shares of the score, as pools do.
@@ -64,6 +66,21 @@ impl<'a> Board<'a> {
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task<'a>> {
         self.groups.iter().flat_map(|group| &group.tasks)
+    }
+
+    pub fn has_winners(&self) -> bool {
+        Side::BOTH.into_iter().any(|side| self.won_by(side).0 > 0)
+    }
+
+    /// On how many tasks `side` is ahead, and those with the widest leads.
+    pub fn won_by(&self, side: Side) -> (usize, Vec<(f64, &Task<'a>)>) {
+        let lead =
+            |task: &Task| Some(task.stories[side]?.value - task.stories[side.other()]?.value);
+        let mut won = Vec::from_iter(
+            self.tasks().filter_map(|task| Some((lead(task).filter(|lead| *lead > 0.0)?, task))),
+        );
+        won.sort_by(|a, b| b.0.total_cmp(&a.0));
+        (won.len(), won.into_iter().take(WINS_SHOWN).collect())
     }
 
     pub fn anchor(&self, task_id: &str) -> usize {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use async_nats::{Client, ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
 use secrecy::{ExposeSecret, SecretString};
 
 pub struct Server {
@@ -76,7 +76,13 @@ impl Server {
                 options.user_and_password(user.clone(), password.expose_secret().into())
             }
         };
-        options.connect(address).await.map_err(|error| self.unavailable(error))
+        options.connect(address).await.map_err(|error| match (error.kind(), &self.login) {
+            (ConnectErrorKind::AuthorizationViolation, Login::Anonymous) => {
+                self.unavailable("it needs a login. Give credentials under [workers], or set NATS_TOKEN, or NATS_USER and NATS_PASSWORD")
+            }
+            (ConnectErrorKind::AuthorizationViolation, _) => self.unavailable("it refused the login"),
+            _ => self.unavailable(error),
+        })
     }
 
     pub(crate) fn unavailable(&self, cause: impl ToString) -> ConnectError {

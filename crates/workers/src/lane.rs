@@ -264,11 +264,6 @@ impl<L: Lane> Lane for InWorkers<L> {
         Ok(Played { worker: Some(worker), ..played })
     }
 
-    /// Workers use no entrant's key, so none can be to blame.
-    async fn control(&self, _: &Player, _: &str) -> bool {
-        false
-    }
-
     fn unfair(&self, played: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair> {
         self.lane.unfair(played)
     }

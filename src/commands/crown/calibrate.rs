@@ -78,7 +78,7 @@ pub fn cmd_calibrate(args: &CalibrateArgs) -> Result<(), Error> {
     let RuleArgs { rule, units, margin, alpha, beta, gain, span, spend } = args.rule;
     let rule = match args.arena.clone() {
         Some(root) => ArenaArgs { root }.config()?.rule,
-        None => Settings { rule, units, margin, alpha, beta, gain, span, spend }
+        None => Settings { z: None, rule, units, margin, alpha, beta, gain, span, spend }
             .rule(RuleName::Sequential)?,
     };
     let (noise, scores) = match (&args.scores, args.pass_fail) {

@@ -59,8 +59,8 @@ fn no_unsound_result_is_taken() {
     for (step, result, words) in [
         ("play", r#"{"success": true}"#, "an .mp4 clip"),
         ("play", r#"{"score": 1.5}"#, "from 0 to 1"),
-        ("play", r#"{"success": "yes"}"#, "expected a boolean"),
-        ("play", r#"{"success": true, "score": 0}"#, "either success or score"),
+        ("play", r#"{"success": "yes"}"#, "success: invalid type"),
+        ("play", r#"{"success": true, "score": 0}"#, "and not both"),
         ("play", "[true]", "malformed"),
         (
             "play",
@@ -94,7 +94,7 @@ fn a_crash_that_passes_is_rerun_and_changes_nothing() {
 fn an_entry_that_the_evaluator_blames_fails_the_unit_at_once() {
     let gym = Gym::new();
     let blame = r#"{"void": true, "void_cause": "policy", "success": null, "error": "NaN in /home/op", "media": ["none.mp4"]}"#;
-    gym.arena("").hook(&format!("[ \"$skill\" = 85 ] && {{ echo '{blame}' >$result; exit; }}"));
+    gym.arena("").hook(&format!("[ \"$skill\" = 85 ] && {{ echo '{blame}' >$result; exit 1; }}"));
     assert!(!gym.run(&["run", "--arena", "a", "--drain"]).stderr.contains("Running it again"));
     let outcome = gym.outcome("a");
     assert_eq!(
@@ -121,6 +121,22 @@ fn a_few_void_units_count_for_nobody() {
         .sum::<f64>()
         / 3.0;
     assert!((number(&duel["king"]["score"]) - mean).abs() < 1e-9, "tasks weigh equally");
+}
+
+#[test]
+fn a_void_rehearsal_is_explained_as_void() {
+    let gym = Gym::new();
+    gym.rehearse(&["--out", "out"]).json();
+    let duel = gym.hook("unsolvable=1").rehearse(&["--rule", "margin", "--out", "out"]).json();
+    assert_eq!((&duel["outcome"], &duel["decision"]["verdict"]), (&json!("held"), &json!("void")));
+    assert!(gym.ok(&["explain", "out"]).starts_with("VOID") && !gym.path("out/epoch-2").exists());
+    assert!(gym.ok(&["explain", "out/epoch-1"]).starts_with("This is one round"));
+}
+
+#[test]
+fn a_failed_call_keeps_its_traceback() {
+    let ran = Gym::new().hook("echo 'out of memory' >&2; echo 'a hint'; exit 1").rehearse(&[]);
+    assert!(ran.code == Some(3) && ran.stderr.contains(r"out of memory\na hint"), "{}", ran.stderr);
 }
 
 #[test]

@@ -151,7 +151,7 @@ json.dump({"score": action}, open(os.environ["DETHRONE_OUT"] + "/result.json", "
             "{source}: {losses}"
         );
     }
-    assert!(gym.ok(&["explain", "out", "1/one-00"]).contains("hello"));
+    assert!(gym.ok(&["explain", "out", "one-00"]).contains("hello"));
     gym.write("strong/policy.py", escape);
     assert_eq!(
         gym.rehearse(&["--rule", "higher", "--unconfined"]).json()["challenger"]["score"],

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::Gym;
@@ -134,7 +135,7 @@ fn each_call_has_a_device_to_itself_and_none_of_our_environment() {
 fn a_killed_arena_leaves_no_evaluator_and_resumes_at_the_unit() {
     let gym = Gym::new();
     gym.arena("").hook(&format!(
-        "{NOTE_CALLS}\n[ $(wc -l <calls) = 15 ] && {{ setsid sleep 600 & sleep 600; }}"
+        "{NOTE_CALLS}\n[ $(wc -l <calls) = 15 ] && {{ echo $PPID >keeper; setsid sleep 600 & sleep 600; }}"
     ));
     let machine = whole_machine();
     let run = gym.start(&mut gym.command(&["run", "--arena", "a"]), "log");
@@ -149,6 +150,9 @@ fn a_killed_arena_leaves_no_evaluator_and_resumes_at_the_unit() {
     wait_until("the second round is under way", || {
         gym.evaluators() == 3 && saved().iter().sum::<usize>() == 2
     });
+    // As `pkill` would.
+    let keeper = std::fs::read_to_string(gym.path("suite/keeper")).unwrap();
+    kill_process(Pid::from_raw(keeper.trim().parse().unwrap()).unwrap(), Signal::TERM).unwrap();
     drop((run, machine));
     wait_until("every evaluator is gone", || gym.evaluators() == 0);
     gym.ok(&["run", "--arena", "a", "--drain"]);

@@ -276,7 +276,7 @@ fn weights_travel_over_tls_with_a_login() {
     };
     let refused = run("hunter3");
     assert!(
-        refused.stderr.contains("authorization violation") && !refused.stderr.contains("hunter"),
+        refused.stderr.contains("refused the login") && !refused.stderr.contains("hunter"),
         "{}",
         refused.stderr
     );

@@ -1,6 +1,6 @@
 //! Auditing one of our ledgers, by doing each act again and comparing what comes out.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use dethrone_attest::Policy;
@@ -43,6 +43,8 @@ struct Replay<'a> {
     /// Each contract's rooms, by its version less one.
     policies: Vec<Option<Policy>>,
     seen: Arc<Seen>,
+    /// What the referees of ended duels prove, and what they do not.
+    claims: (BTreeSet<String>, BTreeSet<String>),
 }
 
 pub(super) fn audit<'a>(
@@ -65,6 +67,7 @@ pub(super) fn audit<'a>(
         unproven_reseals: 0,
         policies: Vec::new(),
         seen: Arc::default(),
+        claims: Default::default(),
     };
     let mut expected = derived::Expected::new(log);
     rayon::in_place_scope(|scope| {
@@ -161,6 +164,9 @@ impl<'a> Replay<'a> {
                 self.policies.push(contract.rooms.as_ref().map(|rooms| rooms.policy.clone()));
                 self.appoint(place, contract);
             }
+            Act::Season { revealed: Some(hash) } => {
+                _ = place.fetched(Shelf::Materials, hash, store.check(Shelf::Materials, hash))
+            }
             Act::Reseal { proof: None, .. } => self.unproven_reseals += 1,
             Act::Deal { deal_sha256, .. } => {
                 let referee = self.referee.as_ref().map(|(_, referee)| referee.clone());
@@ -206,6 +212,9 @@ impl<'a> Replay<'a> {
             };
             // Without a referee, the contract has a finding already.
             let Some(referee) = referee else { continue };
+            let (proven, unproven) = referee.claims();
+            self.claims.0.extend(proven);
+            self.claims.1.extend(unproven);
             self.rescored += exhibits.as_ref().map_or(0, |exhibits| {
                 let Sides { king, challenger } = &exhibits.detail.evidence;
                 exhibits
@@ -232,7 +241,7 @@ impl<'a> Replay<'a> {
         summary.proven.extend([
             format!("The {entries} entry record(s) were served in order, and their identifiers recompute."),
             "Each ended duel was dealt from its recorded entropy and a secret that was committed beforehand.".into(),
-            format!("Every score recomputes from the evidence of {} jobs.", self.rescored),
+            format!("Every score recomputes from the evidence of {} jobs or units.", self.rescored),
             format!("The {duels} verdict(s) follow from those scores, each under its contract's rule."),
             "The throne, the queue and the shares follow from the records.".into(),
         ]);
@@ -240,10 +249,8 @@ impl<'a> Replay<'a> {
         summary.operators_word.extend(
             contract.map(|contract| format!("The entropy, which is {}.", contract.entropy.label())),
         );
-        let (proven, unproven) =
-            self.referee.as_ref().map_or((&[][..], &[][..]), |(_, referee)| referee.claims());
-        summary.proven.extend(proven.iter().copied().map(str::to_owned));
-        summary.operators_word.extend(unproven.iter().copied().map(str::to_owned));
+        summary.proven.extend(self.claims.0.iter().cloned());
+        summary.operators_word.extend(self.claims.1.iter().cloned());
         self.seen.summarise(summary);
         if self.unattested > 0 {
             let rounds = self.unattested;
@@ -262,6 +269,7 @@ impl<'a> Replay<'a> {
             (self.abandoned, "withdrawal(s) after a deal"),
             (self.count("withdrawal") - self.abandoned, "withdrawal(s) before one"),
             (self.count("vacate") + self.count("retire"), "champion(s) vacated or retired"),
+            (self.count("ship"), "approval(s) to ship"),
             (self.count("contract").saturating_sub(1), "change(s) of contract"),
         ];
         let made: Vec<_> = decisions
@@ -332,6 +340,11 @@ fn check_source(store: &Store, place: &Place, referee: &dyn Referee, source: &Su
         match Bundle::unpack(&archive, ArchiveLimits::ANY_ENTRY) {
             Ok(bundle) => {
                 check_files(store, &place, bundle.attachments());
+                place.same(
+                    "whether the entry is only data",
+                    &source.is_data,
+                    &referee.is_data(&bundle),
+                );
                 place.same("the entry's digest", &bundle.digest(), &source.party.digest);
                 place.same(
                     "the entry's fingerprint",

@@ -13,14 +13,13 @@ use dethrone_bundle::Bundle;
 use dethrone_bundle::screen::Finding;
 use dethrone_duel::{
     Card, Deal, Evidence, Fault, Job, Labels, Lane, Played, PlayedBy, Progress, Referee, Seat,
-    Side, Sides, Story, Submitted, Unfair,
+    Side, Sides, Story, Submitted,
 };
 use dethrone_ledger::{Record, sha256};
 use dethrone_rules::compare::{Difference, same};
 use dethrone_rules::crown::{RuleName, Settings};
 use dethrone_rules::deal::Dealer;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
@@ -128,14 +127,6 @@ impl Lane for Toy {
         Ok(Played::new(Answer { task: task.clone(), skill }, "a private print".into()))
     }
 
-    async fn control(&self, _: &u8, _: &str) -> bool {
-        false
-    }
-
-    fn unfair(&self, _: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair> {
-        Vec::new()
-    }
-
     async fn score(&self, played: Sides<&[PlayedBy<Self>]>) -> Result<Sides<Card>, Fault> {
         Ok(played.map(|jobs| card(jobs.iter().map(|job| &job.evidence))))
     }
@@ -156,10 +147,6 @@ impl Referee for Rules {
 
     fn fingerprint(&self, entry: &Bundle) -> String {
         entry.digest()
-    }
-
-    fn was_unfair(&self, _: Sides<Vec<&RawValue>>) -> bool {
-        false
     }
 
     fn score(
@@ -215,14 +202,7 @@ pub fn copy(from: &Path) -> TempDir {
 
 pub fn offer(entrant: &str, skill: u8) -> Offer<'_> {
     let bundle = Bundle::from_iter([("skill", vec![skill]), ("author", entrant.into())]);
-    Offer {
-        entrant,
-        attached: None,
-        fingerprint: bundle.digest(),
-        bundle,
-        room_key: None,
-        owner: None,
-    }
+    Offer::plain(entrant, bundle.clone(), bundle.digest())
 }
 
 impl Competition {
@@ -239,6 +219,7 @@ impl Competition {
             entropy: Default::default(),
             canary: false,
             max_void: None,
+            promotion: None,
             crown: rule(serde_json::json!({})),
             split: vec![0.5, 0.3, 0.2],
             lane_share: 1.0,

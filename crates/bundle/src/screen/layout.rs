@@ -110,7 +110,7 @@ impl Layout {
                 "missing-file",
                 name,
                 "this file is required",
-                "Copy it from a folder that `dethrone new` writes.",
+                "Copy it from a folder that `dethrone new` writes, or give another --lane.",
             )
         }))
         .chain(folder.irregular.iter().map(|path| {

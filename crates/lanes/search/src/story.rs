@@ -42,9 +42,7 @@ pub(crate) fn stories(report: &Report, log: &JobLog) -> Vec<Story> {
             checked_in_full: score.deep,
             clips: Vec::new(),
             value: standing.reward.or(standing.multiplier).unwrap_or_default(),
-            sections: (sections.into_iter().filter(|(_, lines)| !lines.is_empty()))
-                .map(|(title, lines)| Section { title: title.into(), lines })
-                .collect(),
+            sections: Section::all(sections),
         }
     };
     transcript.tasks.iter().zip(native.tasks.iter().zip(&standing.tasks)).map(story).collect()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use dethrone_bundle::screen::Finding;
 use dethrone_duel::{
     Card, Contestant, Deal, Fault, Files, Job, Labels, Lane, Played, PlayedBy, Progress, Seat,
-    Side, Sides, Story, Unfair,
+    Side, Sides, Story,
 };
 use dethrone_sandbox::{Confinement, Scratch};
 use serde_json::{Map, Value, json};
@@ -50,8 +50,18 @@ impl UnitsLane {
                 unit.unit_id
             )));
         };
+        let place = log
+            .entry_prints
+            .lines()
+            .rfind(|line| line.starts_with("  File "))
+            .map_or(String::new(), |line| format!(", at{line}"));
         let finding = |(what, remedy)| {
-            Finding::reject("trial", "", format!("on {}, {what}: {}", unit.task, log.error), remedy)
+            Finding::reject(
+                "trial",
+                "",
+                format!("on {}, {what}: {}{place}", unit.task, log.error),
+                remedy,
+            )
         };
         Ok(Vec::from_iter(play.failure.map(|failure| finding(failure.words()))))
     }
@@ -66,26 +76,14 @@ impl Lane for UnitsLane {
     type Player = Player;
 
     fn labels(&self) -> Labels {
-        let mut labels = self.bench.contest.terms().labels;
-        if self
-            .bench
-            .machine
-            .sandbox
-            .as_ref()
-            .is_some_and(|sandbox| sandbox.confinement() == Confinement::Unconfined)
-        {
-            labels.insert("platform".into(), "local, unconfined".into());
-        }
-        labels.insert("policy".into(), self.policy_hash.clone());
-        labels
+        let sandbox = self.bench.machine.sandbox.as_ref();
+        self.bench.contest.terms().labels_in(
+            sandbox.is_some_and(|sandbox| sandbox.confinement() == Confinement::Unconfined),
+        )
     }
 
     fn deal(&self, seed: &str) -> Deal<Unit> {
         self.bench.contest.deal(seed)
-    }
-
-    fn most_spent(&self, _: &[&Unit]) -> Option<String> {
-        None
     }
 
     async fn seat(&self, seat: Seat<'_>) -> Result<Player, Fault> {
@@ -126,14 +124,6 @@ impl Lane for UnitsLane {
             Attempt { policy_hash: self.policy_hash.clone(), unit_id, task, scene, play },
             log,
         ))
-    }
-
-    async fn control(&self, _: &Player, _: &str) -> bool {
-        false
-    }
-
-    fn unfair(&self, _: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair> {
-        Vec::new()
     }
 
     async fn score(&self, played: Sides<&[PlayedBy<Self>]>) -> Result<Sides<Card>, Fault> {

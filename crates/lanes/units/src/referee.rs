@@ -46,27 +46,19 @@ impl Referee for Contest {
         Ok(attempts.map(|attempts| score::card(&self.tasks, &Vec::from_iter(&attempts))))
     }
 
-    fn was_unfair(&self, _: Sides<Vec<&RawValue>>) -> bool {
-        false
-    }
-
     fn files(&self, evidence: &RawValue) -> Vec<Attachment> {
         let attempt = serde_json::from_str::<Attempt>(evidence.get());
         attempt.iter().flat_map(Evidence::files).cloned().collect()
     }
 
-    fn claims(&self) -> (&'static [&'static str], &'static [&'static str]) {
-        let proven = &[
+    fn claims(&self) -> (Vec<String>, Vec<String>) {
+        let proven = [
             "Both sides played exactly the dealt units, each on the first candidate scene that is not recorded as failed.",
             "A unit is void only where a whole list of candidates is recorded as failed.",
             "Every clip, demonstration and weight file exists and matches its hash.",
         ];
-        (
-            proven,
-            &[
-                "That each skipped candidate really failed, and that a clip shows its unit. Running the evaluator checks both.",
-            ],
-        )
+        let unproven = "That each skipped candidate really failed, and that a clip shows its unit. Running the evaluator checks both.";
+        (proven.map(str::to_owned).into(), vec![unproven.into()])
     }
 }
 

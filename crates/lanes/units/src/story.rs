@@ -36,9 +36,7 @@ pub(crate) fn story(attempt: &Attempt, log: &Log) -> Story {
         kind: "one unit".into(),
         checked_in_full: false,
         value: play.as_ref().map_or(f64::NAN, |play| play.score),
-        sections: (sections.into_iter().filter(|(_, lines)| !lines.is_empty()))
-            .map(|(title, lines)| Section { title: title.into(), lines })
-            .collect(),
+        sections: Section::all(sections),
         clips: files().filter(|(_, file)| file.is_clip()).map(clip).collect(),
     }
 }

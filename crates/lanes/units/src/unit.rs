@@ -139,9 +139,9 @@ impl Failure {
         match self {
             Self::Load => (
                 "the entry did not load",
-                "Read the traceback. The file must define act(observation).",
+                "The file must import cleanly, and define act(observation).",
             ),
-            Self::Exception => ("the entry raised an exception", "Read the traceback."),
+            Self::Exception => ("the entry raised an exception", "Mend the line that raised it."),
             Self::Timeout => {
                 ("the entry ran out of time", "Do less for each action, and while loading.")
             }

@@ -4,7 +4,7 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::{Decision, Pair, Reason, Rule, TOLERANCE, Verdict, higher};
 use crate::lead;
-use crate::units::Tally;
+use crate::units::{Count, Tally};
 
 pub(super) fn decide(rule: &Rule, pairs: &[Pair]) -> Decision {
     let units = pairs.len() as u32;
@@ -18,14 +18,12 @@ pub(super) fn decide(rule: &Rule, pairs: &[Pair]) -> Decision {
                 alpha.map(|_| sign_test(pairs.iter().map(|pair| Some(pair.outcome())).collect()));
             by_margin(means, margin, p_value.zip(alpha))
         }
-        Rule::Band { margin, alpha, .. } => {
-            let leads: Vec<_> = pairs.iter().map(|pair| pair.lead()).collect();
-            let needed = *band.insert(lead::reach(&leads, 1.0 - alpha).unwrap_or(1.0).max(margin));
-            if means.lead() >= needed - TOLERANCE {
-                Reason::BandCleared
-            } else {
-                Reason::WithinBand
-            }
+        Rule::Band { margin, alpha, z, .. } => {
+            let mut count = Count::default();
+            pairs.iter().for_each(|pair| count.push("", Some(*pair)));
+            let (reason, needed) = by_band(means, &count, margin, alpha, z);
+            band = Some(needed);
+            reason
         }
         // The order of a sum can leave equal means a hair apart.
         _ if units > 1 && means.lead() <= TOLERANCE => Reason::NotHigher,
@@ -44,6 +42,25 @@ pub(crate) fn by_margin(means: Pair, margin: f64, test: Option<(f64, f64)>) -> R
     } else {
         Reason::MarginMet
     }
+}
+
+/// With the lead that was needed. One unit shows no spread, so it can prove nothing short of a sweep.
+pub(super) fn by_band(
+    means: Pair,
+    count: &Count,
+    margin: f64,
+    alpha: f64,
+    z: Option<f64>,
+) -> (Reason, f64) {
+    let errors = z.or_else(|| lead::quantile(count.mean_lead().0, 1.0 - alpha));
+    let needed = errors
+        .zip(count.standard_error())
+        .map_or(1.0, |(errors, error)| errors * error)
+        .max(margin);
+    (
+        if means.lead() >= needed - TOLERANCE { Reason::BandCleared } else { Reason::WithinBand },
+        needed,
+    )
 }
 
 /// The chance of at least this many wins, if every unit that is not tied were a fair toss.

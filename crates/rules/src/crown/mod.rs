@@ -52,11 +52,15 @@ pub enum Rule {
         margin: f64,
         alpha: Option<f64>,
     },
-    /// The lead must reach `margin`, and pass a one-sided Student's t test at `alpha`.
+    /// The lead must reach `margin`, and pass a one-sided Student's t test at `alpha`. Over a
+    /// single round, the test is on that round's own units.
     Band {
         units: u32,
         margin: f64,
         alpha: f64,
+        /// A fixed number of standard errors, in place of Student's t.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        z: Option<f64>,
     },
     Sequential(Params),
 }
@@ -163,8 +167,8 @@ impl Rule {
             Self::Higher { .. } => return Ok(()),
             Self::Sequential(params) => return params.check(),
             Self::Margin { margin, alpha, .. } => (margin, alpha),
-            Self::Band { margin, alpha, .. } => {
-                require(units > 1, "a band needs at least 2 units")?;
+            Self::Band { margin, alpha, z, .. } => {
+                require(z.is_none_or(|z| (0.0..=100.0).contains(&z)), "z must be from 0 to 100")?;
                 (margin, Some(alpha))
             }
         };
@@ -198,11 +202,13 @@ impl fmt::Display for Rule {
                     write!(formatter, ", if it passes a sign test at {alpha}")
                 })
             }
-            Self::Band { margin, alpha, .. } => {
-                write!(
-                    formatter,
-                    "band, in which a lead of {margin} {over} wins, if it passes a t test at {alpha}"
-                )
+            Self::Band { units, margin, alpha, z } => {
+                let over = if units == 1 { "over the paired scores" } else { &over };
+                write!(formatter, "band, in which a lead of {margin} {over} wins, if it ")?;
+                match z {
+                    Some(z) => write!(formatter, "reaches {z} standard errors"),
+                    None => write!(formatter, "passes a t test at {alpha}"),
+                }
             }
             Self::Sequential(params) => write!(
                 formatter,

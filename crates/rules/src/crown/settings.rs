@@ -35,6 +35,7 @@ pub struct Settings {
     pub units: Option<u32>,
     pub margin: Option<f64>,
     pub alpha: Option<f64>,
+    pub z: Option<f64>,
     pub beta: Option<f64>,
     pub gain: Option<f64>,
     pub span: Option<f64>,
@@ -92,6 +93,7 @@ impl Settings {
                 units: units(8),
                 margin: margin.unwrap_or(0.007),
                 alpha: alpha.unwrap_or(0.025),
+                z: self.z,
             },
             RuleName::Sequential => self.over(Params::default()),
             RuleName::Confirmed => self.over(confirmed),
@@ -115,14 +117,27 @@ impl Settings {
         idle.iter().try_for_each(|(name, given)| {
             require(!given, format_args!("{name} does nothing under this rule; remove it"))
         })?;
+        let is_band = matches!(rule, Rule::Band { .. });
+        require(
+            self.z.is_none() || (is_band && alpha.is_none()),
+            "z is for a band, in place of alpha; remove one",
+        )?;
+        require(
+            !is_band || rule.most_units() > 1 || units_in_a_round > 1,
+            "a band needs at least 2 units",
+        )?;
         rule.check()?;
         let (rounds, mut count) = (rule.most_units() as usize, Count::default());
         count.tally.wins = rounds * units_in_a_round;
-        let pairs = vec![Pair { king: 0.0, challenger: 1.0 }; rounds];
-        let sweep = Standing { pairs, rounds, count: Some(count) }.decide(&rule, 1, None)?;
+        // A sequential rule stakes less on leads that are far above its gain, so a sweep is not its quickest win.
+        let crowns = |tenths: u8| {
+            let pairs = vec![Pair { king: 0.0, challenger: f64::from(tenths) / 10.0 }; rounds];
+            let standing = Standing { pairs, rounds, count: Some(count.clone()) };
+            standing.decide(&rule, 1, None).is_ok_and(|decision| decision.verdict == Ruling::Crown)
+        };
         require(
-            sweep.verdict == Ruling::Crown,
-            "even winning every unit would not take the crown; allow more units",
+            (1..=10).rev().any(crowns),
+            "even winning every unit would not take the crown; allow more units, or rounds",
         )?;
         Ok(rule)
     }

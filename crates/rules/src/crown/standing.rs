@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fixed::by_band;
 use super::{CrownError, Decision, Pair, Reason, Rule, Ruling, by_margin, sign_test};
 use crate::units::Count;
 
@@ -47,6 +48,14 @@ impl Standing {
                 let reason = by_margin(means, margin, Some((p_value, alpha)));
                 let ruled = Decision::new(Some(reason), decision.units);
                 Decision { lead: decision.lead, p_value: Some(p_value), ..ruled }
+            }
+            (Rule::Band { units: 1, margin, alpha, z }, Some(means)) => {
+                let (reason, needed) = by_band(means, count, margin, alpha, z);
+                Decision {
+                    lead: decision.lead,
+                    band: Some(needed),
+                    ..Decision::new(Some(reason), 1)
+                }
             }
             _ => decision,
         })

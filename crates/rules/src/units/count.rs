@@ -14,6 +14,8 @@ pub struct Count {
     #[serde(rename = "units")]
     pub tally: Tally,
     pub tasks: BTreeMap<String, Sums>,
+    /// The sum of each lead's squared distance from their mean.
+    pub spread: f64,
 }
 
 /// Over one task's units that are not void.
@@ -28,14 +30,18 @@ pub struct Sums {
 impl Count {
     /// A void unit has no scores.
     pub fn push(&mut self, task: &str, scores: Option<Pair>) {
-        *self.tally.of(scores.map(Pair::outcome)) += 1;
-        let sums = self.tasks.entry(task.into()).or_default();
-        if let Some(Pair { king, challenger }) = scores {
-            sums.add(Sums { units: 1, king, challenger });
-        }
+        let sums = scores.map(|Pair { king, challenger }| Sums { units: 1, king, challenger });
+        let mut one =
+            Self { tasks: [(task.into(), sums.unwrap_or_default())].into(), ..Self::default() };
+        *one.tally.of(scores.map(Pair::outcome)) = 1;
+        self.add(&one);
     }
 
     pub fn add(&mut self, other: &Self) {
+        // Chan's update, which keeps its digits where a sum of squares would not.
+        let [(ours, our_mean), (theirs, their_mean)] = [&*self, other].map(Self::mean_lead);
+        self.spread += other.spread
+            + (our_mean - their_mean).powi(2) * ours * theirs / (ours + theirs).max(1.0);
         let mut theirs = other.tally;
         for outcome in [Some(Outcome::Challenger), Some(Outcome::King), Some(Outcome::Tie), None] {
             *self.tally.of(outcome) += *theirs.of(outcome);
@@ -43,6 +49,21 @@ impl Count {
         for (task, sums) in &other.tasks {
             self.tasks.entry(task.clone()).or_default().add(*sums);
         }
+    }
+
+    /// Of the mean lead. Nothing for fewer than two units that are not void.
+    pub fn standard_error(&self) -> Option<f64> {
+        let (units, _) = self.mean_lead();
+        (units > 1.0).then(|| (self.spread / (units - 1.0) / units).sqrt())
+    }
+
+    /// After how many units it is over.
+    pub(crate) fn mean_lead(&self) -> (f64, f64) {
+        let add = |(units, lead), sums: &Sums| {
+            (units + sums.units as f64, lead + (sums.challenger - sums.king))
+        };
+        let (units, lead): (f64, f64) = self.tasks.values().fold((0.0, 0.0), add);
+        (units, lead / units.max(1.0))
     }
 
     pub fn units(&self) -> usize {
@@ -66,7 +87,9 @@ impl Count {
                 && range.contains(&sums.king)
                 && range.contains(&sums.challenger)
         };
-        (1..=MAX_UNITS).contains(&self.units()) && self.tasks.values().all(fits)
+        (1..=MAX_UNITS).contains(&self.units())
+            && self.spread >= 0.0
+            && self.tasks.values().all(fits)
     }
 }
 

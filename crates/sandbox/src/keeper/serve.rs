@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
 
+use tokio::signal::unix::{SignalKind, signal};
+
 use super::{Call, Ended, Ending};
 
 const KEPT_BYTES: usize = 16 << 10;
@@ -27,6 +29,12 @@ enum Event {
 pub fn serve() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
+    // Whoever stops every dethrone process at once must not stop this one before it has swept. A
+    // handler, unlike a mask, is not passed on to the command.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let _context = runtime.enter();
+    let _caught =
+        [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal);
     let (events, inbox) = mpsc::channel();
     let calls = events.clone();
     thread::spawn(move || {
@@ -64,7 +72,7 @@ fn run(
         Ok(child) => child,
         Err(error) => {
             return Ok(Some(Ended {
-                ending: Ending::NotStarted(error.to_string()),
+                ending: Ending::NotStarted(format!("{:?}: {error}", call.program)),
                 prints: String::new(),
             }));
         }

@@ -18,6 +18,9 @@ pub struct Present {
     pub records: u64,
     pub king: Option<Reign>,
     pub champions: Vec<Seat>,
+    /// In a lane whose winners go into a product.
+    #[serde(flatten)]
+    pub promotion: Option<Promotion>,
     pub running: Option<Running>,
     pub queue: Vec<Queued>,
     /// The latest, newest first.
@@ -30,6 +33,32 @@ pub struct Seat {
     #[serde(flatten)]
     pub who: Who,
     pub share: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Promotion {
+    pub season: Season,
+    pub shipped: Option<Shipped>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Season {
+    pub number: u32,
+    pub places: Vec<Place>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Place {
+    pub entrant: String,
+    pub score: f64,
+    pub share: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Shipped {
+    pub entrant: String,
+    pub digest: String,
+    pub reviewer: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -89,6 +118,7 @@ impl Present {
             },
             records: history.records,
             champions: list(&champions["champions"]).filter_map(seat).collect(),
+            promotion: Promotion::deserialize(&champions).ok(),
             running: is_running.then(|| Running::of(&running)),
             queue: queue.collect(),
             reigns: history.reigns.iter().rev().take(REIGNS_SHOWN).cloned().collect(),

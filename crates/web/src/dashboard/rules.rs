@@ -38,6 +38,7 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
         "official" => "Entries play in attested rooms, and pay for their calls with their own sealed keys.",
         "staging" => "Entries play in rooms, which need not be attested. Scores are a rehearsal.",
         _ if !contract["max_void"].is_null() => "The operator's own evaluator plays both sides on the same units.",
+        _ if !contract["promotion"].is_null() => "Entries play in a sandbox on the operator's machine.",
         _ => "Entries play in a sandbox on the operator's machine, and pay nothing. Scores are a rehearsal.",
     });
     let grace = contract["rooms"]["grace_seconds"].as_f64().map(|seconds| seconds / 3600.0);
@@ -59,7 +60,14 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
                 format!("A unit with no solvable scene is void. Over {}% of them void the duel, and spend no entry.", share * 100.0)
             }),
         ),
-        ("The reward", shares(&champions)),
+        (
+            "Shipping",
+            contract["promotion"]["data_ships_itself"].as_bool().map(|by_itself| {
+                let kits = if by_itself { "A winning kit ships at once." } else { "So does a winning kit." };
+                format!("A winning strategy takes the crown, and ships only after a person's review. {kits}")
+            }),
+        ),
+        ("The reward", if champions["season"].is_null() { shares(&champions) } else { Some(season_shares(&champions)) }),
         ("Where entries play", mode.map(str::to_owned)),
         (
             "If the rooms' key changes",
@@ -91,17 +99,29 @@ pub fn published_rule(spec: &Value) -> Option<String> {
     ))
 }
 
-fn shares(champions: &Value) -> Option<String> {
+fn percentages(champions: &Value) -> Vec<String> {
     let split = Vec::from_iter(list(&champions["split"]).filter_map(Value::as_f64));
-    let shares = Vec::from_iter(
-        split.iter().map(|weight| format!("{:.0}%", weight / split.iter().sum::<f64>() * 100.0)),
-    );
+    split
+        .iter()
+        .map(|weight| format!("{:.0}%", weight / split.iter().sum::<f64>() * 100.0))
+        .collect()
+}
+
+fn shares(champions: &Value) -> Option<String> {
+    let shares = percentages(champions);
     let (count, whole) =
         (words::count(shares.len(), "champion"), champions["lane_share"].as_f64()? * 100.0);
     Some(format!(
         "The latest {count} share {whole:.0}% of the reward, newest first: {}. Empty seats are shared among the rest.",
         shares.join(", ")
     ))
+}
+
+fn season_shares(champions: &Value) -> String {
+    format!(
+        "A season pays those who won in it: the last of them, and then the others by score, get {}.",
+        percentages(champions).join(", ")
+    )
 }
 
 fn steps(site: &Site, contract: &Value) -> Vec<(&'static str, String)> {

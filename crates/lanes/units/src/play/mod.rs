@@ -14,6 +14,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use dethrone_bundle::screen::redact;
 use dethrone_duel::{Fault, Files, Progress};
 use dethrone_rules::compare::Difference;
 use dethrone_sandbox::Sandbox;
@@ -38,7 +39,8 @@ const INHERITED: [&str; 9] = [
     "CUDA_VISIBLE_DEVICES",
 ];
 
-const LAST_WORDS_CHARACTERS: usize = 300;
+/// Room for a traceback.
+const LAST_WORDS_BYTES: usize = 1500;
 
 /// Where units are played.
 #[derive(Debug, Clone)]
@@ -147,9 +149,10 @@ impl Bench {
                 None => Default::default(),
             };
             let files = files.clone();
-            let reported = match failure {
-                Some(failure) => Err(Miss::Evaluator(failure)),
-                None => aside(move || report::play(&out, &files)).await,
+            let reported = match (failure, aside(move || report::play(&out, &files)).await) {
+                (Some(_), Ok(blamed @ (Play { failure: Some(_), .. }, _))) => Ok(blamed),
+                (Some(failure), _) => Err(Miss::Evaluator(failure)),
+                (None, reported) => reported,
             };
             let (play, error) = match (hosted.failure, reported) {
                 (_, Err(Miss::Ours(fault))) => return Err(Miss::Ours(fault)),
@@ -273,11 +276,14 @@ async fn aside<T: Send + 'static>(
 
 impl Miss {
     fn with_last_words(self, prints: &str) -> Self {
-        match (self, prints.trim().lines().last()) {
-            (Self::Evaluator(problem), Some(line)) => Self::Evaluator(format!(
-                "{problem}; its last line was {:?}",
-                report::cut(line, LAST_WORDS_CHARACTERS)
-            )),
+        let prints = redact(prints.trim());
+        match (
+            self,
+            &prints[prints.ceil_char_boundary(prints.len().saturating_sub(LAST_WORDS_BYTES))..],
+        ) {
+            (Self::Evaluator(problem), last) if !last.is_empty() => {
+                Self::Evaluator(format!("{problem}; it last printed {last:?}"))
+            }
             (other, _) => other,
         }
     }

@@ -9,6 +9,7 @@ use dethrone_bundle::{Attachment, is_plain};
 use dethrone_duel::Files;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use walkdir::WalkDir;
 
 use super::Miss;
@@ -90,7 +91,9 @@ pub(super) fn play(out: &Path, files: &Files) -> Result<(Play, String), Miss> {
         (None, Some(success), Some(score)) if score == f64::from(success) => {
             (f64::from(success), None)
         }
-        (None, ..) => return refused(format!("its {RESULT} must have either success or score")),
+        (None, ..) => {
+            return refused(format!("its {RESULT} must have success or score, and not both"));
+        }
     };
     let mut names = played.media.unwrap_or_default();
     // An entry that breaks at once may leave no clip, and must not be let off for that.
@@ -115,8 +118,15 @@ fn read<T: DeserializeOwned>(out: &Path) -> Result<T, Miss> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let members: serde_json::Map<_, _> =
         serde_json::from_slice(bytes).map_err(|error| malformed(error.to_string()))?;
-    T::deserialize(members)
-        .map_err(|error| malformed(cut(&error.to_string(), MAX_REASON_CHARACTERS)))
+    T::deserialize(&members).map_err(|error| {
+        // Every member is optional, so the one at fault fails by itself.
+        let at_fault =
+            members.iter().find(|(name, value)| T::deserialize(json!({*name: value})).is_err());
+        malformed(cut(
+            &format!("{}: {error}", at_fault.map_or("", |(name, _)| name)),
+            MAX_REASON_CHARACTERS,
+        ))
+    })
 }
 
 fn keep(out: &Path, names: &[String], files: &Files) -> Result<Vec<Attachment>, Miss> {

@@ -93,11 +93,7 @@ impl Bench {
             library: vec![("dethrone_policy_host.py", HOST)],
             host: "dethrone_policy_host",
             entry: Entry::Staged(&staged.folder()),
-            packages: if names.is_empty() {
-                Packages::default()
-            } else {
-                Packages::probe(&names).map_err(ours)?
-            },
+            packages: Packages::probe(&names).map_err(ours)?,
             limits: Limits {
                 memory_mib: hosting.memory_mib,
                 // A backstop: the clock ends it long before this.

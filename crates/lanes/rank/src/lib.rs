@@ -1,0 +1,24 @@
+//! The rank lane: an entry reorders a first stage's candidates, as code or by coefficients.
+//!
+//! A round is one job for each side. Its units are a collection's queries, or the seeds of the
+//! memory benchmark.
+
+mod contest;
+pub mod entry;
+mod evidence;
+pub mod ir;
+mod kit;
+mod lane;
+pub mod memory;
+mod order;
+mod play;
+mod referee;
+mod score;
+mod story;
+
+pub use contest::{BENCH_VERSION, Benchmark, Budget, Contest, SEASON_SHARES};
+pub use evidence::Ranked;
+pub use lane::RankLane;
+pub use order::{Candidate, LIMIT, POOL, bounded};
+pub use play::{Sandboxed, Stopped};
+pub use referee::RankReferee;

@@ -1,0 +1,98 @@
+//! The memory's first stage, and the candidates that it hands to a strategy.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use dethrone_retrieval::{Index, IndexError, terms, terms_at, words};
+use serde::Serialize;
+
+use super::Hit;
+use crate::Candidate;
+
+/// Reciprocal-rank fusion's constant.
+const K: f64 = 60.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct FirstStage {
+    pub backend: Backend,
+    /// A claim's score halves with each of these. Nothing if age does not count.
+    pub half_life_days: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Backend {
+    Bm25,
+    /// By how many letters of the query's words a claim contains.
+    Substring,
+    /// Both, fused.
+    Hybrid,
+}
+
+impl FirstStage {
+    pub const HALF_LIFE_DAYS: f64 = 90.0;
+
+    /// Each claim comes with its age, unless it is not live. Returns positions and scores, best first.
+    pub(super) fn search(
+        &self,
+        index: &Index,
+        claims: &[(&str, Option<f64>)],
+        query: &str,
+    ) -> Result<Vec<(usize, f64)>, IndexError> {
+        let mut lists = Vec::new();
+        if self.backend != Backend::Substring {
+            lists.push(index.search(query, claims.len(), |at| claims[at].1.is_some())?);
+        }
+        if self.backend != Backend::Bm25 {
+            let wanted = BTreeSet::from_iter(words(query));
+            let letters = |text: String| {
+                wanted.iter().filter(|word| text.contains(*word)).map(String::len).sum::<usize>()
+            };
+            let live = claims.iter().enumerate().filter(|(_, (_, age))| age.is_some());
+            let found = BTreeSet::from_iter(
+                live.map(|(at, (text, _))| (Reverse(letters(text.to_lowercase())), at)),
+            );
+            lists.push(
+                found.into_iter().filter(|(letters, _)| letters.0 > 0).map(|(_, at)| at).collect(),
+            );
+        }
+        let mut fused = BTreeMap::<usize, f64>::new();
+        for (at, rank) in lists.into_iter().flat_map(|list| list.into_iter().zip(1..)) {
+            let decay = claims[at]
+                .1
+                .zip(self.half_life_days)
+                .map_or(1.0, |(age, half_life)| (-age / half_life).exp2());
+            *fused.entry(at).or_default() += decay / (K + f64::from(rank));
+        }
+        let mut fused = Vec::from_iter(fused);
+        fused.sort_by(|a, b| b.1.total_cmp(&a.1));
+        Ok(fused)
+    }
+}
+
+impl Default for FirstStage {
+    fn default() -> Self {
+        Self { backend: Backend::Hybrid, half_life_days: Some(Self::HALF_LIFE_DAYS) }
+    }
+}
+
+/// A summary marks the words that match `query`. Grading never sees the marks.
+pub(crate) fn candidates(query: &str, hits: &[Hit]) -> Vec<Candidate> {
+    let wanted = terms(query);
+    let candidate = |hit: &Hit| {
+        let (mut summary, mut copied) = (String::new(), 0);
+        for (_, word) in terms_at(&hit.text).into_iter().filter(|(term, _)| wanted.contains(term)) {
+            if word.start >= copied {
+                summary +=
+                    &format!("{}«{}»", &hit.text[copied..word.start], &hit.text[word.clone()]);
+                copied = word.end;
+            }
+        }
+        Candidate {
+            kind: "claim".into(),
+            id: hit.id.clone(),
+            summary: summary + &hit.text[copied..],
+            score: hit.score,
+        }
+    };
+    hits.iter().map(candidate).collect()
+}

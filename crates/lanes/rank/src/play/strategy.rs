@@ -1,0 +1,172 @@
+//! Calling a strategy in the sandbox: one fresh process for each call.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use dethrone_duel::Fault;
+use dethrone_sandbox::{
+    Entry, Limits, Packages, Program, Reservation, Sandbox, Server, Share, Stop,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::ours;
+use crate::entry::STRATEGY;
+use crate::{Budget, Candidate, Contest};
+
+const HOST: &[u8] = include_bytes!("../../../../../python/sandbox_host/rank_host.py");
+const VOUCH: &[u8] = include_bytes!("../../../../../python/vouch/strategy.py");
+
+const MAX_RESULT_BYTES: usize = 16 << 20;
+const MAX_ERROR_CHARACTERS: usize = 500;
+const MAX_THREADS: u64 = 64;
+
+/// After this many calls have run out of time, no more are made.
+const MOST_TIMEOUTS: usize = 3;
+
+/// A strategy, compiled once, and what is left of its budget.
+pub struct Sandboxed {
+    server: Server,
+    /// Its bytecode, or why it has none.
+    code: Result<String, String>,
+    budget: Budget,
+    spent: Cell<Duration>,
+    timeouts: Cell<usize>,
+}
+
+/// Why a call left its order unchanged.
+pub type Stopped = String;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Compiled(String),
+    Returned(Vec<String>),
+    Raised(String),
+}
+
+impl Sandboxed {
+    pub async fn start(
+        sandbox: &Sandbox,
+        contest: &Contest,
+        packages: &Packages,
+        source: &[u8],
+        share: Share,
+    ) -> Result<Self, Fault> {
+        let names = json!(contest.packages).to_string();
+        let program = Program {
+            library: vec![
+                ("rank_host.py", HOST),
+                ("packages.json", names.as_bytes()),
+                ("vouch/__init__.py", b""),
+                ("vouch/strategy.py", VOUCH),
+            ],
+            host: "rank_host",
+            entry: Entry::Files(vec![(STRATEGY, source)]),
+            packages: packages.clone(),
+            limits: Limits {
+                memory_mib: 2048,
+                // A backstop: the clock ends a call long before this.
+                cpu_seconds: contest.budget.call_seconds.ceil() as u64 * MAX_THREADS,
+                threads: MAX_THREADS,
+                message_bytes: MAX_RESULT_BYTES,
+                print_bytes: 2 << 10,
+            },
+            share,
+        };
+        let server = sandbox.start(&program).await.map_err(ours)?;
+        let mut strategy = Self {
+            server,
+            code: Ok(String::new()),
+            budget: contest.budget,
+            spent: Cell::default(),
+            timeouts: Cell::default(),
+        };
+        // In a process of its own, since source can crash a compiler. None of it runs there.
+        strategy.code = match strategy.ask(json!({})).await?.0 {
+            Ok(Reply::Compiled(code)) => Ok(code),
+            other => Err(failure(other)),
+        };
+        Ok(strategy)
+    }
+
+    /// The ids that it returned, and its prints.
+    pub async fn call(
+        &self,
+        query: &str,
+        pool: &[Candidate],
+        limit: usize,
+    ) -> Result<(Result<Vec<String>, Stopped>, String), Fault> {
+        let code = match &self.code {
+            Err(error) => return Ok((Err(error.clone()), String::new())),
+            Ok(_) if self.timeouts.get() >= MOST_TIMEOUTS => {
+                return Ok((
+                    Err(format!("it was not called, after {MOST_TIMEOUTS} calls ran out of time")),
+                    String::new(),
+                ));
+            }
+            Ok(_) if self.spent.get().as_secs_f64() >= self.budget.run_seconds => {
+                return Ok((
+                    Err(format!(
+                        "it was not called, having used its {} s for the whole run",
+                        self.budget.run_seconds
+                    )),
+                    String::new(),
+                ));
+            }
+            Ok(code) => code,
+        };
+        let candidates = Vec::from_iter(
+            pool.iter().map(|each| (&each.kind, &each.id, &each.summary, each.score)),
+        );
+        let (reply, prints) = self
+            .ask(json!({"code": code, "query": query, "candidates": candidates, "limit": limit}))
+            .await?;
+        Ok((
+            if let Ok(Reply::Returned(ids)) = reply { Ok(ids) } else { Err(failure(reply)) },
+            prints,
+        ))
+    }
+
+    /// A reply counts only if it is the process's one message, and the process then exits cleanly.
+    async fn ask(&self, request: Value) -> Result<(Result<Reply, Stopped>, String), Fault> {
+        let mut process = self.server.spawn(Reservation::Full).await.map_err(ours)?;
+        let start = Instant::now();
+        let deadline = start + Duration::from_secs_f64(self.budget.call_seconds);
+        process.outbox().send(request.to_string());
+        let reply = match process.receive(deadline).await {
+            Ok(line) => match process.receive(deadline).await {
+                Err(Stop::Closed) => Ok(serde_json::from_slice(&line).ok()),
+                other => other.map(|_| None),
+            },
+            Err(stop) => Err(stop),
+        };
+        self.spent.update(|spent| spent + start.elapsed());
+        let remains = process.finish().await.map_err(ours)?;
+        let reply = match reply {
+            Ok(Some(reply)) if remains.status.success() => Ok(reply),
+            Ok(None) => Err("it wrote to the result channel".into()),
+            Ok(Some(_)) | Err(Stop::Closed | Stop::Crowded) => {
+                Err(format!("it ended without a result, with {}", remains.status))
+            }
+            Err(Stop::Deadline) => {
+                self.timeouts.update(|timeouts| timeouts + 1);
+                Err(format!("it ran out of time, at {} s for a call", self.budget.call_seconds))
+            }
+            Err(Stop::MessageTooLong) => {
+                Err(format!("its result is over {} MiB", MAX_RESULT_BYTES >> 20))
+            }
+            Err(Stop::TooManyThreads) => Err(format!("it started over {MAX_THREADS} threads")),
+        };
+        Ok((reply, remains.prints))
+    }
+}
+
+fn failure(reply: Result<Reply, Stopped>) -> Stopped {
+    match reply {
+        Ok(Reply::Raised(error)) => error.chars().take(MAX_ERROR_CHARACTERS).collect(),
+        Ok(_) => "it wrote to the result channel".into(),
+        Err(stopped) => stopped,
+    }
+}

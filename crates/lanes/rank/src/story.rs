@@ -1,0 +1,57 @@
+//! Each query or case, told from the evidence and whatever log there is.
+
+use dethrone_duel::{Line, Section, Story, Tone};
+
+use crate::evidence::{Log, Ranked, Row, Told};
+use crate::memory::Category;
+use crate::score::{self, QUERIES, Task};
+
+pub(crate) fn stories(ranked: &Ranked, log: &Log) -> Vec<Story> {
+    score::tasks(ranked, log).into_iter().map(story).collect()
+}
+
+fn story(Task { id, category, score, told }: Task) -> Story {
+    let unknown = Told {
+        question: if category.is_some() { "A generated question" } else { "A private query" }
+            .into(),
+        ..Told::default()
+    };
+    let told = told.unwrap_or(&unknown);
+    let remedy = category.filter(|_| score < 1.0).map(|category| category.words().1.into());
+    let result = Line {
+        remedy,
+        ..Line::plain(
+            format!("{} {score:.3}", if category.is_some() { "score" } else { "nDCG@10" }),
+            &told.wanted,
+        )
+    };
+    let failure = told
+        .error
+        .iter()
+        .map(|error| Line { tone: Tone::Bad, ..Line::plain("the order is unchanged", error) });
+    let row = |(row, place): (&Row, usize)| Line {
+        tone: row.helps.map_or(Tone::Plain, |helps| if helps { Tone::Good } else { Tone::Bad }),
+        ..Line::plain(format!("{place}. {}", row.label), &row.text)
+    };
+    let sections = [
+        ("Score", vec![result]),
+        ("Failure", failure.collect()),
+        ("Ranking", told.rows.iter().zip(1..).map(row).collect()),
+        (
+            "Prints",
+            Vec::from_iter(
+                (!told.prints.is_empty()).then(|| Line::code("output", told.prints.trim_end())),
+            ),
+        ),
+    ];
+    Story {
+        task_id: id,
+        part: category.map_or(QUERIES.into(), Category::name),
+        question: told.question.clone(),
+        kind: if category.is_some() { "one case" } else { "one query" }.into(),
+        checked_in_full: false,
+        value: score,
+        sections: Section::all(sections),
+        clips: Vec::new(),
+    }
+}

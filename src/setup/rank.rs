@@ -1,0 +1,162 @@
+//! Opening a rank contest: the memory benchmark, or a collection in BEIR's layout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use dethrone_bundle::Bundle;
+use dethrone_rank::ir::{Collection, Fault, MAX_POOL, Qrels, Run, read_texts};
+use dethrone_rank::memory::Wording;
+use dethrone_rank::{Benchmark, Contest, POOL, RankLane, entry};
+use dethrone_rules::crown::{self, Rule, RuleName};
+use dethrone_sandbox::Sandbox;
+
+use crate::error::Error;
+use crate::input::read_text;
+use crate::lanes::LaneName;
+
+pub const MAX_FILE_MIB: u64 = 4096;
+const USUAL_SEEDS: usize = 24;
+
+#[derive(Debug, Clone, Default, PartialEq, Args)]
+#[command(next_help_heading = "The rank lane")]
+pub struct RankArgs {
+    /// Take pools from this TREC run [default: the built-in BM25]
+    #[arg(long, value_name = "FILE")]
+    pub run: Option<PathBuf>,
+    /// How many candidates each query gets [default: 50]
+    #[arg(long, value_name = "N")]
+    pub pool: Option<usize>,
+    /// Which of the collection's qrels to use [default: test, or the only one]
+    #[arg(long, value_name = "NAME")]
+    pub split: Option<String>,
+    /// How many seeds of the memory benchmark to play [default: 24]
+    #[arg(long, value_name = "N")]
+    pub seeds: Option<usize>,
+    /// Play the memory benchmark in the wording that arenas use
+    #[arg(long)]
+    pub held_back: bool,
+    /// Installed packages that a strategy may import, like numpy
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub packages: Vec<String>,
+    /// For one call of a strategy [default: 3]
+    #[arg(long, value_name = "SECONDS")]
+    pub call_seconds: Option<f64>,
+    /// For all of a strategy's calls [default: a fifth of a second for each]
+    #[arg(long, value_name = "SECONDS")]
+    pub run_seconds: Option<f64>,
+}
+
+pub struct OpenRank {
+    pub contest: Contest,
+    pub collection: Option<Arc<Collection>>,
+    pub rule: Rule,
+}
+
+impl RankArgs {
+    pub fn refuse_outside(&self, lane: LaneName) -> Result<(), Error> {
+        if lane == LaneName::Rank || *self == Self::default() {
+            return Ok(());
+        }
+        Err(Error::Input(
+            "--run, --pool and the other options of the rank lane need --lane rank".into(),
+        ))
+    }
+
+    /// `corpus` is a BEIR folder, or nothing for the memory benchmark.
+    pub fn open(&self, corpus: Option<&Path>, crown: &crown::Settings) -> Result<OpenRank, Error> {
+        let refused = |problem: &str| Err(Error::Input(problem.into()));
+        let collection = match corpus {
+            Some(_) if self.seeds.is_some() || self.held_back => {
+                return refused(
+                    "seeds and held-back wording are for the memory benchmark, which has no corpus",
+                );
+            }
+            None if self.run.is_some() || self.pool.is_some() || self.split.is_some() => {
+                return refused("a run, a pool and a split need a corpus");
+            }
+            corpus => corpus.map(|folder| self.load(folder).map(Arc::new)).transpose()?,
+        };
+        let wording = if self.held_back { Wording::HeldBack } else { Wording::Practice };
+        let memory = Benchmark::Memory { seeds: self.seeds.unwrap_or(USUAL_SEEDS), wording };
+        let benchmark = collection.as_ref().map_or(memory, |collection| collection.benchmark());
+        let contest =
+            Contest::new(benchmark, self.packages.clone(), self.call_seconds, self.run_seconds)
+                .map_err(Error::Input)?;
+        let usual = LaneName::Rank.usual_rule();
+        let units = crown.units.or((crown.rule.unwrap_or(usual) == RuleName::Band).then_some(1));
+        let rule = crown::Settings { units, ..*crown }.rule_over(usual, contest.units())?;
+        if collection.is_some() && rule.most_units() > 1 {
+            return refused(
+                "a round plays every query of a collection, so a second would prove nothing. Use band, margin or higher, over one round",
+            );
+        }
+        Ok(OpenRank { contest, collection, rule })
+    }
+
+    fn load(&self, folder: &Path) -> Result<Collection, Error> {
+        let pool = Some(self.pool.unwrap_or(POOL)).filter(|pool| (1..=MAX_POOL).contains(pool));
+        let pool = pool
+            .ok_or_else(|| Error::Input(format!("a pool has from 1 to {MAX_POOL} candidates")))?;
+        if !folder.is_dir() {
+            return Err(Error::in_file(
+                folder,
+                "give the folder that holds corpus.jsonl, queries.jsonl and qrels/",
+            ));
+        }
+        let [corpus_path, queries_path] =
+            ["corpus.jsonl", "queries.jsonl"].map(|name| folder.join(name));
+        let (qrels_path, run_path) =
+            (self.qrels_in(&folder.join("qrels")), self.run.clone().unwrap_or_default());
+        let texts = |path: &Path| {
+            read_texts(&read_text(path, MAX_FILE_MIB)?).map_err(|fault| Error::in_file(path, fault))
+        };
+        let (qrels, run) = (
+            read_text(&qrels_path, MAX_FILE_MIB)?,
+            self.run.as_deref().map(|path| read_text(path, MAX_FILE_MIB)).transpose()?,
+        );
+        let qrels = Qrels::parse(&qrels).map_err(|fault| Error::in_file(&qrels_path, fault))?;
+        let run = run
+            .as_deref()
+            .map(Run::parse)
+            .transpose()
+            .map_err(|fault| Error::in_file(&run_path, fault))?;
+        Collection::build(&texts(&corpus_path)?, &texts(&queries_path)?, &qrels, run.as_ref(), pool)
+            .map_err(|fault| match fault {
+                Fault::Corpus(fault) => Error::in_file(&corpus_path, fault),
+                Fault::Queries(fault) => Error::in_file(&queries_path, fault),
+                Fault::Qrels(fault) => Error::in_file(&qrels_path, fault),
+                Fault::Run(fault) => Error::in_file(&run_path, fault),
+            })
+    }
+
+    fn qrels_in(&self, folder: &Path) -> PathBuf {
+        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+        let splits = Vec::from_iter(
+            files.filter(|path| path.extension().is_some_and(|extension| extension == "tsv")),
+        );
+        match (&self.split, &splits[..]) {
+            (None, [only]) => only.clone(),
+            (split, _) => folder.join(format!("{}.tsv", split.as_deref().unwrap_or("test"))),
+        }
+    }
+}
+
+impl OpenRank {
+    /// For a rehearsal, which cannot play a kit that is at fault.
+    pub fn playable(&self, path: &Path) -> Result<Bundle, Error> {
+        let bundle = entry::read(path).map_err(Error::Input)?;
+        match entry::kit_faults(&bundle, self.collection.as_deref()) {
+            faults if faults.is_empty() => Ok(bundle),
+            faults => Err(Error::Input(
+                Vec::from_iter(faults.iter().map(|fault| format!("{}: {fault}", path.display())))
+                    .join("\n"),
+            )),
+        }
+    }
+
+    pub fn lane(&self, sandbox: Option<Sandbox>) -> Result<RankLane, Error> {
+        Ok(RankLane::new(self.contest.clone(), self.collection.clone(), sandbox)?)
+    }
+}
