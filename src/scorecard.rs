@@ -7,7 +7,7 @@ use crate::terminal::one_line;
 
 pub fn render(series: &Series, whole: &DuelResult, digests: Sides<String>) -> String {
     let rows = scoreboard::rates(whole).map(|[task, king, challenger]| {
-        format!("| {} | {king} | {challenger} |\n", literal(&task).replace('|', "\\|"))
+        format!("| {} | {king} | {challenger} |\n", literal(&task))
     });
     let notes = Side::BOTH.into_iter().flat_map(|side| {
         whole.cards[side].notes.iter().map(move |note| format!("Note on the {side}. {note}"))

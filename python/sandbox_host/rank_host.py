@@ -12,7 +12,6 @@ import itertools
 import json
 import marshal
 import os
-import random
 import sys
 import traceback
 import types
@@ -22,34 +21,28 @@ from vouch.strategy import Candidate
 
 FILE = "strategy.py"
 MOST_IDS = 100_000
-USUAL_IMPORTS = (
-    "__future__",
-    "collections",
-    "heapq",
-    "math",
-    "re",
-    "statistics",
-    "string",
-    "typing",
-)
+CHUNK_BYTES = 100_000
+USUAL_IMPORTS = ("__future__", "collections", "heapq", "math", "re", "string", "typing")
+IDLE = b"def rank(query, candidates, *, limit): return [each.id for each in candidates]"
 
 
 def warm_up() -> None:
-    """Imports once, in the fork server, what would otherwise be imported for every call."""
+    """Does once, in the fork server, what every call would otherwise do for the first time."""
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     with open(os.path.join(os.path.dirname(__file__), "packages.json"), encoding="utf-8") as file:
         for name in (*USUAL_IMPORTS, *json.load(file)):
             importlib.import_module(name)
+    request = {"code": compiled(IDLE), "query": "", "candidates": [["", "", "", 0]] * 9, "limit": 1}
+    for _ in range(10):
+        json.dumps(returned(json.loads(json.dumps(request).encode())))
 
 
-def compiled() -> str:
-    with open(FILE, "rb") as file:
-        code = compile(file.read(), FILE, "exec", dont_inherit=True)
+def compiled(source: bytes) -> str:
+    code = compile(source, FILE, "exec", dont_inherit=True)
     return binascii.b2a_base64(marshal.dumps(code), newline=False).decode()
 
 
 def returned(request: dict[str, Any]) -> list[str]:
-    random.seed(0)
     # dataclasses looks a class's module up by name.
     module = sys.modules["strategy"] = types.ModuleType("strategy")
     module.__file__ = os.path.abspath(FILE)
@@ -67,14 +60,18 @@ def returned(request: dict[str, Any]) -> list[str]:
 
 
 def serve(descriptor: int) -> None:
-    # The channel closes only as the process exits, so that its status is known by then.
-    with open(descriptor, "rb", closefd=False) as inbox:
-        request = json.loads(inbox.readline())
+    line = os.read(descriptor, CHUNK_BYTES)
+    while line and not line.endswith(b"\n"):
+        line += os.read(descriptor, CHUNK_BYTES + len(line))
     reply: dict[str, object]
     try:
-        reply = {"returned": returned(request)} if request else {"compiled": compiled()}
+        if request := json.loads(line):
+            reply = {"returned": returned(request)}
+        else:
+            with open(FILE, "rb") as file:
+                reply = {"compiled": compiled(file.read())}
     except BaseException as error:
         traceback.print_exc()
         reply = {"raised": f"{type(error).__name__}: {error}".encode(errors="replace").decode()}
-    with open(descriptor, "wb", closefd=False) as outbox:
-        outbox.write(json.dumps(reply).encode() + b"\n")
+    # The channel closes only as the process exits, so that its status is known by then.
+    os.write(descriptor, json.dumps(reply).encode() + b"\n")

@@ -11,7 +11,6 @@ use serde_json::json;
 use crate::config::{ArenaArgs, Config, Parsed, Prepared, Setup};
 use crate::error::Error;
 use crate::lanes::WithLane;
-use crate::setup::units::OpenSuite;
 use crate::{examples, lanes, runtime, terminal, workers};
 
 /// Find every fault that would stop or spoil a competition. Exits with 1 if there is one
@@ -50,7 +49,7 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
             "under the rule `higher`, a rival that is only as good as the King wins half its tries";
         findings.add("warning", format!("{warning}. See `dethrone crown calibrate`"));
     }
-    if matches!(&config.setup, Setup::Units(OpenSuite { contest, .. }) if contest.evaluator_files.is_empty() && contest.evaluator_version.is_empty())
+    if matches!(&config.setup, Setup::Units(suite) if suite.contest.evaluator_files.is_empty() && suite.contest.evaluator_version.is_empty())
     {
         findings.add("warning", "nothing identifies the evaluator, so a change to it would go unnoticed. Set evaluator.pin or evaluator.version");
     }

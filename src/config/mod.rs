@@ -68,7 +68,7 @@ struct Written {
 pub enum Setup {
     Search,
     Rank(OpenRank),
-    Units(OpenSuite),
+    Units(Box<OpenSuite>),
     /// It could not be opened.
     AtFault,
 }
@@ -219,7 +219,8 @@ impl Config {
                 (rank.open(root, &crown).map(|open| (open.rule, Setup::Rank(open))), in_rank)
             }
             LaneName::Units => (
-                OpenSuite::at(suite.as_deref(), &crown).map(|open| (open.rule, Setup::Units(open))),
+                OpenSuite::at(suite.as_deref(), &crown)
+                    .map(|open| (open.rule, Setup::Units(open.into()))),
                 in_units,
             ),
         };

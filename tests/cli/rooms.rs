@@ -327,13 +327,13 @@ fn seal_checks_everything_local_first_and_writes_a_private_file() {
 }
 
 #[test]
-#[ignore = "needs a Python with eciespy, in PYTHON_WITH_ECIES"]
+#[ignore = "needs a Python with eciespy, in PYTHON_WITH_PACKAGES"]
 fn seals_interoperate_with_eciespy_in_both_directions() {
     let (_machine, staging) = (whole_machine(), Staging::start());
     let script = "import ecies, pathlib; path = pathlib.Path('king/sealed_inference_key'); key = ecies.keys.PrivateKey('secp256k1', bytes([1] * 32)); \
                   text = ecies.decrypt(key.to_hex(), bytes.fromhex(path.read_text())); print(text.decode()); \
                   path.write_text(ecies.encrypt(key.public_key.to_hex(True), text.replace(b'king-', b'theirs-')).hex())";
-    let mut python = Command::new(std::env::var("PYTHON_WITH_ECIES").unwrap());
+    let mut python = Command::new(std::env::var("PYTHON_WITH_PACKAGES").unwrap());
     let opened = Ran::from(
         python.args(["-c", script]).current_dir(staging.scratch.path("")).output().unwrap(),
     )

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use dethrone_rules::compare::differences;
 use dethrone_rules::crown::RuleName;
 use dethrone_rules::crown::calibrate::{Noise, calibrate};
-use dethrone_rules::crown::{Decision, Document, Pair, Reason, Rule, Ruling, Settings};
+use dethrone_rules::crown::{Decision, Document, Pair, Reason, Rule, Ruling, Settings, Standing};
 use dethrone_rules::ids::{self, Ref};
 use dethrone_rules::{canonical, units};
 use proptest::prelude::*;
@@ -135,6 +135,58 @@ fn a_band_is_students_t_with_a_floor() {
     assert!((noisy.band.unwrap() - 0.248_414).abs() < 1e-5);
     assert_eq!(decide(band.clone(), &[0.19, 0.2, 0.21]).reason, Some(Reason::BandCleared));
     assert_eq!(decide(band, &[0.006; 3]).reason, Some(Reason::WithinBand));
+}
+
+#[test]
+fn bands_match_the_vectors_over_rounds_and_over_one_rounds_units() {
+    for line in include_str!("vectors/band.jsonl").lines() {
+        let case: Value = line.parse().unwrap();
+        let [king, challenger]: [Vec<f64>; 2] =
+            ["champion", "challenger"].map(|side| read(&case[side]));
+        let pairs = Vec::from_iter(
+            king.iter().zip(challenger).map(|(&king, challenger)| Pair { king, challenger }),
+        );
+        let over_rounds =
+            json!({"rule": "band", "units": king.len(), "margin": case["floor"], "z": case["z"]});
+        if case["verdict"] == "error" {
+            let decided = read::<Settings>(&over_rounds)
+                .rule(RuleName::Band)
+                .map(|rule| rule.decide(1, pairs.into_iter().map(Some)).unwrap());
+            assert!(!decided.is_ok_and(|decision| decision.verdict != Ruling::Continue), "{line}");
+            continue;
+        }
+        let (mut count, mut standing) = (units::Count::default(), Standing::default());
+        pairs.iter().for_each(|pair| count.push("seeds", Some(*pair)));
+        standing.add(Pair::mean(&pairs).unwrap(), Some(&count));
+        let over_units = |z: &Value| {
+            let settings = read::<Settings>(&json!({"units": 1, "margin": case["floor"], "z": z}));
+            standing
+                .decide(&settings.rule_over(RuleName::Band, pairs.len()).unwrap(), 1, None)
+                .unwrap()
+        };
+        let word =
+            |decision: Decision| if decision.verdict == Ruling::Crown { "win" } else { "lose" };
+        for decision in [
+            over_units(&case["z"]),
+            rule(over_rounds).decide(1, pairs.iter().copied().map(Some)).unwrap(),
+        ] {
+            let found =
+                json!([word(decision), decision.lead, count.standard_error(), decision.band]);
+            assert_eq!(
+                differences(
+                    "",
+                    &found,
+                    &json!([case["verdict"], case["mean_diff"], case["se"], case["band"]])
+                ),
+                [],
+                "{line}"
+            );
+        }
+        assert!(
+            case.get("verdict_t").is_none_or(|verdict| verdict == word(over_units(&Value::Null))),
+            "{line}"
+        );
+    }
 }
 
 #[test]

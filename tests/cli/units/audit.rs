@@ -1,62 +1,12 @@
 //! What `verify` catches in this lane, even from the holder of the key.
 
 use std::fs;
-use std::process::Command;
 
-use dethrone_ledger::{Record, Shelf, SigningKey, Store, Tree, compress};
 use serde_json::{Value, json};
 
 use super::Gym;
 
 impl Gym {
-    pub(super) fn copy(&self, from: &str, to: &str) {
-        let _ = fs::remove_dir_all(self.path(to));
-        assert!(
-            Command::new("cp")
-                .arg("-r")
-                .args([from, to].map(|name| self.path(name)))
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-
-    /// What `verify` says of the ledger once each event, and the first unit's evidence on each side,
-    /// is edited and signed again.
-    fn forged(
-        &self,
-        edit_event: impl Fn(&mut Value),
-        edit_evidence: impl Fn(&str, &mut Value),
-    ) -> String {
-        self.copy("a/ledger", "forged");
-        let (key, store): (SigningKey, _) =
-            (self.lines("a/signing.key")[0].parse().unwrap(), Store::at(self.path("forged")));
-        self.write("forged/index-0000.jsonl", "")
-            .write("forged/checkpoint", key.sign_checkpoint(&Tree::default()));
-        let (mut writer, _) = store.lock().unwrap().into_writer(&key, Tree::default()).unwrap();
-        for line in self.lines("a/ledger/index-0000.jsonl") {
-            let (mut record, mut event): (Record, _) =
-                (serde_json::from_str(&line).unwrap(), self.event("a", &line.parse().unwrap()));
-            for side in ["king", "challenger"].into_iter().filter(|_| record.kind == "round") {
-                let hash = &mut event["detail"]["evidence"][side][0];
-                let mut exhibit: Value =
-                    serde_json::from_slice(&store.evidence(hash.as_str().unwrap()).unwrap())
-                        .unwrap();
-                edit_evidence(side, &mut exhibit["units"][0]);
-                *hash = writer
-                    .files
-                    .put(Shelf::Evidence, &compress(exhibit.to_string().as_bytes()))
-                    .unwrap()
-                    .into();
-            }
-            edit_event(&mut event);
-            record.act = Some(event["act"].clone());
-            writer.append(&mut record, &event).unwrap();
-        }
-        drop(writer);
-        self.run(&["verify", "forged"]).stdout
-    }
-
     /// The first unit's scene candidates.
     fn candidates(&self) -> Value {
         let id = dethrone_rules::ids::hash(&[

@@ -95,23 +95,6 @@ impl Gym {
         Running(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
     }
 
-    fn lines(&self, name: &str) -> Vec<String> {
-        fs::read_to_string(self.path(name)).unwrap_or_default().lines().map(str::to_owned).collect()
-    }
-
-    fn records(&self, arena: &str, kind: &str) -> Vec<Value> {
-        let lines = self.lines(&format!("{arena}/ledger/index-0000.jsonl"));
-        lines
-            .iter()
-            .filter_map(|line| line.parse().ok())
-            .filter(|record: &Value| record["kind"] == kind)
-            .collect()
-    }
-
-    fn event(&self, arena: &str, record: &Value) -> Value {
-        self.json(&format!("{arena}/ledger/events/{}.json", record["event_id"].as_str().unwrap()))
-    }
-
     /// The one verdict and the evidence of each round, once the ledger is seen to verify.
     #[track_caller]
     fn outcome(&self, arena: &str) -> Value {

@@ -87,7 +87,7 @@ pub(crate) fn card(ranked: &Ranked, log: &Log) -> Card {
             example: short
                 .first()?
                 .told
-                .map_or(String::new(), |told| format!("{} {}", told.question, told.wanted)),
+                .map_or(String::new(), |told| format!("{}, for: {}", told.wanted, told.question)),
             tasks: short.iter().take(TASKS_NAMED).map(|task| task.id.clone()).collect(),
         })
     };

@@ -1,0 +1,5 @@
+#![allow(clippy::unwrap_used)]
+
+mod formats;
+mod memory;
+mod strategies;
