@@ -7,6 +7,7 @@ pub mod collateral;
 mod compose;
 mod development;
 mod event_log;
+pub mod guest;
 mod policy;
 mod quote;
 pub mod receipt;
@@ -16,7 +17,7 @@ pub use compose::check_compose;
 pub use development::DevelopmentKey;
 pub use event_log::{Boot, KeyProvider};
 pub use policy::{Approved, Attested, Platform, Policy, Quoted};
-pub use quote::{Genuine, OsImage, Registers};
+pub use quote::{ACCEPTED_STATUSES, Genuine, OsImage, Registers};
 pub use receipt::{Receipt, VerifiedReport};
 
 /// The 64 bytes that a guest has its quote carry.

@@ -7,7 +7,7 @@ use crate::collateral::Collateral;
 use crate::{AttestError, ReportData};
 
 /// `dcap-qvl` returns every other status but `Revoked` as a success too.
-const ACCEPTED_STATUSES: [&str; 2] = ["UpToDate", "SWHardeningNeeded"];
+pub const ACCEPTED_STATUSES: [&str; 2] = ["UpToDate", "SWHardeningNeeded"];
 
 /// A quote whose signatures, revocation lists, dates and attributes all passed. Debugging is off.
 #[derive(Debug, Clone)]
@@ -63,6 +63,11 @@ impl Genuine {
 
     pub fn advisory_ids(&self) -> &[String] {
         &self.advisory_ids
+    }
+
+    /// Whatever the platform's status. Nothing for SGX.
+    pub fn registers(&self) -> Option<&Registers> {
+        self.registers.as_ref()
     }
 
     /// Only of a TDX platform that is patched.

@@ -43,8 +43,20 @@ pub enum ChatError {
     NoContent,
 }
 
+pub struct Completion {
+    /// It may be blank, and still be charged for.
+    pub text: String,
+    /// As the server gave it.
+    pub usage: Value,
+}
+
 impl Chat {
     pub async fn complete(&self, messages: &[Message]) -> Result<String, ChatError> {
+        let Completion { text, .. } = self.ask(messages).await?;
+        if text.trim().is_empty() { Err(ChatError::NoContent) } else { Ok(text) }
+    }
+
+    pub async fn ask(&self, messages: &[Message]) -> Result<Completion, ChatError> {
         let url = match self.base.path() {
             "" => self.base.join(&format!("/v1{PATH}")),
             whole if whole.ends_with(PATH) => self.base.join(""),
@@ -59,11 +71,9 @@ impl Chat {
             return Err(ChatError::Status(reply));
         }
         let document: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-        let content = document["choices"][0]["message"]["content"].as_str();
-        content
-            .filter(|text| !text.trim().is_empty())
-            .map(str::to_owned)
-            .ok_or(ChatError::NoContent)
+        let message = document["choices"][0].get("message").ok_or(ChatError::NoContent)?;
+        let text = message["content"].as_str().unwrap_or_default().into();
+        Ok(Completion { text, usage: document["usage"].clone() })
     }
 }
 

@@ -83,10 +83,14 @@ fn break_line(out: &mut String, depth: Option<usize>) {
     }
 }
 
-fn write_string(out: &mut String, text: &str) {
+fn write_string(out: &mut String, mut text: &str) {
     out.push('"');
-    for character in text.chars() {
-        match character {
+    while let Some(at) =
+        text.bytes().position(|byte| !matches!(byte, b' '..=b'~') || byte == b'"' || byte == b'\\')
+    {
+        let mut rest = text[at..].chars();
+        out.push_str(&text[..at]);
+        match rest.next().unwrap_or_default() {
             '"' => out.push_str("\\\""),
             '\\' => out.push_str("\\\\"),
             '\u{8}' => out.push_str("\\b"),
@@ -94,14 +98,15 @@ fn write_string(out: &mut String, text: &str) {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            ' '..='~' => out.push(character),
-            _ => {
+            character => {
                 for unit in character.encode_utf16(&mut [0; 2]) {
                     let _ = write!(out, "\\u{unit:04x}");
                 }
             }
         }
+        text = rest.as_str();
     }
+    out.push_str(text);
     out.push('"');
 }
 

@@ -10,4 +10,5 @@ pub mod ids;
 pub mod lead;
 pub mod reign;
 pub mod season;
+pub mod seats;
 pub mod units;

@@ -37,7 +37,11 @@ impl<C> Reign<C> {
     /// No more than `remembered` champions stay in line.
     pub fn crown(&mut self, champion: C, remembered: usize) {
         self.0.insert(0, champion);
-        self.0.truncate(remembered);
+        self.keep(remembered);
+    }
+
+    pub fn keep(&mut self, newest: usize) {
+        self.0.truncate(newest);
     }
 
     /// Vacates the throne or retires a past champion. Those behind move up.

@@ -10,7 +10,7 @@ use dethrone_bundle::ArchiveLimits;
 use dethrone_duel::{Credential, CredentialFailure, Fault, Lane, Seat, Side, Sides};
 use dethrone_ledger::durable;
 use dethrone_net::{BaseUrl, Client, ExposeSecret, Network};
-use dethrone_room::server::{self, GUEST_SOCKET, LaneHost, Platform, Settings, Terms};
+use dethrone_room::server::{self, LaneHost, Platform, Settings, Terms};
 use dethrone_room::{SECRET_VARIABLE, Secret};
 use dethrone_sandbox::{Confinement, Sandbox};
 use dethrone_search::SearchLane;
@@ -34,7 +34,7 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// The dstack guest agent's socket, or a simulator's URL
-    #[arg(long, value_name = "PATH", env = "DSTACK_SIMULATOR_ENDPOINT", default_value = GUEST_SOCKET)]
+    #[arg(long, value_name = "PATH", env = "DSTACK_SIMULATOR_ENDPOINT", default_value = dethrone_attest::guest::DSTACK_SOCKET)]
     guest_agent: String,
     /// Use no hardware, but the software key in this file, which is made if it is missing
     #[arg(long, value_name = "FILE")]

@@ -1,6 +1,9 @@
 //! Copies of the King, however their comments, layout and names differ.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{Hash, Hasher};
+
+use sha2::{Digest, Sha256};
 
 use super::source::Mark;
 use super::{Finding, Module};
@@ -61,4 +64,27 @@ fn plain(modules: &[Module], wanted: impl Fn(&Module) -> bool, numbered: bool) -
             _ => Plain::Kept(mark),
         })
         .collect()
+}
+
+impl Module {
+    /// The same for two files that differ only in comments, spacing and made-up names. It may change
+    /// with the parser, so it is only for comparing.
+    pub fn likeness(&self) -> [u8; 32] {
+        let mut hasher = Wide(Sha256::new());
+        plain(std::slice::from_ref(self), |_| true, true).hash(&mut hasher);
+        hasher.0.finalize().into()
+    }
+}
+
+/// A hasher too wide for anyone to make two files collide in.
+struct Wide(Sha256);
+
+impl Hasher for Wide {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize().iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
 }

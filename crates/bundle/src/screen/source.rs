@@ -57,6 +57,13 @@ struct Reader<'a> {
     in_prose: usize,
 }
 
+impl Module {
+    /// Of one file of at most 128 KiB.
+    pub fn parse(path: &str, text: &str) -> Result<Self, Finding> {
+        parse_all(&[(path, text)]).remove(0)
+    }
+}
+
 /// Each source's module, or why it has none. If parsing cannot run at all, the entry is held.
 pub(super) fn parse_all(sources: &[(&str, &str)]) -> Vec<Result<Module, Finding>> {
     let parsed = std::thread::scope(|scope| {

@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use crate::Secret;
 pub use host::{Host, LaneHost, Terms, Work};
-pub use platform::{GUEST_SOCKET, Platform, PlatformError};
+pub use platform::Platform;
 use runs::Runs;
 
 /// Jobs that may wait for their turn.

@@ -1,20 +1,14 @@
 //! Where a room gets its sealing key and its quotes.
 
-use std::path::Path;
-
+use dethrone_attest::guest::{GuestAgent, GuestError};
 use dethrone_attest::seal::SealingKey;
 use dethrone_attest::{DevelopmentKey, Quoted, ReportData};
-use dethrone_net::{BaseUrl, Client, ExposeSecret, Network, Request, Retry, SecretString};
+use dethrone_net::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use zeroize::Zeroizing;
-
-pub const GUEST_SOCKET: &str = "/var/run/dstack.sock";
-
-const MAX_REPLY_BYTES: usize = 4 << 20;
 
 pub struct Platform {
     kind: Kind,
@@ -26,30 +20,10 @@ enum Kind {
     Development { seed: Zeroizing<[u8; 32]>, signer: Box<DevelopmentKey> },
 }
 
-struct GuestAgent {
-    client: Client,
-    base: BaseUrl,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the guest agent's {call} failed: {cause}")]
-pub struct PlatformError {
-    call: &'static str,
-    cause: String,
-}
-
 impl Platform {
     /// `endpoint` is the guest agent's socket, or a simulator's URL. Nothing is asked of it yet.
     pub fn dstack(endpoint: &str) -> Result<Self, dethrone_net::SetupError> {
-        let agent = match endpoint.parse() {
-            Ok(base) => GuestAgent { client: Client::new(Network::Isolated)?, base },
-            Err(_) => GuestAgent {
-                client: Client::on_socket(Path::new(
-                    endpoint.strip_prefix("unix://").unwrap_or(endpoint),
-                ))?,
-                base: "http://localhost".parse().expect("this is a URL"),
-            },
-        };
+        let agent = GuestAgent::at(endpoint)?;
         Ok(Self {
             kind: Kind::Dstack { agent, app_compose: OnceCell::new() },
             key: OnceCell::new(),
@@ -64,13 +38,13 @@ impl Platform {
         Self { kind: Kind::Development { seed, signer }, key: OnceCell::new() }
     }
 
-    pub async fn key(&self) -> Result<&SealingKey, PlatformError> {
+    pub async fn key(&self) -> Result<&SealingKey, GuestError> {
         #[derive(Deserialize)]
         struct Reply {
             key: SecretString,
         }
         let unusable =
-            || PlatformError { call: "GetKey", cause: "it gave no secp256k1 key".into() };
+            || GuestError::Agent { call: "GetKey", cause: "it gave no secp256k1 key".into() };
         let fetch = async || {
             let mut secret = Zeroizing::new([0; 32]);
             match &self.kind {
@@ -88,7 +62,7 @@ impl Platform {
         self.key.get_or_try_init(fetch).await
     }
 
-    pub async fn quote(&self, report_data: &ReportData) -> Result<Quoted, PlatformError> {
+    pub async fn quote(&self, report_data: &ReportData) -> Result<Quoted, GuestError> {
         match &self.kind {
             Kind::Development { signer, .. } => Ok(Quoted {
                 quote: signer.quote(report_data),
@@ -96,54 +70,12 @@ impl Platform {
                 app_compose: None,
             }),
             Kind::Dstack { agent, app_compose } => {
-                let quoted: Quoted = agent
-                    .call("GetQuote", json!({"report_data": hex::encode(report_data)}))
-                    .await?;
+                let quoted = agent.quote(report_data).await?;
                 // A verifier that needs it will say that it is missing.
                 let app_compose =
                     app_compose.get_or_try_init(|| agent.app_compose()).await.ok().cloned();
                 Ok(Quoted { app_compose, ..quoted })
             }
         }
-    }
-}
-
-impl GuestAgent {
-    async fn app_compose(&self) -> Result<String, PlatformError> {
-        let info: Value = self.call("Info", json!({})).await?;
-        let tcb_info = info["tcb_info"]
-            .as_str()
-            .and_then(|text| text.parse::<Value>().ok())
-            .unwrap_or_default();
-        tcb_info["app_compose"]
-            .as_str()
-            .map(str::to_owned)
-            .ok_or_else(|| PlatformError { call: "Info", cause: "it has no app_compose".into() })
-    }
-
-    async fn call<T: DeserializeOwned>(
-        &self,
-        call: &'static str,
-        body: Value,
-    ) -> Result<T, PlatformError> {
-        let url = self.base.join(&format!("/{call}"));
-        let send = || {
-            self.client.send(Request {
-                url: url.clone(),
-                bearer: None,
-                body: Some(body.clone()),
-                reply_bytes: MAX_REPLY_BYTES,
-            })
-        };
-        let reply = Retry::BRIEF
-            .run(send)
-            .await
-            .map_err(|error| PlatformError { call, cause: error.to_string() })?;
-        let (status, body) = (reply.status, Zeroizing::new(reply.body));
-        let parsed = serde_json::from_slice(&body).ok().filter(|_| status == 200);
-        parsed.ok_or_else(|| PlatformError {
-            call,
-            cause: format!("HTTP {status}, without the expected reply"),
-        })
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
+use dethrone_attest::guest::GuestError;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
@@ -19,7 +20,7 @@ use tokio::time::timeout;
 
 use super::runs::{Awaited, Outcome, Runs};
 use super::worker::Job;
-use super::{PlatformError, Room};
+use super::Room;
 use crate::protocol::{CHALLENGE, Introduction, ResultRequest, RunRequest, SIGNATURE};
 
 const BODY_TIME: Duration = Duration::from_secs(15);
@@ -226,8 +227,8 @@ impl Room {
     }
 }
 
-impl From<PlatformError> for Refusal {
-    fn from(error: PlatformError) -> Self {
+impl From<GuestError> for Refusal {
+    fn from(error: GuestError) -> Self {
         Self(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
     }
 }

@@ -1,0 +1,142 @@
+//! A stand-in for a chain: `clock.json`, `blocks/HEIGHT` and `miners/HOTKEY.json`.
+//!
+//! Its blocks come with time and with reveals, but never pass the end of the period that the operator
+//! has opened.
+
+use std::fs::{self, File};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use async_trait::async_trait;
+use dethrone_rules::{canonical, ids};
+use serde::{Deserialize, Serialize};
+
+use super::{failed, read, write};
+use crate::{BLOCK_SECONDS, Board, Miner, Outage, Said};
+
+const CLOCK: &str = "clock.json";
+const MAX_FILE_BYTES: u64 = 64 << 10;
+
+/// As on the chain.
+const REVEALS_KEPT: usize = 10;
+
+pub struct FolderBoard(pub PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct Clock {
+    period: Range<u64>,
+    /// In Unix seconds.
+    opened_at: u64,
+    /// The least that the height can be.
+    block: u64,
+}
+
+impl FolderBoard {
+    /// Moves on to the first of these blocks, whose hash this is. Going back does nothing.
+    pub fn open(&self, period: Range<u64>, hash: &str) -> Result<(), Outage> {
+        let miners = self.0.join("miners");
+        fs::create_dir_all(&miners).map_err(|error| failed("create", &miners, error))?;
+        let _turn = self.lock()?;
+        if self.0.join(CLOCK).exists() && self.clock()?.period.start >= period.start {
+            return Ok(());
+        }
+        write(&self.0.join(format!("blocks/{}", period.start)), hash.as_bytes())?;
+        self.save(CLOCK, &Clock { block: period.start, opened_at: now(), period })
+    }
+
+    /// The first block after the open period, and whether its time has come.
+    pub fn next(&self) -> Result<(u64, bool), Outage> {
+        self.clock().map(|clock| (clock.period.end, clock.by_time() >= clock.period.end))
+    }
+
+    fn clock(&self) -> Result<Clock, Outage> {
+        let path = self.0.join(CLOCK);
+        let clock = fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+        clock.map_err(|error| failed("read", &path, error))
+    }
+
+    /// A file that cannot be understood holds no commitment, as on the chain.
+    fn miner(&self, hotkey: &str) -> Result<Miner, Outage> {
+        let file = read(&self.0, &format!("miners/{hotkey}.json"), MAX_FILE_BYTES)?;
+        let miner = file.found().and_then(|bytes| serde_json::from_slice(bytes).ok());
+        Ok(Miner { hotkey: hotkey.into(), ..miner.unwrap_or_default() })
+    }
+
+    fn change(&self, hotkey: &str, how: impl FnOnce(&mut Miner, &mut Clock)) -> Result<(), Outage> {
+        let _turn = self.lock()?;
+        let (mut miner, mut clock) = (self.miner(hotkey)?, self.clock()?);
+        clock.block = clock.height();
+        how(&mut miner, &mut clock);
+        self.save(CLOCK, &clock)?;
+        self.save(&format!("miners/{hotkey}.json"), &miner)
+    }
+
+    fn save(&self, name: &str, value: &impl Serialize) -> Result<(), Outage> {
+        write(&self.0.join(name), canonical::pretty(value).unwrap_or_default().as_bytes())
+    }
+
+    fn lock(&self) -> Result<File, Outage> {
+        let held = File::open(&self.0).and_then(|folder| folder.lock().map(|()| folder));
+        held.map_err(|error| failed("open", &self.0, error))
+    }
+}
+
+#[async_trait(?Send)]
+impl Board for FolderBoard {
+    async fn height(&self) -> Result<u64, Outage> {
+        self.clock().map(|clock| clock.height())
+    }
+
+    async fn hash(&self, block: u64) -> Result<String, Outage> {
+        let path = self.0.join(format!("blocks/{block}"));
+        let text = fs::read_to_string(&path).map_err(|error| failed("read", &path, error))?;
+        let hash = text.trim().strip_prefix("0x").filter(|digits| ids::is_hex(digits, 64));
+        hash.map(|digits| format!("0x{digits}"))
+            .ok_or_else(|| failed("read", &path, "it is not 0x and 64 hex digits"))
+    }
+
+    async fn miners(&self, block: u64) -> Result<Option<Vec<Miner>>, Outage> {
+        let (folder, mut miners) = (self.0.join("miners"), Vec::new());
+        let unlisted = |error| failed("read", &folder, error);
+        for file in folder.read_dir().map_err(unlisted)? {
+            let name = file.map_err(unlisted)?.file_name();
+            let hotkey = name.to_str().and_then(|name| name.strip_suffix(".json"));
+            if let Some(hotkey) = hotkey.filter(|hotkey| ids::is_name(hotkey)) {
+                let mut miner = self.miner(hotkey)?;
+                miner.reveals.retain(|said| said.block <= block);
+                miners.push(miner);
+            }
+        }
+        miners.sort_by(|a, b| a.hotkey.cmp(&b.hotkey));
+        Ok(Some(miners))
+    }
+
+    async fn reveal(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
+        self.change(hotkey, |miner, clock| {
+            miner.reveals.push(Said { block: clock.block, text: text.into() });
+            miner.reveals.drain(..miner.reveals.len().saturating_sub(REVEALS_KEPT));
+            clock.block += 1;
+        })
+    }
+
+    async fn say(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
+        self.change(hotkey, |miner, clock| {
+            miner.plain = Some(Said { block: clock.block, text: text.into() })
+        })
+    }
+}
+
+impl Clock {
+    fn by_time(&self) -> u64 {
+        self.period.start.saturating_add(now().saturating_sub(self.opened_at) / BLOCK_SECONDS)
+    }
+
+    fn height(&self) -> u64 {
+        self.block.max(self.by_time()).min(self.period.end.saturating_sub(1))
+    }
+}
+
+fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
+}

@@ -1,0 +1,25 @@
+//! The bench lane: each miner runs the owner's suite in its own confidential VM, and publishes a proof.
+//!
+//! [`prove`] is the miner's runtime. A [`Validator`] gathers an epoch's evidence, and everything in
+//! [`score`] is a pure function of that evidence, which [`audit`] computes again.
+
+pub mod audit;
+pub mod benchmark;
+pub mod commit;
+pub mod contest;
+mod epoch;
+mod evidence;
+pub mod play;
+pub mod proof;
+pub mod prove;
+pub mod quote;
+pub mod read;
+pub mod score;
+mod validator;
+
+pub use contest::Contest;
+pub use epoch::{Epoch, Slice};
+pub use evidence::{Artifact, Download, Entrant, Evidence, Probed, Trials};
+pub use validator::{Keep, Prober, Validator};
+
+pub const NAME: &str = "bench";

@@ -1,0 +1,67 @@
+//! Grading a patch with the operator's command, which applies it and runs the task's tests.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io};
+
+use dethrone_chain::Outage;
+use dethrone_sandbox::Scratch;
+use dethrone_sandbox::keeper::{Call, Keeper};
+
+use crate::score::Patch;
+
+/// The rest of the environment may hold keys.
+const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TMPDIR", "DOCKER_HOST"];
+
+pub struct PatchGrader {
+    /// A program and its arguments.
+    pub command: Vec<String>,
+    /// Where it runs.
+    pub folder: PathBuf,
+    pub limit: Duration,
+}
+
+impl PatchGrader {
+    /// A patch can hang or crash the tests, so the empty patch is the control for a broken grader. It
+    /// is also the control for one that passes anything.
+    pub async fn grade(&self, patch: &Patch) -> Result<bool, Outage> {
+        let (id, verdict) = (&patch.task_id, self.run(&patch.task_id, &patch.diff).await?);
+        if verdict == Ok(false) {
+            return Ok(false);
+        }
+        match self.run(id, "").await? {
+            Ok(false) => Ok(verdict == Ok(true)),
+            Ok(true) => Err(Outage(format!("the tests of {id} pass with no patch, so they grade nothing"))),
+            Err(failure) => Err(Outage(format!("on {id} with the empty patch, the grader {failure}"))),
+        }
+    }
+
+    /// Whether the tests passed, or why the command did not say.
+    async fn run(&self, task_id: &str, diff: &str) -> Result<Result<bool, String>, Outage> {
+        let run = async {
+            let scratch = Scratch::inside(&std::env::temp_dir())?;
+            let (patch, result) = (scratch.path().join("patch.diff"), scratch.path().join("result"));
+            fs::write(&patch, diff)?;
+            let own = [("TASK_ID", task_id.into()), ("PATCH", patch.into()), ("RESULT", result.clone().into())];
+            let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), std::env::var_os(name)?)));
+            let (program, arguments) = self.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+            let call = Call {
+                program: program.into(),
+                arguments: arguments.into(),
+                folder: std::path::absolute(&self.folder)?.into(),
+                environment: inherited.chain(own.map(|(name, value)| (format!("DETHRONE_{name}"), value))).collect(),
+                limit: self.limit,
+            };
+            let ended = Keeper::start()?.run(&call, || ()).await?;
+            let said = fs::read_to_string(result).unwrap_or_default().trim().to_lowercase();
+            Ok(match (ended.ending.failure(self.limit), &*said) {
+                (None, "pass" | "fail") => Ok(said == "pass"),
+                (failure, _) => {
+                    let failure = failure.unwrap_or("wrote neither pass nor fail to DETHRONE_RESULT".into());
+                    Err(format!("{failure}. {}", ended.prints.trim().lines().last().unwrap_or_default()))
+                }
+            })
+        };
+        run.await.map_err(|error: io::Error| Outage(format!("cannot run the patch grader: {error}")))
+    }
+}

@@ -1,0 +1,120 @@
+//! The miner's runtime: from an artifact and an epoch to an attested proof.
+
+use dethrone_attest::guest::GuestError;
+use dethrone_rules::canonical;
+use dethrone_sandbox::{Confinement, Sandbox, SandboxError};
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+use crate::play::{self, Failure, Meter, Outlet, PoolFault};
+use crate::proof::{self, Answer, Call, Proof, total};
+use crate::quote::Platform;
+use crate::{Artifact, Contest, Epoch};
+
+pub struct Prover<'a> {
+    pub contest: &'a Contest,
+    pub sandbox: &'a Sandbox,
+    pub outlet: &'a Outlet,
+    pub platform: &'a Platform,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Proven {
+    pub proof: Proof,
+    pub trace: Vec<Call>,
+}
+
+/// What went wrong in a run that still has a proof.
+#[derive(Debug, Default)]
+pub struct Mishaps {
+    /// Each failed task's id, its failure and its prints.
+    pub tasks: Vec<(String, Failure, String)>,
+    pub pool: Option<PoolFault>,
+}
+
+#[derive(Debug)]
+pub enum ProveError {
+    Sandbox(SandboxError),
+    Platform(GuestError),
+    /// With its prints.
+    Unloaded(String, String),
+    /// No call was answered.
+    Pool(PoolFault),
+}
+
+impl Prover<'_> {
+    pub async fn prove(
+        &self,
+        artifact: &Artifact,
+        hotkey: &str,
+        model_id: &str,
+        epoch: &Epoch,
+    ) -> Result<(Proven, Mishaps), ProveError> {
+        let suite = &self.contest.suite;
+        let (measurement, slice) = (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
+        // A platform that gives no quote is found out before anything is spent.
+        self.platform.quote(&measurement, &"0".repeat(64)).await.map_err(ProveError::Platform)?;
+        let meter = Meter::new(self.contest, self.outlet, slice.tasks().count());
+        let played = play::run(self.sandbox, artifact, &slice, &meter).await.map_err(ProveError::Sandbox)?;
+
+        let (mut results, mut trace) = (Vec::new(), Vec::new());
+        let mut mishaps = Mishaps { pool: meter.fault(), ..Mishaps::default() };
+        for ((pool, task), played) in slice.tasks().zip(played) {
+            results.push(Answer {
+                benchmark: pool.name.clone(),
+                task_id: task.id.clone(),
+                answer: played.answer,
+                cost_usd: cost(&played.calls),
+            });
+            trace.extend(played.calls);
+            mishaps.tasks.extend(played.failure.map(|failure| (task.id.clone(), failure, played.prints)));
+        }
+        match (mishaps.tasks.first(), mishaps.pool) {
+            _ if !trace.is_empty() => {}
+            (Some((_, Failure::Unloaded(error), prints)), _) => return Err(ProveError::Unloaded(error.clone(), prints.clone())),
+            (_, Some(fault)) => return Err(ProveError::Pool(fault)),
+            _ => {}
+        }
+        let [source_hash, weights_hash] = artifact.hashes();
+        let proof = Proof {
+            version: Some(proof::VERSION),
+            epoch: epoch.number,
+            nonce: epoch.nonce(),
+            hotkey: hotkey.into(),
+            source_hash,
+            weights_hash,
+            model_id: model_id.into(),
+            results,
+            total_cost_usd: cost(&trace),
+            n_calls: trace.len() as u64,
+            call_log_hash: proof::trace_hash(&trace),
+            measurement,
+            confined: Some(self.sandbox.confinement() == Confinement::Confined),
+            quote: None,
+        };
+        let mut proven = Proven { proof, trace };
+        proven.attest(self.platform).await.map_err(ProveError::Platform)?;
+        Ok((proven, mishaps))
+    }
+}
+
+impl Proven {
+    pub async fn attest(&mut self, platform: &Platform) -> Result<(), GuestError> {
+        let (_, report_data) = self.proof.unquote();
+        self.proof.quote = Some(platform.quote(&self.proof.measurement, &report_data).await?);
+        Ok(())
+    }
+
+    /// The trace and then the proof, each with its path in the bundle of `epoch`.
+    pub fn files(&self, epoch: u64) -> [(String, Vec<u8>); 2] {
+        let bytes = |text: serde_json::Result<String>| text.expect("its keys are text").into_bytes();
+        [
+            (proof::trace_path(epoch), bytes(canonical::compact(&self.trace))),
+            (proof::proof_path(epoch), bytes(canonical::pretty(&self.proof))),
+        ]
+    }
+}
+
+fn cost(calls: &[Call]) -> Number {
+    Number::from_f64(total(calls)).expect("each cost was checked to be small")
+}
