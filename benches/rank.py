@@ -42,7 +42,10 @@ def duel(corpus: str, run: str) -> None:
         show("  the examples", measure("duel", KING, CHALLENGER, *options, runs=7))
         idle = measure("duel", KING, KING, *options, runs=7)
         calls = 2 * sum(played["units"].values())
-        print(f"  identity, start-up included: {idle.cpu / calls * 1000:.2f} ms of CPU a call")
+        with tempfile.NamedTemporaryFile("w", suffix=".py") as uncalled:
+            print("not Python", "at all", file=uncalled, flush=True)
+            start = measure("duel", uncalled.name, uncalled.name, *options, runs=7)
+        print(f"  identity: {(idle.cpu - start.cpu) / calls * 1000:.2f} ms of CPU a call")
 
 
 def evaluate() -> None:

@@ -30,6 +30,15 @@ pub fn rank_kit() -> Bundle {
     bundle!("rank/kit": "kit.yaml")
 }
 
+pub const BENCH_MEMORISER: &str = include_str!("../examples/bench/memoriser/source.py");
+
+pub fn bench() -> Sides<Bundle> {
+    Sides {
+        king: bundle!("bench/king": "source.py", "weights.bin"),
+        challenger: bundle!("bench/challenger": "source.py", "weights.bin"),
+    }
+}
+
 pub const UNITS_SUITE_FILE: &str = "suite.toml";
 
 pub fn units() -> Sides<Bundle> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::ValueEnum;
+use dethrone_arena::audit::Appointed;
 use dethrone_duel::{Lane, Played, Referee, Story};
 use dethrone_ledger::{Shelf, Store};
 use dethrone_rank::ir::Judgments;
@@ -16,6 +17,7 @@ use dethrone_web::dashboard::Lanes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::epochs::BenchReferee;
 use crate::error::Error;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Deserialize)]
@@ -28,19 +30,30 @@ pub enum LaneName {
     Rank,
     /// Anything that your own evaluator can run
     Units,
+    /// Model-routing agents, which their miners run under attestation
+    Bench,
 }
 
 impl LaneName {
     pub fn usual_rule(self) -> RuleName {
         match self {
-            Self::Search => RuleName::Higher,
+            Self::Search | Self::Bench => RuleName::Higher,
             Self::Rank => RuleName::Band,
             Self::Units => RuleName::Sequential,
         }
     }
 }
 
-/// Something that can be done with any lane.
+/// For a command that is about one entry of a duel.
+pub fn not_for_bench() -> Error {
+    Error::Input(
+        "the bench lane has no duels, queue or workers. `dethrone bench prove` enters an agent, and `dethrone bench verify` \
+         says where it stands"
+            .into(),
+    )
+}
+
+/// Something that can be done with any lane of duels.
 pub trait WithLane {
     type Output;
 
@@ -48,6 +61,19 @@ pub trait WithLane {
 }
 
 pub fn referee(
+    lane: &str,
+    materials: &[u8],
+    ledger: &Path,
+    disputed: &Disputed,
+) -> Result<Appointed, String> {
+    if lane == dethrone_bench::NAME {
+        let contest = dethrone_bench::Contest::from_materials(materials)?;
+        return Ok(Appointed::Epochs(Arc::new(BenchReferee(contest))));
+    }
+    duel_referee(lane, materials, ledger, disputed).map(Appointed::Duels)
+}
+
+fn duel_referee(
     lane: &str,
     materials: &[u8],
     ledger: &Path,

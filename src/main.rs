@@ -2,6 +2,7 @@
 
 mod commands;
 mod config;
+mod epochs;
 mod error;
 mod examples;
 mod input;

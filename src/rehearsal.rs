@@ -33,12 +33,12 @@ pub struct RehearsalArgs {
     /// Any text; it decides the tasks and what is checked [default: random]
     #[arg(long, allow_hyphen_values = true)]
     seed: Option<String>,
-    /// Keep the transcripts, result and HTML report in this folder, and resume from what it holds
+    /// Keep the transcripts, result and HTML report in this folder. The same duel resumes from it, and another replaces it
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print the result as one JSON document
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Play this many epochs, or under a sequential rule at most this many, and give the lead with its confidence interval
     #[arg(long, visible_alias = "rounds", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     epochs: Option<u32>,
@@ -86,6 +86,16 @@ impl ConfinementArgs {
 }
 
 impl RehearsalArgs {
+    /// The seed and the sandbox, which are all that the bench lane's demo takes from here.
+    pub fn for_bench(&self) -> Result<(String, Sandbox), Error> {
+        let machine = self.machine.parallel.is_some() || !self.machine.devices.is_empty();
+        let rule = self.epochs.is_some() || self.rule.is_some() || self.tasks != TASK_COUNT;
+        if machine || rule || self.scorecard.is_some() || self.confinement.unconfined {
+            return Err(Error::Input("the bench demo takes only --seed, --out and --json".into()));
+        }
+        Ok((self.seed.clone().map_or_else(|| random_hex(10), Ok)?, self.confinement.open()?))
+    }
+
     pub fn open_rank(&self, corpus: Option<&Path>) -> Result<OpenRank, Error> {
         self.rank.open(corpus, &self.crown())
     }

@@ -42,7 +42,7 @@ pub async fn work(
     let longest = match &config.setup {
         Setup::Units(suite) => suite.evaluator.longest_call(),
         Setup::Rank(rank) => Duration::from_secs_f64(rank.contest.budget.call_seconds),
-        Setup::Search | Setup::AtFault => Duration::ZERO,
+        Setup::Search | Setup::Bench(_) | Setup::AtFault => Duration::ZERO,
     };
     let stall = config.workers.stall_seconds.map_or(longest + STALL_SLACK, seconds);
     log(&format!("ready, with {} slot(s), for jobs under the terms {}", lane.slots(), queue.terms));

@@ -53,7 +53,9 @@ jobs:
           KING: ${{ steps.entry.outputs.king }}
           CHALLENGER: ${{ steps.entry.outputs.challenger }}
         run: |
-          dethrone check "$CHALLENGER" --lane rank --king "$KING" --no-run
+          dethrone check "$CHALLENGER" --lane rank --king "$KING" --no-run >screening.txt || { cat screening.txt; exit 1; }
+          # Indented, so that what it quotes of the entry stays text.
+          { printf '## Screening\n\n'; sed 's/^/    /' screening.txt; echo; } >>"$GITHUB_STEP_SUMMARY"
           dethrone duel "$KING" "$CHALLENGER" --lane rank --held-back --scorecard scorecard.md --json >duel.json
           echo "Base commit: $(git rev-parse HEAD)" >>scorecard.md
           cat scorecard.md >>"$GITHUB_STEP_SUMMARY"

@@ -12,6 +12,7 @@ import itertools
 import json
 import marshal
 import os
+import random
 import sys
 import traceback
 import types
@@ -23,6 +24,7 @@ FILE = "strategy.py"
 MOST_IDS = 100_000
 CHUNK_BYTES = 100_000
 USUAL_IMPORTS = ("__future__", "collections", "heapq", "math", "re", "string", "typing")
+HINT = ". A package must be allowed, with --packages or by the operator"
 IDLE = b"def rank(query, candidates, *, limit): return [each.id for each in candidates]"
 
 
@@ -43,6 +45,7 @@ def compiled(source: bytes) -> str:
 
 
 def returned(request: dict[str, Any]) -> list[str]:
+    random.seed(0)
     # dataclasses looks a class's module up by name.
     module = sys.modules["strategy"] = types.ModuleType("strategy")
     module.__file__ = os.path.abspath(FILE)
@@ -72,6 +75,8 @@ def serve(descriptor: int) -> None:
                 reply = {"compiled": compiled(file.read())}
     except BaseException as error:
         traceback.print_exc()
-        reply = {"raised": f"{type(error).__name__}: {error}".encode(errors="replace").decode()}
+        hint = HINT if isinstance(error, ModuleNotFoundError) else ""
+        words = f"{type(error).__name__}: {error}{hint}"
+        reply = {"raised": words.encode(errors="replace").decode()}
     # The channel closes only as the process exits, so that its status is known by then.
     os.write(descriptor, json.dumps(reply).encode() + b"\n")

@@ -64,6 +64,7 @@ pub fn cmd_check(args: &CheckArgs) -> Result<(), Error> {
         LaneName::Search => check_search(args),
         LaneName::Rank => check_rank(args),
         LaneName::Units => check_units(args),
+        LaneName::Bench => Err(crate::lanes::not_for_bench()),
     }
 }
 

@@ -27,6 +27,7 @@ pub fn cmd_digest(args: &DigestArgs) -> Result<(), Error> {
             OpenSuite::at(args.suite.as_deref(), &Default::default())?.entry(&args.dir)?.bundle
         }
         LaneName::Rank => dethrone_rank::entry::read(&args.dir).map_err(Error::Input)?,
+        LaneName::Bench => return Err(crate::lanes::not_for_bench()),
         LaneName::Search => Folder::to_digest(&args.dir)?,
     };
     if let Some((path, _)) = bundle.files().find(|(path, _)| path.split('/').any(is_dropping)) {

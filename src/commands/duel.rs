@@ -62,6 +62,7 @@ pub fn cmd_duel(args: &DuelArgs) -> Result<(), Error> {
             rehearsal.rehearse_rank(&paths.map(|path| rank.playable(path)).transpose()?, &rank)
         }
         LaneName::Units => duel_units(args, paths),
+        LaneName::Bench => Err(crate::lanes::not_for_bench()),
     }
 }
 

@@ -71,6 +71,7 @@ fn losses(side: Side, card: &Card) -> String {
     text.extend(
         card.credential_failure.iter().map(|failure| format!("  It scores zero: {failure}.\n")),
     );
+    text.extend(card.notes.iter().map(|note| format!("  {}\n", one_line(note, 600))));
     let under: Vec<_> =
         card.parts.iter().filter(|part| part.below_bar).map(|part| part.name.as_str()).collect();
     if !under.is_empty() {

@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod attest;
+mod bench;
 mod check;
 mod crown;
 mod deal;
@@ -14,6 +15,7 @@ mod new;
 mod operate;
 mod preflight;
 mod rank;
+mod reign;
 mod room;
 mod run;
 mod sdk;
@@ -63,6 +65,10 @@ pub enum Command {
     Search(search::SearchCommand),
     #[command(subcommand)]
     Rank(rank::RankCommand),
+    #[command(subcommand)]
+    Bench(bench::BenchCommand),
+    #[command(subcommand)]
+    Reign(reign::ReignCommand),
 }
 
 impl Command {
@@ -90,6 +96,8 @@ impl Command {
             Self::Attest(args) => attest::cmd_attest(args),
             Self::Season(args) => season::cmd_season(args),
             Self::Rank(command) => rank::cmd_rank(command),
+            Self::Bench(command) => bench::cmd_bench(command),
+            Self::Reign(command) => reign::cmd_reign(command),
             Self::Serve(args) => serve::cmd_serve(args),
             Self::Export(args) => export::cmd_export(args),
             Self::Search(command) => search::cmd_search(command),

@@ -46,6 +46,7 @@ pub fn cmd_new(NewArgs { dir, lane, kit }: &NewArgs) -> Result<(), Error> {
             " --lane rank",
             "That plays the memory benchmark. For real judgments, add --corpus with a BEIR folder.",
         ),
+        LaneName::Bench => (examples::bench().king, Vec::new(), "", ""),
         LaneName::Units => (
             examples::units().king,
             Vec::new(),
@@ -60,6 +61,12 @@ pub fn cmd_new(NewArgs { dir, lane, kit }: &NewArgs) -> Result<(), Error> {
         fs::write(dir.join(name), canonical::pretty(&document)?).map_err(unwritable)?;
     }
     let entry = terminal::shell_word(dir);
+    if *lane == LaneName::Bench {
+        return terminal::print(&format!(
+            "Wrote {entry}. Next, prove it in an arena of your own, whose pool is simulated:\n\n  \
+             dethrone init my-arena --lane bench\n  dethrone bench prove {entry} --hotkey me --arena my-arena\n"
+        ));
+    }
     terminal::print(&format!(
         "Wrote {entry}. Next, play it against itself and see where it loses score:\n\n  \
          dethrone duel {entry} {entry}{option} --seed 1 --out duel-1\n  dethrone explain duel-1\n\n\

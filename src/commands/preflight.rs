@@ -11,7 +11,9 @@ use serde_json::json;
 use crate::config::{ArenaArgs, Config, Parsed, Prepared, Setup};
 use crate::error::Error;
 use crate::lanes::WithLane;
+use crate::setup::bench::OpenBench;
 use crate::{examples, lanes, runtime, terminal, workers};
+use dethrone_bench::benchmark::Kind;
 
 /// Find every fault that would stop or spoil a competition. Exits with 1 if there is one
 #[derive(Debug, Args)]
@@ -44,7 +46,7 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
             "with a latency under 1 s, an agent that makes one call answers too fast to score",
         );
     }
-    if is_whole && matches!(config.rule, Rule::Higher { .. }) {
+    if is_whole && matches!(config.rule, Some(Rule::Higher { .. })) {
         let warning =
             "under the rule `higher`, a rival that is only as good as the King wins half its tries";
         findings.add("warning", format!("{warning}. See `dethrone crown calibrate`"));
@@ -71,7 +73,9 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
         let rooms = findings.passed(config.connect(&prepared.contract))?.flatten();
         runtime::until_interrupted(async {
             let mut faults = Vec::new();
-            if config.workers.url.is_some() {
+            if let Setup::Bench(bench) = &config.setup {
+                findings.passed(try_bench(&arena, bench).await)?;
+            } else if config.workers.url.is_some() {
                 let present = config.with_lane(&prepared, false, CallTheRoll(&config)).await;
                 if let Some(present) = findings.passed(present)? {
                     check_workers(&present, &mut findings);
@@ -132,6 +136,12 @@ fn compare_contracts(arena: &Arena, prepared: &Prepared, findings: &mut Findings
     let Some(current) = status.contract.filter(|current| *current != prepared.contract) else {
         return;
     };
+    if current.lane != prepared.contract.lane {
+        return findings.add(
+            "error",
+            format!("this arena's lane is {:?}, and cannot change. Restore `lane`", current.lane),
+        );
+    }
     findings.add(
         "warning",
         format!(
@@ -170,6 +180,28 @@ fn check_workers(present: &[(String, bool)], findings: &mut Findings) {
     if !present.iter().any(|(_, is_ours)| *is_ours) {
         findings
             .add("error", "no worker with these settings is connected. Start `dethrone worker`");
+    }
+}
+
+/// Reaches the board and the host, and whatever else an epoch may need.
+async fn try_bench(arena: &Arena, bench: &OpenBench) -> Result<(), Error> {
+    bench.begin(&arena.before()?).await?;
+    let (equipped, suite) = (bench.equip(None).await?, &bench.contest.suite);
+    equipped.venue.board.height().await?;
+    equipped.venue.host.control().await?;
+    if let Some(prober) = equipped.validator(None).prober {
+        let unanswered =
+            |fault| Error::Input(format!("probes cannot run: {fault}. Check POOL_API_KEY"));
+        prober.outlet.control(&suite.models).await.map_err(unanswered)?;
+    }
+    let patched = suite
+        .benchmarks
+        .iter()
+        .find(|pool| pool.kind == Kind::Patch)
+        .and_then(|pool| pool.tasks.first());
+    match bench.grader.as_ref().zip(patched) {
+        Some((grader, task)) => Ok(grader.control(&task.id).await?),
+        None => Ok(()),
     }
 }
 

@@ -1,13 +1,16 @@
 use clap::{Args, ValueEnum};
-use dethrone_arena::{Arena, Drained, Note, RunOptions};
+use dethrone_arena::{Arena, Drained, LEDGER, Note, RunOptions};
 use dethrone_duel::Lane;
+use dethrone_ledger::Store;
 use dethrone_room::{InRooms, Rooms};
 use dethrone_rules::canonical;
 use serde_json::json;
 
-use crate::config::{ArenaArgs, Config};
+use crate::config::{ArenaArgs, Config, Setup};
+use crate::epochs::BenchStep;
 use crate::error::Error;
 use crate::lanes::WithLane;
+use crate::setup::bench::{OpenBench, deferred};
 use crate::{runtime, terminal, workers};
 
 /// Play the queue, oldest first, and record everything. It can be stopped at any moment
@@ -16,7 +19,7 @@ use crate::{runtime, terminal, workers};
 pub struct RunArgs {
     #[command(flatten)]
     arena: ArenaArgs,
-    /// Stop when nothing is left to play, and print the status. Exits with 3 if an entry is parked or awaits a reseal
+    /// Stop when nothing is left to play, and print the status. A local bench arena ends its open epoch. Exits with 3 if an entry is parked or awaits a reseal
     #[arg(long)]
     drain: bool,
     /// With --drain, print the status as one JSON document
@@ -49,8 +52,13 @@ pub fn cmd_run(args: &RunArgs) -> Result<(), Error> {
         drain: args.drain,
         void_dealt: args.void_dealt,
     };
-    let run = Run { arena: &arena, config: &config, rooms: config.connect(contract)?, options };
-    let run = config.with_lane(&prepared, config.workers.url.is_none(), run);
+    let run = async {
+        if let Setup::Bench(bench) = &config.setup {
+            return run_epochs(&arena, &config, bench, options).await;
+        }
+        let run = Run { arena: &arena, config: &config, rooms: config.connect(contract)?, options };
+        config.with_lane(&prepared, config.workers.url.is_none(), run).await
+    };
     let Drained { stuck, .. } = match runtime::until_interrupted(run) {
         // That is how a service is stopped.
         Err(Error::Interrupted) if !args.drain => return Ok(()),
@@ -63,6 +71,24 @@ pub fn cmd_run(args: &RunArgs) -> Result<(), Error> {
             "DEFERRED: {stuck} in the queue cannot play yet. `dethrone status` says why."
         ))),
     }
+}
+
+async fn run_epochs(
+    arena: &Arena,
+    config: &Config,
+    bench: &OpenBench,
+    options: RunOptions<'_>,
+) -> Result<Drained, Error> {
+    let workspace = Arena::workspace(&config.root)?;
+    bench.begin(&arena.before()?).await?;
+    let step = BenchStep {
+        equipped: &bench.equip(Some(workspace.join("collateral"))).await?,
+        ledger: Store::at(config.root.join(LEDGER)),
+        notebooks: workspace.join("epochs"),
+        closes: options.drain.into(),
+    };
+    arena.run_epochs(&step, options).await?.map_err(deferred)?;
+    Ok(Drained { stuck: 0, in_review: 0 })
 }
 
 struct Run<'a> {

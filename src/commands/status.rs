@@ -1,5 +1,5 @@
 use clap::Args;
-use dethrone_arena::{Arena, Shipped, Status};
+use dethrone_arena::{Arena, Shipped, Status, Trouble};
 
 use crate::config::ArenaArgs;
 use crate::error::Error;
@@ -36,7 +36,10 @@ fn render(status: &Status) -> Vec<String> {
         .map(|seat| &seat.entry)
         .chain(status.queue.iter().map(|waiting| &waiting.entry));
     let width = names.map(|entry| entry.entrant.len()).max().unwrap_or(0);
+    let has_epochs = status.contract.as_ref().is_some_and(|contract| contract.seats.is_some());
     let mut lines = vec![match &status.king {
+        Some(king) if has_epochs => format!("King: {}", king.entrant),
+        None if has_epochs && status.burn == 0.0 => "The throne is empty.".into(),
         Some(king) => format!(
             "King: {}, with {} challenge(s) dealt in this reign",
             king.entrant, status.tries
@@ -71,10 +74,18 @@ fn render(status: &Status) -> Vec<String> {
             None => "Shipped: nothing. `dethrone season` shows who is paid.".into(),
         });
     }
-    lines.push(format!(
-        "\nQueue: {}",
-        if status.queue.is_empty() { "empty".into() } else { status.queue.len().to_string() }
-    ));
+    if status.burn > 1e-9 && status.king.is_some() {
+        lines.push(format!("  {:>5.1}%  is burned", status.burn * 100.0));
+    }
+    lines.extend(status.troubles.iter().map(|Trouble { topic, since, message }| {
+        format!("\nTrouble with the {topic}, since {since}: {}", one_line(message, 1000))
+    }));
+    lines.push(match (has_epochs, status.epoch, status.queue.len()) {
+        (true, Some(epoch), _) => format!("\nThe last epoch to be settled is {epoch}."),
+        (true, None, _) => "\nNo epoch is settled yet.".into(),
+        (false, _, 0) => "\nQueue: empty".into(),
+        (false, _, length) => format!("\nQueue: {length}"),
+    });
     for waiting in &status.queue {
         let fault = if waiting.fault == "nobody" {
             String::new()

@@ -43,6 +43,7 @@ pub fn cmd_submit(args: &SubmitArgs) -> Result<(), Error> {
         return Err(Error::Input("--owner is for entries with a seal".into()));
     }
     let admission = match &config.setup {
+        Setup::Bench(_) => return Err(crate::lanes::not_for_bench()),
         Setup::Rank(rank) => submit_rank(args, &arena, rank)?,
         Setup::Units(suite) => submit_units(args, &arena, suite)?,
         Setup::Search | Setup::AtFault => submit_search(args, &arena, &config)?,

@@ -127,7 +127,7 @@ fn read_key(given: &str) -> Result<PublicKey, Error> {
 }
 
 fn render(report: &Report) -> String {
-    let Report { records, duels, findings, .. } = report;
+    let Report { records, duels, epochs, findings, .. } = report;
     if !report.ok {
         let count = findings.len() + report.more_findings;
         let shown = if count > FINDINGS_SHOWN {
@@ -158,8 +158,10 @@ fn render(report: &Report) -> String {
         if king.entrant.is_empty() { &king.id.repo } else { &king.entrant }
     });
     let signed = if report.signed { "signed" } else { "unsigned" };
+    let contests =
+        if *epochs > 0 { format!("{epochs} epoch(s)") } else { format!("{duels} duel(s)") };
     format!(
-        "{}VERIFIED: {records} {signed} records, {duels} duel(s). The King is {}.\n",
+        "{}VERIFIED: {records} {signed} records, {contests}. The King is {}.\n",
         sections.collect::<String>(),
         one_line(king, 200)
     )

@@ -1,5 +1,6 @@
 //! `dethrone.toml`: an arena's settings, and the contract that they come to.
 
+mod bench;
 pub mod parse;
 mod rank;
 mod rooms;
@@ -7,6 +8,7 @@ mod search;
 mod units;
 mod workers;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -30,10 +32,12 @@ use serde::Deserialize;
 
 use crate::error::Error;
 use crate::lanes::{self, LaneName, WithLane};
+use crate::setup::bench::OpenBench;
 use crate::setup::rank::OpenRank;
 use crate::setup::units::{MachineArgs, OpenSuite};
 use crate::setup::{self, SourceArgs};
 use crate::{input, runtime, terminal};
+use bench::BenchSettings;
 use rank::RankSettings;
 use rooms::{RoomSettings, RoomSetup};
 use search::SearchSettings;
@@ -57,6 +61,7 @@ struct Written {
     search: SearchSettings,
     rank: RankSettings,
     units: UnitsSettings,
+    bench: BenchSettings,
     rooms: RoomSettings,
     workers: WorkerSettings,
     crown: crown::Settings,
@@ -69,6 +74,7 @@ pub enum Setup {
     Search,
     Rank(OpenRank),
     Units(Box<OpenSuite>),
+    Bench(Box<OpenBench>),
     /// It could not be opened.
     AtFault,
 }
@@ -84,7 +90,8 @@ pub struct Config {
     pub machine: MachineArgs,
     pub rooms: Option<RoomSetup>,
     pub workers: WorkerSettings,
-    pub rule: Rule,
+    /// In a lane of duels.
+    pub rule: Option<Rule>,
     /// The split, and the lane's share.
     shares: (Vec<f64>, f64),
     pub queue: QueueSettings,
@@ -144,6 +151,7 @@ pub fn template(lane: LaneName) -> String {
     let (own, shared) = match (lane, include_str!("templates/shared.toml")) {
         (LaneName::Search, shared) => (include_str!("templates/search.toml"), shared.into()),
         (LaneName::Units, shared) => (include_str!("templates/units.toml"), shared.into()),
+        (LaneName::Bench, _) => (include_str!("templates/bench.toml"), String::new()),
         (LaneName::Rank, shared) => {
             let shared = shared.replace("[0.4, 0.3, 0.2, 0.1]", &format!("{SEASON_SHARES:?}"));
             (
@@ -158,6 +166,64 @@ pub fn template(lane: LaneName) -> String {
     [include_str!("templates/head.toml"), own, &shared].concat()
 }
 
+impl Written {
+    /// Each setting that this lane does not take, with its table.
+    fn misplaced(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        const OTHERS: &str = "this table is for another lane. Remove it, or change `lane`";
+        let (is, reign) = (|lane| self.lane == lane, &self.reign);
+        let has_rooms = !is(LaneName::Search) && !is(LaneName::Bench) && self.mode != Mode::Offline;
+        let has_shares = reign.champions.is_some() || reign.shares.is_some();
+        let found = [
+            (!is(LaneName::Search) && self.search != SearchSettings::default(), "search", OTHERS),
+            (!is(LaneName::Rank) && self.rank != RankSettings::default(), "rank", OTHERS),
+            (!is(LaneName::Units) && self.units != UnitsSettings::default(), "units", OTHERS),
+            (!is(LaneName::Bench) && self.bench != BenchSettings::default(), "bench", OTHERS),
+            (has_rooms, "rooms", "only the search lane plays in rooms. Remove `mode`"),
+            (is(LaneName::Bench) && self.crown != crown::Settings::default(), "crown", OTHERS),
+            (is(LaneName::Bench) && self.workers.url.is_some(), "workers", OTHERS),
+            (
+                is(LaneName::Bench) && self.canary,
+                "bench",
+                "this lane has no canary. Remove `canary`",
+            ),
+            (
+                is(LaneName::Bench) && has_shares,
+                "reign",
+                "seats are equal. Set chain_size in [bench.seats]",
+            ),
+        ];
+        found.into_iter().filter(|(is_found, ..)| *is_found).map(|(_, table, fault)| (table, fault))
+    }
+
+    /// The lane's crown rule, and what it plays. An error comes with its table.
+    fn open(&self, root: &Path) -> Result<(Option<Rule>, Setup), (&'static str, Error)> {
+        let (crown, suite) = (&self.crown, self.units.suite.as_ref().map(|path| root.join(path)));
+        let (table, opened) = match self.lane {
+            LaneName::Search => (
+                "crown",
+                crown
+                    .rule(self.lane.usual_rule())
+                    .map(|rule| (Some(rule), Setup::Search))
+                    .map_err(Error::from),
+            ),
+            LaneName::Rank => (
+                "rank",
+                self.rank.open(root, crown).map(|open| (Some(open.rule), Setup::Rank(open))),
+            ),
+            LaneName::Units => (
+                "units",
+                OpenSuite::at(suite.as_deref(), crown)
+                    .map(|open| (Some(open.rule), Setup::Units(open.into()))),
+            ),
+            LaneName::Bench => (
+                "bench",
+                self.bench.open(root, self.mode).map(|open| (None, Setup::Bench(open.into()))),
+            ),
+        };
+        opened.map_err(|error| (table, error))
+    }
+}
+
 impl Parsed {
     pub fn whole(self) -> Result<Config, Error> {
         if self.1.is_empty() { Ok(self.0) } else { Err(Error::Input(self.1.join("\n"))) }
@@ -166,89 +232,53 @@ impl Parsed {
 
 impl Config {
     pub fn parse(root: &Path, text: &str) -> Parsed {
-        let (
-            Written {
-                lane,
-                mode,
-                canary,
-                search,
-                rank,
-                units,
-                rooms,
-                workers,
-                crown,
-                reign,
-                queue,
-            },
-            mut faults,
-        ) = parse::leniently(text);
-        let mut tables =
-            ["search", "rank", "units", "rooms", "crown", "reign"].map(|name| (name, Vec::new()));
-        let [
-            (_, in_search),
-            (_, in_rank),
-            (_, in_units),
-            (_, in_rooms),
-            (_, in_crown),
-            (_, in_reign),
-        ] = &mut tables;
-        for (own, is_blank, faults) in [
-            (LaneName::Search, search == SearchSettings::default(), &mut *in_search),
-            (LaneName::Rank, rank == RankSettings::default(), &mut *in_rank),
-            (LaneName::Units, units == UnitsSettings::default(), &mut *in_units),
-        ] {
-            faults.extend(
-                (lane != own && !is_blank)
-                    .then(|| "this table is for another lane. Remove it, or change `lane`".into()),
-            );
+        let (written, mut faults) = parse::leniently::<Written>(text);
+        let mut tables = BTreeMap::<_, Vec<_>>::new();
+        for (table, fault) in written.misplaced() {
+            tables.entry(table).or_default().push(fault.into());
         }
-        in_rooms.extend(
-            (lane != LaneName::Search && mode != Mode::Offline)
-                .then(|| "only the search lane plays in rooms. Remove `mode`".into()),
-        );
-        let suite = units.suite.as_ref().map(|path| root.join(path));
-        let (opened, faults_of_it) = match lane {
-            LaneName::Search => (
-                crown
-                    .rule(lane.usual_rule())
-                    .map(|rule| (rule, Setup::Search))
-                    .map_err(Error::from),
-                in_crown,
-            ),
-            LaneName::Rank => {
-                (rank.open(root, &crown).map(|open| (open.rule, Setup::Rank(open))), in_rank)
-            }
-            LaneName::Units => (
-                OpenSuite::at(suite.as_deref(), &crown)
-                    .map(|open| (open.rule, Setup::Units(open.into()))),
-                in_units,
-            ),
-        };
-        let stand_in = (
-            Rule::Higher { units: 1 },
-            if lane == LaneName::Search { Setup::Search } else { Setup::AtFault },
-        );
-        let (rule, setup) =
-            opened.map_err(|error| faults_of_it.push(error.words())).unwrap_or(stand_in);
+        let (rule, setup) = written.open(root).unwrap_or_else(|(table, error)| {
+            tables.entry(table).or_default().push(error.words());
+            (None, if written.lane == LaneName::Search { Setup::Search } else { Setup::AtFault })
+        });
+        let Written {
+            lane,
+            mode,
+            canary,
+            search,
+            rank,
+            units,
+            rooms,
+            workers,
+            mut reign,
+            queue,
+            ..
+        } = written;
+        if let Setup::Bench(bench) = &setup {
+            reign.champions = Some(bench.seating.chain_size);
+        }
+        // Only duels of the search lane are played in rooms.
+        let duel_mode = if lane == LaneName::Bench { Mode::Offline } else { mode };
+        let shares = reign.shares((lane == LaneName::Rank).then_some(&SEASON_SHARES));
+        tables.entry("workers").or_default().extend(workers.faults(duel_mode));
         let config = Self {
             root: root.into(),
             setup,
             ship_kits: rank.ship_kits.unwrap_or(true),
             mode,
             canary,
-            sources: search.sources(root, mode, in_search),
+            sources: search.sources(root, duel_mode, tables.entry("search").or_default()),
             machine: units.machine(),
-            rooms: rooms.setup(root, mode, in_rooms),
+            rooms: rooms.setup(root, duel_mode, tables.entry("rooms").or_default()),
             rule,
-            shares: reign
-                .shares((lane == LaneName::Rank).then_some(&SEASON_SHARES))
-                .map_err(|fault| in_reign.push(fault))
+            shares: shares
+                .map_err(|fault| tables.entry("reign").or_default().push(fault))
                 .unwrap_or_default(),
             search,
             workers,
             queue,
         };
-        for (name, found) in tables.into_iter().chain([("workers", config.workers.faults(mode))]) {
+        for (name, found) in tables {
             faults.extend(found.iter().map(|fault| format!(" [{name}]: {fault}")));
         }
         Parsed(
@@ -258,7 +288,7 @@ impl Config {
     }
 
     pub fn prepare(&self) -> Result<Prepared, Error> {
-        let (mut search, mut max_void, mut promotion) = (None, None, None);
+        let (mut search, mut max_void, mut promotion, mut seats) = (None, None, None, None);
         let terms = match &self.setup {
             Setup::Search => {
                 let (terms, sources) = self.search_terms()?;
@@ -276,6 +306,16 @@ impl Config {
                 max_void = Some(suite.max_void);
                 suite.contest.terms()
             }
+            Setup::Bench(bench) => {
+                let contest = &bench.contest;
+                seats = Some(bench.seating);
+                Terms {
+                    lane: dethrone_bench::NAME,
+                    labels: contest.labels(),
+                    policy_hash: contest.suite.measurement(),
+                    materials: contest.materials(),
+                }
+            }
             Setup::AtFault => {
                 return Err(Error::Input("nothing can be played until that is mended".into()));
             }
@@ -288,6 +328,7 @@ impl Config {
             entropy: Source::Local,
             canary: self.canary,
             crown: self.rule,
+            seats,
             max_void,
             promotion,
             split: self.shares.0.clone(),
@@ -335,6 +376,7 @@ impl Config {
         match &self.setup {
             Setup::Units(suite) => work.call(self.units_lane(suite, here)?).await,
             Setup::Rank(rank) => work.call(self.rank_lane(rank, here)?).await,
+            Setup::Bench(_) => Err(lanes::not_for_bench()),
             Setup::Search | Setup::AtFault => work.call(self.search_lane(prepared).await?).await,
         }
     }
@@ -434,7 +476,8 @@ mod tests {
             with_every_example_switched_on(LaneName::Rank).reign.shares,
             Some(SEASON_SHARES.into())
         );
-        for lane in [LaneName::Search, LaneName::Rank] {
+        assert!(with_every_example_switched_on(LaneName::Bench).bench != BenchSettings::default());
+        for lane in [LaneName::Search, LaneName::Rank, LaneName::Bench] {
             assert_eq!(Config::parse(Path::new("."), &template(lane)).1, [""; 0]);
         }
     }

@@ -37,6 +37,10 @@ pub fn for_judge(url: &BaseUrl) -> Result<Option<SecretString>, Error> {
     }
 }
 
+pub fn for_pool() -> Result<Option<SecretString>, Error> {
+    read("POOL_API_KEY")
+}
+
 fn read(variable: &str) -> Result<Option<SecretString>, Error> {
     let value = std::env::var_os(variable).unwrap_or_default();
     match value.to_str().map(str::trim) {

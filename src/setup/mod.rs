@@ -1,5 +1,6 @@
 //! Where a search duel's questions, search results, rulings and scores come from.
 
+pub mod bench;
 mod keys;
 pub mod rank;
 pub mod rooms;

@@ -6,6 +6,7 @@
 mod agents;
 mod arena;
 mod bad_input;
+mod bench;
 mod blame;
 mod browser;
 mod check;

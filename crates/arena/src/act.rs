@@ -9,7 +9,7 @@ use dethrone_rules::ids;
 use dethrone_rules::units::Count;
 use serde::{Deserialize, Serialize};
 
-use crate::Contract;
+use crate::{Contract, Settlement};
 
 /// A `commitment` is the hash of the secret that the *next* entry's duel will be dealt from, so the
 /// operator is bound to it before knowing the entry.
@@ -112,6 +112,7 @@ pub enum Act {
         /// The hash of the private materials that are published with it.
         revealed: Option<String>,
     },
+    Epoch(Settlement),
 }
 
 /// What a round's event adds to its act.
@@ -158,6 +159,7 @@ impl Act {
             Self::Retire { .. } => "retire",
             Self::Ship { .. } => "ship",
             Self::Season { .. } => "season",
+            Self::Epoch(_) => "epoch",
         }
     }
 }

@@ -9,6 +9,7 @@ use dethrone_chain::Source;
 use dethrone_duel::Labels;
 use dethrone_rules::canonical;
 use dethrone_rules::crown::Rule;
+use dethrone_rules::seats::Seating;
 use serde::{Deserialize, Serialize};
 
 /// How many champions stay in line for the throne, and so the most that can be seated.
@@ -22,13 +23,18 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 pub struct Contract {
     pub lane: String,
     pub mode: Mode,
-    /// Present in every mode but offline.
+    /// For duels, in every mode but offline.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rooms: Option<RoomTerms>,
     pub entropy: Source,
     /// Verdicts are published, and the crown does not move.
     pub canary: bool,
-    pub crown: Rule,
+    /// In a lane of duels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crown: Option<Rule>,
+    /// In a lane that scores everyone each epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seats: Option<Seating>,
     /// The share of void units past which a duel is void, in a lane that has such units.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_void: Option<f64>,
@@ -103,10 +109,12 @@ impl Contract {
 
     /// The crown rule, in a sentence.
     pub fn rule_in_words(&self) -> String {
-        if self.max_void.is_some() || self.promotion.is_some() {
-            format!("{:#}", self.crown)
-        } else {
-            self.crown.to_string()
+        match (self.crown, self.seats) {
+            (Some(rule), _) if self.max_void.is_some() || self.promotion.is_some() => {
+                format!("{rule:#}")
+            }
+            (Some(rule), _) => rule.to_string(),
+            (None, seats) => seats.unwrap_or_default().to_string(),
         }
     }
 
@@ -120,7 +128,7 @@ impl Contract {
             (Mode::Official, Some(rooms)) if rooms.policy.development => {
                 return Err("an official arena takes no development evidence".into());
             }
-            (mode, rooms) if (mode == Mode::Offline) == rooms.is_some() => {
+            (mode, rooms) if (mode == Mode::Offline || self.crown.is_none()) == rooms.is_some() => {
                 return Err("an arena has rooms exactly when it is not offline".into());
             }
             _ => {}
@@ -128,7 +136,11 @@ impl Contract {
         if self.max_void.is_some_and(|share| !(0.0..1.0).contains(&share)) {
             return Err("max_void must be from 0 to under 1".into());
         }
-        self.crown.check().map_err(|error| error.to_string())?;
+        match (self.crown, self.seats) {
+            (Some(rule), None) => rule.check().map_err(|error| error.to_string())?,
+            (None, Some(seats)) => seats.check()?,
+            _ => return Err("a contract has either a crown rule or seats".into()),
+        }
         check_shares(&self.split, self.lane_share)
     }
 }

@@ -6,7 +6,7 @@ use dethrone_rules::reign::Payout;
 use serde_json::{Value, json};
 
 use crate::event::Enacted;
-use crate::state::{Champion, Entry, Hold, State};
+use crate::state::{Champion, Entry, Hold, Seated, State};
 
 pub(crate) const HEAD: &str = "head.json";
 pub(crate) const CHAMPIONS: &str = "champions.json";
@@ -35,7 +35,7 @@ impl State {
             json!({"entries": queue}),
             self.running(),
             self.champions(),
-            json!({"seq": self.seq, "block": self.seq, "king": self.king().map(|king| &king.party)}),
+            json!({"seq": self.seq, "block": self.seq, "king": self.ruler()}),
         ]
     }
 
@@ -49,17 +49,41 @@ impl State {
     }
 
     /// Each seated champion with its share, and what is burned.
-    pub fn seats(&self) -> (Vec<(&Champion, f64)>, f64) {
-        let split = self.contract.as_ref().map_or(&[][..], |contract| &contract.split);
-        let payout = Payout::of(split, self.reign.line().iter().map(|_| true));
-        (self.reign.line().iter().zip(payout.shares).collect(), payout.burn + 0.0)
+    pub fn seats(&self) -> (Vec<Seated>, f64) {
+        let Some(contract) = self.contract.as_ref().filter(|contract| contract.seats.is_none())
+        else {
+            return self.epochs.seats();
+        };
+        let seat = |(champion, share): (&Champion, f64)| Seated {
+            party: champion.submission.party.clone(),
+            event_id: champion.event_id.clone(),
+            crowned_at: champion.crowned_at.clone(),
+            share,
+        };
+        let line = self.reign.line().iter();
+        let Some(season) = self.standings() else {
+            let payout = Payout::of(&contract.split, line.clone().map(|_| true));
+            return (line.zip(payout.shares).map(seat).collect(), payout.burn + 0.0);
+        };
+        // Only the season's winners are paid, and its empty places are not shared out.
+        let whole = contract.split.iter().sum::<f64>().max(1.0);
+        let placed = line.enumerate().filter_map(|(behind, champion)| {
+            let place =
+                season.places.iter().find(|place| place.digest == champion.submission.party.digest);
+            place
+                .map(|place| place.share / whole)
+                .or((behind == 0).then_some(0.0))
+                .map(|share| (champion, share))
+        });
+        let seats = Vec::from_iter(placed.map(seat));
+        let paid: f64 = seats.iter().map(|seat| seat.share).sum();
+        (seats, (1.0 - paid).max(0.0))
     }
 
     fn champions(&self) -> Value {
         let (seats, burn) = self.seats();
-        let champions = seats.into_iter().zip(1..).map(|((champion, share), place)| {
-            let more = json!({"place": place, "share": share, "event_id": champion.event_id, "crowned_at": champion.crowned_at});
-            listed(&champion.submission.party, more)
+        let champions = seats.into_iter().zip(1..).map(|(Seated { party, event_id, crowned_at, share }, place)| {
+            listed(&party, json!({"place": place, "share": share, "event_id": event_id, "crowned_at": crowned_at}))
         });
         let (lane_share, split) =
             self.contract.as_ref().map(|contract| (contract.lane_share, &contract.split)).unzip();

@@ -182,6 +182,7 @@ impl State {
                 self.demote(&party);
                 Ok(draft.departure(party, false, None, reason))
             }
+            Act::Epoch(settlement) => self.settle_epoch(settlement, draft),
             Act::Ship { digest, reviewer } => self.ship(digest, reviewer, draft),
             Act::Season { revealed } => revealed
                 .as_deref()
@@ -230,6 +231,7 @@ impl State {
         check_hash(&contract.materials_sha256)?;
         if let Some(old) = &self.contract {
             same("the contract's lane", &contract.lane, &old.lane)?;
+            same("whether it has seats", &contract.seats.is_some(), &old.seats.is_some())?;
         }
         self.commit(commitment)?;
         if let Some(rooms) =
@@ -323,12 +325,13 @@ impl State {
             &ids::entropy(0, &entropy.hash).ok(),
         )?;
         let challenger = self.find(key)?.submission.party.clone();
-        let (Some(king), Some(contract)) = (self.king().cloned(), &self.contract) else {
+        let rule = self.contract.as_ref().and_then(|contract| contract.crown);
+        let (Some(king), Some(contract), Some(rule)) = (self.king().cloned(), &self.contract, rule)
+        else {
             return Err(Difference::new("kind", "deal", "genesis"));
         };
         let own = self.tries.by_entrant.entry(challenger.entrant.to_ascii_lowercase()).or_default();
-        let attempt =
-            1 + if contract.crown.spend() == Spend::Entrant { *own } else { self.tries.all };
+        let attempt = 1 + if rule.spend() == Spend::Entrant { *own } else { self.tries.all };
         // A canary cannot take the crown, so it spends none of the risk of a false one.
         if !contract.canary {
             (self.tries.all, *own) = (self.tries.all + 1, *own + 1);
@@ -338,7 +341,7 @@ impl State {
             id: ids::duel_id(self.version, &challenger.id, Some(&king.party.id)),
             started_at: time.into(),
             version: self.version,
-            rule: contract.crown,
+            rule,
             max_void: contract.max_void,
             promotion: contract.promotion,
             standing: Standing::default(),

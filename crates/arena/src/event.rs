@@ -8,11 +8,12 @@ use dethrone_duel::{Side, Sides};
 use dethrone_ledger::{Party, Record};
 use dethrone_rules::crown::{Pair, Ruling, Standing};
 use dethrone_rules::ids;
+use dethrone_rules::seats::Settled;
 use dethrone_rules::units::Count;
 use serde_json::{Value, json};
 
 use crate::state::{Duel, Entry, State, Submission, duel_seed};
-use crate::{Act, Contract, Standings};
+use crate::{Act, Contract, Settlement, Standings};
 
 #[derive(Debug)]
 pub(crate) struct Enacted {
@@ -153,6 +154,31 @@ impl Enacted {
         (self.record.king, self.record.challenger, self.record.dethroned) =
             (Some(champion), heir, was_king);
         self.named_after(&key)
+    }
+
+    /// As in a vacating, the King is the one before, and the challenger is whoever takes its place.
+    pub fn epoch(
+        mut self,
+        settlement: &Settlement,
+        king: Option<Party>,
+        heir: Option<&Party>,
+        settled: &Settled,
+    ) -> Self {
+        let score = |party: Option<&Party>| {
+            let mut candidates = settlement.attendance.candidates.iter();
+            candidates
+                .find(|each| party.is_some_and(|party| party.entrant == each.hotkey))
+                .map(|each| each.score)
+        };
+        let record = &mut self.record;
+        (record.king_score, record.challenger_score) = (score(king.as_ref()), score(heir));
+        record.dethroned = king.as_ref().map(|king| &king.entrant) != settled.king.as_ref();
+        (record.king, record.challenger) = (king.clone(), heir.cloned());
+        self.extend(json!({
+            "king": king, "challenger": heir, "dethroned": self.record.dethroned,
+            "seed": settlement.beacon, "seats": settled,
+        }));
+        self.named_after(&settlement.epoch.to_string())
     }
 
     pub fn season(mut self, standings: &Standings) -> Self {

@@ -10,7 +10,7 @@ use dethrone_ledger::{PublicKey, Shelf};
 
 use crate::session::Session;
 use crate::state::{Entry, Hold, State, Submission};
-use crate::{Act, Arena, ArenaError, Contract};
+use crate::{Act, Arena, ArenaError, CONFIG, Contract};
 
 pub struct Offer<'a> {
     pub entrant: &'a str,
@@ -65,6 +65,9 @@ impl Arena {
         self.write(|session| {
             if session.state.contract.as_ref() == Some(contract) {
                 return Ok(());
+            }
+            if let Some(old) = session.state.contract.as_ref().filter(|old| old.lane != contract.lane) {
+                return Err(ArenaError::Refused(format!("this arena's lane is {:?}, and cannot change. Restore `lane` in {CONFIG}", old.lane)));
             }
             let is_paid = session.state.room_key().is_some();
             let voided = session.state.queue.iter().find(|entry| entry.duel.as_ref().is_some_and(|duel| duel.terms != contract.terms()));
@@ -267,6 +270,9 @@ impl Arena {
     pub fn vacate(&self, reason: &str) -> Result<(), ArenaError> {
         self.write(|session| match session.state.king() {
             Some(_) => session.record(&Act::Vacate { reason: reason.into() }),
+            None if session.state.before().is_some() => {
+                Err(ArenaError::Refused("in this lane, only an epoch moves a seat".into()))
+            }
             None => Err(ArenaError::Refused("the throne is empty".into())),
         })
     }

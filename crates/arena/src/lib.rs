@@ -10,6 +10,7 @@ mod cache;
 mod contract;
 mod derived;
 mod enact;
+mod epochs;
 mod event;
 mod folder;
 mod intake;
@@ -18,9 +19,11 @@ mod progress;
 mod promotion;
 mod round;
 mod run;
+mod run_epochs;
 mod session;
 mod state;
 mod status;
+mod troubles;
 
 use std::io;
 use std::path::PathBuf;
@@ -31,13 +34,16 @@ use dethrone_rules::compare::Difference;
 
 pub use act::{Act, reseal_proof};
 pub use contract::{Contract, Mode, Promotion, QueueSettings, ReignSettings, RoomTerms};
+pub use epochs::{Before, Settlement};
 pub use folder::{Arena, CONFIG, LEDGER, SIGNING_KEY};
 pub use intake::{Admission, Offer};
 pub use note::{Level, Note};
 pub use promotion::{Paid, Shipped, Standings};
 pub use run::{Drained, RunOptions};
+pub use run_epochs::EpochStep;
 pub use state::check_entrant;
 pub use status::{Status, Waiting};
+pub use troubles::Trouble;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArenaError {

@@ -104,6 +104,16 @@ impl Note {
             Act::Ship { reviewer, .. } => {
                 format!("the entry by {challenger} is shipped, as reviewed by {reviewer}")
             }
+            Act::Epoch(settlement) => {
+                let throne = match (record.dethroned, &record.king, &record.challenger) {
+                    (_, _, Some(_)) => format!("{challenger} takes the crown"),
+                    (true, ..) => format!("{king} loses the throne, which is empty"),
+                    (false, Some(_), _) => format!("{king} holds"),
+                    (false, None, _) => "the throne is empty".into(),
+                };
+                let paid = event["seats"]["weights"].as_object().map_or(0, |weights| weights.len());
+                format!("epoch {}: {throne}, and {paid} seat(s) are paid", settlement.epoch)
+            }
             Act::Season { .. } => format!("season {} is closed", event["season"]["number"]),
         };
         let level = if matches!(act, Act::Deferral { .. } | Act::Park { .. } | Act::Void { .. }) {

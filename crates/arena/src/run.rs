@@ -75,13 +75,8 @@ impl Arena {
         entropy: &impl Entropy,
         options: RunOptions<'_>,
     ) -> Result<Drained, ArenaError> {
-        let _only_run = self.claim_the_run()?;
-        self.adopt(options.contract, options.materials, options.void_dealt)?;
-        (self.log)(&Note::new(
-            Level::Info,
-            "start",
-            format!("running under contract {}", options.contract.sha256()),
-        ));
+        let _only_run = self.begin_run(&options)?;
+
         let mut run = Run {
             arena: self,
             lane,
@@ -110,6 +105,15 @@ impl Arena {
                 sleep(POLL).await;
             }
         }
+    }
+
+    /// Returns the lock that keeps a second run out.
+    pub(crate) fn begin_run(&self, options: &RunOptions) -> Result<fs::File, ArenaError> {
+        let only_run = self.claim_the_run()?;
+        self.adopt(options.contract, options.materials, options.void_dealt)?;
+        let message = format!("running under contract {}", options.contract.sha256());
+        (self.log)(&Note::new(Level::Info, "start", message));
+        Ok(only_run)
     }
 
     pub(crate) fn deferral_path(&self, entry: &Entry) -> std::path::PathBuf {

@@ -12,6 +12,7 @@ use dethrone_rules::reign::Reign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::epochs::Epochs;
 use crate::promotion::Promoted;
 use crate::{Contract, Promotion};
 
@@ -37,6 +38,7 @@ pub(crate) struct State {
     pub reign: Reign<Champion>,
     pub tries: Tries,
     pub promoted: Promoted,
+    pub epochs: Epochs,
     /// What `running.json` says while no duel is under way.
     pub last_duel: Option<Value>,
     /// By fingerprint. A writer holds only the recent ones here, and looks up the rest.
@@ -84,6 +86,15 @@ pub(crate) struct Champion {
     pub submission: Submission,
     pub event_id: String,
     pub crowned_at: String,
+}
+
+/// A champion of any lane, with its part of the reward.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Seated {
+    pub party: Party,
+    pub event_id: String,
+    pub crowned_at: String,
+    pub share: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -166,6 +177,11 @@ impl State {
         self.reign.king().map(|champion| &champion.submission)
     }
 
+    /// The King of any lane.
+    pub fn ruler(&self) -> Option<&Party> {
+        self.king().map(|king| &king.party).or(self.epochs.king())
+    }
+
     /// Whose turn it is: a duel under way, or else the oldest entry that is not held.
     pub fn next(&self) -> Option<&Entry> {
         let mut ready = self.queue.iter().filter(|entry| entry.hold.is_none());
@@ -222,6 +238,9 @@ impl State {
     /// Why the queue would not take this entry.
     pub fn admits(&self, entrant: &str, fingerprint: &str) -> Result<(), String> {
         check_entrant(entrant)?;
+        if self.contract.as_ref().is_some_and(|contract| contract.seats.is_some()) {
+            return Err("this lane has no queue".into());
+        }
         match (self.claims.get(fingerprint), self.entry_of(entrant)) {
             (Some(claim), _) if claim.spent || !claim.entrant.eq_ignore_ascii_case(entrant) => Err(
                 format!("it is a duplicate of an entry by {}. Change what it does", claim.entrant),

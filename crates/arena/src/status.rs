@@ -4,13 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use dethrone_duel::Cause;
+use dethrone_ledger::Party;
 use dethrone_rules::crown::Reason;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::session::published_time;
-use crate::state::{Entry, Hold, Setback, Submission};
-use crate::{Arena, ArenaError, Contract, Shipped, Standings};
+use crate::state::{Entry, Hold, Seated, Setback};
+use crate::{Arena, ArenaError, Contract, Shipped, Standings, Trouble};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -27,6 +28,10 @@ pub struct Status {
     pub king_must_reseal_by: Option<String>,
     /// Whether `run` is going.
     pub running: bool,
+    /// What `run` last failed at, and has not managed since.
+    pub troubles: Vec<Trouble>,
+    /// The last that was settled, in a lane that has them.
+    pub epoch: Option<u64>,
     /// Duels dealt in this reign.
     pub tries: u32,
     pub records: u64,
@@ -70,11 +75,11 @@ impl Arena {
     pub fn status(&self) -> Result<Status, ArenaError> {
         let (state, running) = (self.state()?, self.is_running());
         let ((seats, burn), now) = (state.seats(), published_time(Timestamp::now()));
-        let champions = seats.into_iter().map(|(champion, share)| Seat {
-            entry: named(&champion.submission),
-            key: champion.submission.party.id.key.clone(),
+        let champions = seats.into_iter().map(|Seated { party, share, crowned_at, .. }| Seat {
+            entry: named(&party),
+            key: party.id.key,
             share,
-            crowned_at: champion.crowned_at.clone(),
+            crowned_at,
         });
         let queue = state.serving_order().enumerate().map(|(ahead, entry)| {
             let (reason, fault) = match state.awaits_reseal(entry, &now).filter(|_| entry.hold.is_none()) {
@@ -90,7 +95,7 @@ impl Arena {
                 self.frozen(&entry.submission.bundle_sha256),
             );
             Waiting {
-                entry: named(&entry.submission),
+                entry: named(&entry.submission.party),
                 state: entry.state(),
                 reason,
                 fault,
@@ -99,7 +104,7 @@ impl Arena {
             }
         });
         Ok(Status {
-            king: state.king().map(named),
+            king: state.ruler().map(named),
             champions: champions.collect(),
             burn,
             shipped: state.promoted.shipped.clone(),
@@ -110,6 +115,8 @@ impl Arena {
                 .clone()
                 .filter(|_| state.king().is_some_and(|king| state.is_stale(king))),
             running,
+            troubles: self.troubles(),
+            epoch: state.epochs.last.as_ref().map(|last| last.epoch),
             tries: state.tries.all,
             records: state.seq,
             contract_version: state.version,
@@ -164,6 +171,6 @@ impl Arena {
     }
 }
 
-fn named(submission: &Submission) -> Named {
-    Named { entrant: submission.party.entrant.clone(), digest: submission.party.digest.clone() }
+fn named(party: &Party) -> Named {
+    Named { entrant: party.entrant.clone(), digest: party.digest.clone() }
 }

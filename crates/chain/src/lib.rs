@@ -14,3 +14,9 @@ pub use host::{Got, Host};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Outage(pub String);
+
+impl Outage {
+    pub fn of(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}

@@ -56,9 +56,13 @@ impl Series {
         decision: Decision,
         blank: &Map<String, Value>,
     ) -> Option<Self> {
+        let outcome =
+            if decision.verdict == Ruling::Crown { Verdict::Dethroned } else { Verdict::Held };
+        // A lone round of units is the whole duel, and has no other outcome.
+        let is_whole = results.len() == 1 && standing.count.is_some();
         let epoch = |result: &DuelResult| Epoch {
             seed: result.seed.clone(),
-            outcome: result.outcome,
+            outcome: if is_whole { outcome } else { result.outcome },
             scores: result.cards.as_ref().map(|card| card.score),
         };
         let epochs: Vec<_> = results.iter().map(epoch).collect();
@@ -69,11 +73,7 @@ impl Series {
         Some(Self {
             lane: first.lane.clone(),
             seed: first.seed.clone(),
-            outcome: if decision.verdict == Ruling::Crown {
-                Verdict::Dethroned
-            } else {
-                Verdict::Held
-            },
+            outcome,
             crown,
             decision,
             labels: first.labels.clone(),

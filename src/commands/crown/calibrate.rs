@@ -77,7 +77,7 @@ struct RuleArgs {
 pub fn cmd_calibrate(args: &CalibrateArgs) -> Result<(), Error> {
     let RuleArgs { rule, units, margin, alpha, beta, gain, span, spend } = args.rule;
     let rule = match args.arena.clone() {
-        Some(root) => ArenaArgs { root }.config()?.rule,
+        Some(root) => ArenaArgs { root }.config()?.rule.ok_or_else(crate::lanes::not_for_bench)?,
         None => Settings { z: None, rule, units, margin, alpha, beta, gain, span, spend }
             .rule(RuleName::Sequential)?,
     };

@@ -1,6 +1,7 @@
 //! Checking a store from its files alone: one of ours, or one in the published format.
 
 mod derived;
+mod epochs;
 mod findings;
 mod log;
 mod published;
@@ -17,12 +18,19 @@ use dethrone_ledger::{CHECKPOINT, MANIFEST, Party, PublicKey, Store, part_name};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use epochs::EpochReferee;
 pub use findings::Finding;
 use findings::Findings;
 use log::Log;
 
 /// Makes a lane's referee from its name and the materials that a contract names.
-pub type Referees<'a> = &'a dyn Fn(&str, &[u8]) -> Result<Arc<dyn Referee>, String>;
+pub type Referees<'a> = &'a dyn Fn(&str, &[u8]) -> Result<Appointed, String>;
+
+#[derive(Clone)]
+pub enum Appointed {
+    Duels(Arc<dyn Referee>),
+    Epochs(Arc<dyn EpochReferee>),
+}
 
 /// What the auditor knows from somewhere other than the store.
 #[derive(Default)]
@@ -42,6 +50,7 @@ pub struct Report {
     pub signed: bool,
     pub records: u64,
     pub duels: u64,
+    pub epochs: u64,
     pub king: Option<Party>,
     pub findings: Vec<Finding>,
     /// Past the ones that are listed.
@@ -69,6 +78,7 @@ pub enum AuditError {
 /// What a replay came to.
 struct Replayed {
     duels: u64,
+    epochs: u64,
     king: Option<Party>,
 }
 
@@ -91,12 +101,13 @@ pub fn verify(root: &Path, known: &Known, referees: Referees) -> Result<Report, 
     if !findings.is_empty() {
         summary.proven.clear();
     }
-    let Replayed { duels, king } = replayed;
+    let Replayed { duels, epochs, king } = replayed;
     Ok(Report {
         ok: findings.is_empty(),
         signed,
         records,
         duels,
+        epochs,
         king,
         findings,
         more_findings,

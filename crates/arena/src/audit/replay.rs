@@ -16,11 +16,11 @@ use super::findings::Place;
 use super::log::Log;
 use super::receipts::{Expected, Seen};
 use super::round::{Exhibits, check_files};
-use super::{Known, Referees, Replayed, Summary, derived};
+use super::{Appointed, Known, Referees, Replayed, Summary, derived};
 use crate::act::RoundDetail;
 use crate::event::{Closed, Enacted};
 use crate::state::{State, Submission, round_seed};
-use crate::{Act, Contract, cache};
+use crate::{Act, Before, Contract, Settlement, cache};
 
 /// How far the operator's clock may have been set, in seconds, while a duel went on.
 const CLOCK_SLACK: u64 = 24 * 3600;
@@ -31,13 +31,15 @@ struct Replay<'a> {
     /// Nothing once an act has broken the rules, since all that follows rests on it.
     state: Option<State>,
     /// The referee of the contract in force, by the hash of its materials.
-    referee: Option<(String, Arc<dyn Referee>)>,
+    referee: Option<(String, Appointed)>,
     /// By hash, as rounds are by `seq`. Both are checked when their duel's secret is revealed.
     deals: HashMap<String, (Place<'a>, Option<Arc<dyn Referee>>)>,
     rounds: HashMap<u64, Exhibits<'a>>,
     counts: BTreeMap<&'static str, u64>,
     rescored: usize,
     abandoned: u64,
+    /// Epochs with no record.
+    skipped: u64,
     unattested: u64,
     unproven_reseals: u64,
     /// Each contract's rooms, by its version less one.
@@ -63,6 +65,7 @@ pub(super) fn audit<'a>(
         counts: BTreeMap::new(),
         rescored: 0,
         abandoned: 0,
+        skipped: 0,
         unattested: 0,
         unproven_reseals: 0,
         policies: Vec::new(),
@@ -95,8 +98,8 @@ pub(super) fn audit<'a>(
         }
     }
     replay.summarise(known, summary);
-    let king = replay.state.as_ref().and_then(State::king).map(|king| king.party.clone());
-    Replayed { duels: replay.count("duel"), king }
+    let king = replay.state.as_ref().and_then(State::ruler).cloned();
+    Replayed { duels: replay.count("duel"), epochs: replay.count("epoch"), king }
 }
 
 impl<'a> Replay<'a> {
@@ -114,6 +117,7 @@ impl<'a> Replay<'a> {
             in_event.parsed::<serde_json::Map<_, _>>(&bytes)
         });
         let Some(state) = &mut self.state else { return };
+        let before = state.before();
         let redone = cache::act_of(record)
             .and_then(|act| Ok((state.enact(&act, &record.finished_at)?, act)));
         let Some((Enacted { record: expected, event: expected_event, closed }, act)) =
@@ -155,7 +159,7 @@ impl<'a> Replay<'a> {
             Act::Duel { .. } => closed.as_ref().map(|closed| closed.challenger.clone()),
             _ => None,
         };
-        if let Some((source, (_, referee))) = source.zip(self.referee.clone()) {
+        if let Some((source, referee)) = source.zip(self.duel_referee()) {
             let place = place.clone();
             scope.spawn(move |_| check_source(store, &place, &*referee, &source));
         }
@@ -169,15 +173,50 @@ impl<'a> Replay<'a> {
             }
             Act::Reseal { proof: None, .. } => self.unproven_reseals += 1,
             Act::Deal { deal_sha256, .. } => {
-                let referee = self.referee.as_ref().map(|(_, referee)| referee.clone());
-                self.deals.insert(deal_sha256.clone(), (place.clone(), referee));
+                self.deals.insert(deal_sha256.clone(), (place.clone(), self.duel_referee()));
             }
+            Act::Epoch(settlement) => self.recount(
+                scope,
+                place,
+                before.unwrap_or_default(),
+                settlement.clone(),
+                seconds(&record.finished_at),
+            ),
             Act::Withdrawal { .. } => self.abandoned += u64::from(closed.is_some()),
             _ => {}
         }
         if let Some(closed) = closed {
             self.close(scope, place, closed);
         }
+    }
+
+    fn duel_referee(&self) -> Option<Arc<dyn Referee>> {
+        if let Some((_, Appointed::Duels(referee))) = &self.referee {
+            Some(referee.clone())
+        } else {
+            None
+        }
+    }
+
+    fn recount(
+        &mut self,
+        scope: &rayon::Scope<'a>,
+        place: &Place<'a>,
+        before: Before,
+        settlement: Settlement,
+        time: u64,
+    ) {
+        // Without a referee, the contract has a finding already.
+        let Some((_, Appointed::Epochs(referee))) = self.referee.clone() else { return };
+        let (proven, unproven) = referee.claims();
+        self.claims.0.extend(proven);
+        self.claims.1.extend(unproven);
+        self.skipped += before.last.as_ref().map_or(0, |last| settlement.epoch - last.epoch - 1);
+        let (store, place) = (self.store, place.clone());
+        scope.spawn(move |_| match referee.audit(store, &before, &settlement, time) {
+            Ok(differences) => differences.into_iter().for_each(|difference| place.add(difference)),
+            Err(problem) => place.report("the epoch's evidence", problem, "whole"),
+        });
     }
 
     fn appoint(&mut self, place: &Place, contract: &Contract) {
@@ -190,7 +229,13 @@ impl<'a> Replay<'a> {
             .and_then(|materials| {
                 let referee = (self.referees)(&contract.lane, &materials)
                     .map_err(|why| place.report("the lane", why, "one that can be checked"));
-                Some((hash.clone(), referee.ok()?))
+                let referee = referee.ok()?;
+                place.same(
+                    "whether the contract has seats",
+                    &contract.seats.is_some(),
+                    &matches!(referee, Appointed::Epochs(_)),
+                );
+                Some((hash.clone(), referee))
             });
     }
 
@@ -238,14 +283,17 @@ impl<'a> Replay<'a> {
 
     fn summarise(&self, known: &Known, summary: &mut Summary) {
         let [entries, duels] = ["entry", "duel"].map(|kind| self.count(kind));
-        summary.proven.extend([
-            format!("The {entries} entry record(s) were served in order, and their identifiers recompute."),
-            "Each ended duel was dealt from its recorded entropy and a secret that was committed beforehand.".into(),
-            format!("Every score recomputes from the evidence of {} jobs or units.", self.rescored),
-            format!("The {duels} verdict(s) follow from those scores, each under its contract's rule."),
-            "The throne, the queue and the shares follow from the records.".into(),
-        ]);
         let contract = self.state.as_ref().and_then(|state| state.contract.as_ref());
+        let has_duels = contract.is_some_and(|contract| contract.crown.is_some());
+        if has_duels {
+            summary.proven.extend([
+                format!("The {entries} entry record(s) were served in order, and their identifiers recompute."),
+                "Each ended duel was dealt from its recorded entropy and a secret that was committed beforehand.".into(),
+                format!("Every score recomputes from the evidence of {} jobs or units.", self.rescored),
+                format!("The {duels} verdict(s) follow from those scores, each under its contract's rule."),
+            ]);
+        }
+        summary.proven.push("The throne, the queue and the shares follow from the records.".into());
         summary.operators_word.extend(
             contract.map(|contract| format!("The entropy, which is {}.", contract.entropy.label())),
         );
@@ -259,9 +307,14 @@ impl<'a> Replay<'a> {
                  entries and their evaluator really gave: nothing attests it."
             ));
         }
-        summary
-            .operators_word
-            .push("Screening, when each entry arrived, and the recorded times.".into());
+        summary.operators_word.push(
+            if has_duels {
+                "Screening, when each entry arrived, and the recorded times."
+            } else {
+                "The recorded times."
+            }
+            .into(),
+        );
         let decisions = [
             (self.count("deferral"), "deferral(s)"),
             (self.count("void"), "duel(s) voided by a change of King or terms, or by void units"),
@@ -269,6 +322,7 @@ impl<'a> Replay<'a> {
             (self.abandoned, "withdrawal(s) after a deal"),
             (self.count("withdrawal") - self.abandoned, "withdrawal(s) before one"),
             (self.count("vacate") + self.count("retire"), "champion(s) vacated or retired"),
+            (self.skipped, "epoch(s) left unsettled"),
             (self.count("ship"), "approval(s) to ship"),
             (self.count("contract").saturating_sub(1), "change(s) of contract"),
         ];
@@ -307,8 +361,6 @@ fn exhibits<'a>(
     let (entry, contract) = (state.entry(key)?, state.contract.as_ref()?);
     let (sides, duel) =
         (Sides { king: state.king()?, challenger: &entry.submission }, entry.duel.as_ref()?);
-    let seconds =
-        |time: &str| time.parse::<Timestamp>().map_or(0, |time| time.as_second().max(0) as u64);
     let rooms = state.room_key().map(|sealing_key| Expected {
         policies: policies
             .iter()
@@ -355,4 +407,8 @@ fn check_source(store: &Store, place: &Place, referee: &dyn Referee, source: &Su
             Err(error) => place.report("the archive", error.to_string(), "an entry"),
         }
     }
+}
+
+fn seconds(time: &str) -> u64 {
+    time.parse::<Timestamp>().map_or(0, |time| time.as_second().max(0) as u64)
 }

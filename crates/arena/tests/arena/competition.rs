@@ -165,7 +165,7 @@ async fn a_withdrawal_after_the_deal_is_spent_and_counts_as_a_try() {
 #[tokio::test]
 async fn a_sequential_duel_is_dealt_only_until_its_rule_stops() {
     let mut competition = Competition::new();
-    competition.contract.crown = rule(json!({"rule": "strict"}));
+    competition.contract.crown = Some(rule(json!({"rule": "strict"})));
     competition.submit("a", 50).submit("b", 10).submit("c", 90).drain().await;
     let duels = competition.events("duel");
     assert_eq!(column(&duels, "/verdict/reason"), json!(["futility", "evidence"]));
@@ -179,7 +179,7 @@ async fn a_new_contract_leaves_old_verdicts_and_dealt_duels_as_they_were() {
     let mut competition = Competition::new();
     competition.lane.outage.set(Some(12));
     competition.submit("a", 10).submit("b", 11).submit("c", 12).drain().await;
-    competition.contract.crown = rule(json!({"rule": "margin"}));
+    competition.contract.crown = Some(rule(json!({"rule": "margin"})));
     competition.lane.outage.set(None);
     competition.arena.resume(None).unwrap();
     competition.submit("d", 13).drain().await;

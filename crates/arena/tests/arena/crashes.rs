@@ -35,7 +35,7 @@ async fn recover(competition: &Competition) {
 }
 
 fn of_two_rounds(mut competition: Competition) -> Competition {
-    competition.contract.crown = rule(json!({"units": 2}));
+    competition.contract.crown = Some(rule(json!({"units": 2})));
     competition
 }
 

@@ -177,7 +177,7 @@ pub fn rule(settings: Value) -> dethrone_rules::crown::Rule {
 }
 
 pub fn verify(ledger: &Path, known: &Known) -> Report {
-    audit::verify(ledger, known, &|_, _| Ok(Arc::new(Rules))).unwrap()
+    audit::verify(ledger, known, &|_, _| Ok(audit::Appointed::Duels(Arc::new(Rules)))).unwrap()
 }
 
 /// In memory where that is possible, since these tests sync tens of thousands of files.
@@ -220,7 +220,8 @@ impl Competition {
             canary: false,
             max_void: None,
             promotion: None,
-            crown: rule(serde_json::json!({})),
+            crown: Some(rule(serde_json::json!({}))),
+            seats: None,
             split: vec![0.5, 0.3, 0.2],
             lane_share: 1.0,
             tries: 3.try_into().unwrap(),

@@ -33,16 +33,22 @@ struct Clock {
 }
 
 impl FolderBoard {
-    /// Moves on to the first of these blocks, whose hash this is. Going back does nothing.
+    /// Moves on to the first of these blocks, whose hash this is. For the period that is open already,
+    /// it only sets the end.
     pub fn open(&self, period: Range<u64>, hash: &str) -> Result<(), Outage> {
         let miners = self.0.join("miners");
         fs::create_dir_all(&miners).map_err(|error| failed("create", &miners, error))?;
         let _turn = self.lock()?;
-        if self.0.join(CLOCK).exists() && self.clock()?.period.start >= period.start {
-            return Ok(());
+        match self.0.join(CLOCK).exists().then(|| self.clock()).transpose()? {
+            Some(clock) if clock.period == period || clock.period.start > period.start => Ok(()),
+            Some(clock) if clock.period.start == period.start => {
+                self.save(CLOCK, &Clock { period, ..clock })
+            }
+            _ => {
+                write(&self.0.join(format!("blocks/{}", period.start)), hash.as_bytes())?;
+                self.save(CLOCK, &Clock { block: period.start, opened_at: now(), period })
+            }
         }
-        write(&self.0.join(format!("blocks/{}", period.start)), hash.as_bytes())?;
-        self.save(CLOCK, &Clock { block: period.start, opened_at: now(), period })
     }
 
     /// The first block after the open period, and whether its time has come.

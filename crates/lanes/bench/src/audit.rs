@@ -7,7 +7,12 @@ use crate::score::{Examiner, Need, Past, Report, Verdict, conclude};
 use crate::{Contest, Evidence};
 
 /// The error says what keeps the evidence from having any verdict.
-pub fn recompute(contest: &Contest, store: &Store, evidence: &Evidence, past: &Past) -> Result<Verdict, String> {
+pub fn recompute(
+    contest: &Contest,
+    store: &Store,
+    evidence: &Evidence,
+    past: &Past,
+) -> Result<Verdict, String> {
     let Evidence { epoch, at, miners, trials } = evidence;
     if !miners.is_sorted_by(|(one, _), (next, _)| one.hotkey < next.hotkey) {
         return Err("its miners are out of order, or one is there twice".into());
@@ -22,7 +27,8 @@ pub fn recompute(contest: &Contest, store: &Store, evidence: &Evidence, past: &P
             _ => store.get(shelf, hash),
         };
         let download = files.as_ref().map(|files| files.try_map(read)).transpose();
-        examined.push(examiner.examine(entrant, download.map_err(|error| error.to_string())?.as_ref()));
+        examined
+            .push(examiner.examine(entrant, download.map_err(|error| error.to_string())?.as_ref()));
     }
     conclude(&examiner, &examined, trials, past).map_err(|need| match need {
         Need::Tests(_) => "a patch has no result".into(),
@@ -33,7 +39,8 @@ pub fn recompute(contest: &Contest, store: &Store, evidence: &Evidence, past: &P
 /// An epoch's evidence or report.
 pub fn load<T: DeserializeOwned>(store: &Store, hash: &str) -> Result<T, String> {
     let bytes = store.evidence(hash).map_err(|error| error.to_string())?;
-    serde_json::from_slice(&bytes).map_err(|error| format!("{}: {error}", Shelf::Evidence.name(hash)))
+    serde_json::from_slice(&bytes)
+        .map_err(|error| format!("{}: {error}", Shelf::Evidence.name(hash)))
 }
 
 impl Report {

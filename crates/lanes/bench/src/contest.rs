@@ -112,7 +112,11 @@ impl Contest {
 
     /// The last block in which a commit can be revealed, to count in `epoch`.
     pub fn last_commit(&self, epoch: u64) -> u64 {
-        if self.late_commits { self.timing.last_block(epoch) } else { self.timing.blocks(epoch).start }
+        if self.late_commits {
+            self.timing.last_block(epoch)
+        } else {
+            self.timing.blocks(epoch).start
+        }
     }
 
     /// What produces its results.
@@ -177,12 +181,18 @@ impl Suite {
         self.url()?;
         require(!self.models.is_empty(), "models is empty. List those that an agent may call")?;
         for (model, price) in &self.prices {
-            require(self.models.contains(model), &format!("{model} has a price, but is not in models"))?;
+            require(
+                self.models.contains(model),
+                &format!("{model} has a price, but is not in models"),
+            )?;
             let is_price = price.iter().all(|dollars| (0.0..=1e6).contains(dollars));
             require(is_price, &format!("the prices of {model} must be from 0 to 1000000"))?;
         }
         require((1..=1 << 20).contains(&self.max_tokens), "max_tokens must be from 1 to 1048576")?;
-        require((0.1..=3600.0).contains(&self.task_seconds), "task_seconds must be from 0.1 to 3600")?;
+        require(
+            (0.1..=3600.0).contains(&self.task_seconds),
+            "task_seconds must be from 0.1 to 3600",
+        )?;
         let all = self.tasks.saturating_mul(self.benchmarks.len());
         require(
             (1..=MAX_TASKS).contains(&all),
@@ -204,7 +214,8 @@ impl Suite {
 
 impl Scoring {
     fn check(&self) -> Result<(), String> {
-        let shares = [self.floor, self.margin, self.tolerance, self.cost_margin, self.max_ungrounded];
+        let shares =
+            [self.floor, self.margin, self.tolerance, self.cost_margin, self.max_ungrounded];
         require(
             shares.iter().all(|share| (0.0..=1.0).contains(share)),
             "floor, margin, tolerance, cost_margin and max_ungrounded must be from 0 to 1",
@@ -260,7 +271,10 @@ impl Timing {
     }
 
     fn check(&self, needed_seconds: f64) -> Result<(), String> {
-        require((1..=1_000_000).contains(&self.epoch_blocks), "epoch_blocks must be from 1 to 1000000")?;
+        require(
+            (1..=1_000_000).contains(&self.epoch_blocks),
+            "epoch_blocks must be from 1 to 1000000",
+        )?;
         require(self.grace_blocks < self.epoch_blocks, "grace_blocks must be under epoch_blocks")?;
         require(
             self.commit_window.is_none_or(|window| window < self.open_blocks()),

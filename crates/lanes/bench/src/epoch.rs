@@ -37,8 +37,8 @@ impl Epoch {
     fn deal<'a>(&self, purpose: &str, pools: &'a [Pool], count: usize) -> Slice<'a> {
         let (nonce, number) = (self.nonce(), self.number.to_string());
         let deal = |pool: &'a Pool| {
-            let dealt =
-                Dealer::new(&[purpose, &nonce, &number, &pool.name]).sample(pool.tasks.len(), count);
+            let dealt = Dealer::new(&[purpose, &nonce, &number, &pool.name])
+                .sample(pool.tasks.len(), count);
             (pool, dealt.into_iter().map(|at| &pool.tasks[at]).collect())
         };
         Slice(pools.iter().map(deal).collect())

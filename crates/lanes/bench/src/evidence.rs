@@ -52,7 +52,10 @@ pub struct Trials {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Probed {
-    Answered { right: u32, tasks: u32 },
+    Answered {
+        right: u32,
+        tasks: u32,
+    },
     /// With the kind of failure.
     Failed(String),
 }
@@ -76,7 +79,10 @@ impl Entrant {
 
 impl<T> Download<T> {
     /// `change` is told where the ledger keeps each file. An artifact is stored once, as it is.
-    pub fn try_map<U, E>(&self, change: impl Fn(Shelf, &T) -> Result<U, E>) -> Result<Download<U>, E> {
+    pub fn try_map<U, E>(
+        &self,
+        change: impl Fn(Shelf, &T) -> Result<U, E>,
+    ) -> Result<Download<U>, E> {
         let each = |shelf, file: &Got<T>| file.try_map(|content| change(shelf, content));
         Ok(Download {
             source: each(Shelf::Files, &self.source)?,

@@ -9,6 +9,7 @@ pub mod commit;
 pub mod contest;
 mod epoch;
 mod evidence;
+mod miner;
 pub mod play;
 pub mod proof;
 pub mod prove;
@@ -20,6 +21,7 @@ mod validator;
 pub use contest::Contest;
 pub use epoch::{Epoch, Slice};
 pub use evidence::{Artifact, Download, Entrant, Evidence, Probed, Trials};
+pub use miner::Miner;
 pub use validator::{Keep, Prober, Validator};
 
 pub const NAME: &str = "bench";

@@ -51,11 +51,13 @@ impl Prover<'_> {
         epoch: &Epoch,
     ) -> Result<(Proven, Mishaps), ProveError> {
         let suite = &self.contest.suite;
-        let (measurement, slice) = (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
+        let (measurement, slice) =
+            (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
         // A platform that gives no quote is found out before anything is spent.
         self.platform.quote(&measurement, &"0".repeat(64)).await.map_err(ProveError::Platform)?;
         let meter = Meter::new(self.contest, self.outlet, slice.tasks().count());
-        let played = play::run(self.sandbox, artifact, &slice, &meter).await.map_err(ProveError::Sandbox)?;
+        let played =
+            play::run(self.sandbox, artifact, &slice, &meter).await.map_err(ProveError::Sandbox)?;
 
         let (mut results, mut trace) = (Vec::new(), Vec::new());
         let mut mishaps = Mishaps { pool: meter.fault(), ..Mishaps::default() };
@@ -67,11 +69,15 @@ impl Prover<'_> {
                 cost_usd: cost(&played.calls),
             });
             trace.extend(played.calls);
-            mishaps.tasks.extend(played.failure.map(|failure| (task.id.clone(), failure, played.prints)));
+            mishaps
+                .tasks
+                .extend(played.failure.map(|failure| (task.id.clone(), failure, played.prints)));
         }
         match (mishaps.tasks.first(), mishaps.pool) {
             _ if !trace.is_empty() => {}
-            (Some((_, Failure::Unloaded(error), prints)), _) => return Err(ProveError::Unloaded(error.clone(), prints.clone())),
+            (Some((_, Failure::Unloaded(error), prints)), _) => {
+                return Err(ProveError::Unloaded(error.clone(), prints.clone()));
+            }
             (_, Some(fault)) => return Err(ProveError::Pool(fault)),
             _ => {}
         }
@@ -107,7 +113,8 @@ impl Proven {
 
     /// The trace and then the proof, each with its path in the bundle of `epoch`.
     pub fn files(&self, epoch: u64) -> [(String, Vec<u8>); 2] {
-        let bytes = |text: serde_json::Result<String>| text.expect("its keys are text").into_bytes();
+        let bytes =
+            |text: serde_json::Result<String>| text.expect("its keys are text").into_bytes();
         [
             (proof::trace_path(epoch), bytes(canonical::compact(&self.trace))),
             (proof::proof_path(epoch), bytes(canonical::pretty(&self.proof))),

@@ -18,8 +18,9 @@ use crate::score::{Reason, Rejection};
 const HARDWARE: &str = "tdx:";
 
 /// Its secret is public, so its quotes only exercise the protocol.
-static DEVELOPMENT_KEY: LazyLock<SigningKey> =
-    LazyLock::new(|| SigningKey::from_bytes(&Sha256::digest("koth-stage1-mock-vendor-root").into()));
+static DEVELOPMENT_KEY: LazyLock<SigningKey> = LazyLock::new(|| {
+    SigningKey::from_bytes(&Sha256::digest("koth-stage1-mock-vendor-root").into())
+});
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -106,7 +107,8 @@ impl Quote {
             return verified.map_err(|_| bad("its development signature is wrong"));
         }
         let bytes = self.hardware().ok_or_else(|| bad("it is not a TDX quote in base64"))?;
-        let unapproved = || Reason::UnapprovedRuntime.because("its VM image is not an approved one");
+        let unapproved =
+            || Reason::UnapprovedRuntime.because("its VM image is not an approved one");
         if trust.images.is_empty() {
             return Err(unapproved());
         }
@@ -165,7 +167,8 @@ impl Default for Trust {
 
 impl Image {
     fn is(&self, registers: &Registers, event_log: Option<&str>) -> bool {
-        let same = |approved: &str, found: &[u8]| approved.eq_ignore_ascii_case(&hex::encode(found));
+        let same =
+            |approved: &str, found: &[u8]| approved.eq_ignore_ascii_case(&hex::encode(found));
         let booted = |hash: &String| {
             let boot = event_log.and_then(|log| Boot::replay(log, registers).ok());
             boot.is_some_and(|boot| same(hash, &boot.compose_hash))

@@ -1,5 +1,6 @@
 //! Gathering an epoch's evidence: downloads, and whatever must be run before there is a verdict.
 
+use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
 use dethrone_attest::collateral;
@@ -59,7 +60,8 @@ impl Validator<'_> {
         let (contest, timing) = (self.contest, &self.contest.timing);
         let last = timing.last_block(number).min(self.board.height().await?);
         let Some(miners) = self.board.miners(last).await? else { return Ok(None) };
-        let epoch = Epoch { number, block_hash: self.board.hash(timing.blocks(number).start).await? };
+        let epoch =
+            Epoch { number, block_hash: self.board.hash(timing.blocks(number).start).await? };
         let examiner = Examiner::new(contest, &epoch, at);
 
         let entrants = miners.into_iter().filter_map(|miner| Entrant::of(miner, contest, number));
@@ -68,7 +70,9 @@ impl Validator<'_> {
         let (mut miners, mut examined) = (Vec::new(), Vec::new());
         while let Some((download, entrant)) = downloads.next().await {
             let download = match download {
-                Err(outage) if is_patient => return Err(Outage(format!("the files of {}: {outage}", entrant.hotkey))),
+                Err(outage) if is_patient => {
+                    return Err(Outage(format!("the files of {}: {outage}", entrant.hotkey)));
+                }
                 Err(_) => self.host.control().await.map(|()| None)?,
                 Ok(download) => Some(download),
             };
@@ -80,18 +84,28 @@ impl Validator<'_> {
         let mut trials = Trials::default();
         loop {
             match conclude(&examiner, &examined, &trials.clone(), past) {
-                Ok(verdict) => return Ok(Some((Evidence { epoch: epoch.clone(), at, miners, trials }, verdict))),
+                Ok(verdict) => {
+                    return Ok(Some((
+                        Evidence { epoch: epoch.clone(), at, miners, trials },
+                        verdict,
+                    )));
+                }
                 Err(Need::Tests(patches)) => {
                     for patch in patches {
-                        if !trials.patches.contains_key(&patch.key()) {
-                            trials.patches.insert(patch.key(), self.test(patch).await?);
+                        if let Entry::Vacant(untested) = trials.patches.entry(patch.key()) {
+                            untested.insert(self.test(patch).await?);
                         }
                     }
                 }
                 Err(Need::Probes(due)) => {
                     for miner in due {
-                        let key = ids::hash(&[&examiner.nonce, &examiner.measurement, &miner.entrant.commit.text]);
-                        let probed = self.noted(&key, self.probe(miner, &epoch, is_patient)).await?;
+                        let key = ids::hash(&[
+                            &examiner.nonce,
+                            &examiner.measurement,
+                            &miner.entrant.commit.text,
+                        ]);
+                        let probed =
+                            self.noted(&key, self.probe(miner, &epoch, is_patient)).await?;
                         trials.probes.insert(miner.entrant.hotkey.clone(), probed);
                     }
                 }
@@ -105,12 +119,17 @@ impl Validator<'_> {
         let Some(place) = place else { return Ok(Download::default()) };
         let mut files = self.artifact(&place).await?;
         if files.weights.found().is_some() {
-            files.proof = self.host.get(&place.repo, None, &proof::proof_path(epoch), MAX_PROOF_BYTES).await?;
+            files.proof = self
+                .host
+                .get(&place.repo, None, &proof::proof_path(epoch), MAX_PROOF_BYTES)
+                .await?;
         }
         let Some(proof) = files.proof.found() else { return Ok(files) };
-        files.trace = self.host.get(&place.repo, None, &proof::trace_path(epoch), MAX_TRACE_BYTES).await?;
+        files.trace =
+            self.host.get(&place.repo, None, &proof::trace_path(epoch), MAX_TRACE_BYTES).await?;
         if let Some(source) = self.collateral
-            && let Some(quote) = serde_json::from_slice(proof).ok().and_then(|proof: Proof| proof.quote?.hardware())
+            && let Some(quote) =
+                serde_json::from_slice(proof).ok().and_then(|proof: Proof| proof.quote?.hardware())
         {
             let collateral = source.get(&quote).await.map_err(|error| Outage(error.to_string()))?;
             files.collateral = Got::Found(serde_json::to_vec(&collateral).unwrap_or_default());
@@ -120,7 +139,10 @@ impl Validator<'_> {
 
     async fn artifact(&self, place: &ids::Ref) -> Result<Download<Vec<u8>>, Outage> {
         let get = |path, most| self.host.get(&place.repo, Some(&place.revision), path, most);
-        let mut files = Download { source: get(Artifact::SOURCE, Artifact::MAX_SOURCE_BYTES).await?, ..Download::default() };
+        let mut files = Download {
+            source: get(Artifact::SOURCE, Artifact::MAX_SOURCE_BYTES).await?,
+            ..Download::default()
+        };
         if files.source.found().is_some() {
             files.weights = get(Artifact::WEIGHTS, Artifact::MAX_WEIGHTS_BYTES).await?;
         }
@@ -128,14 +150,26 @@ impl Validator<'_> {
     }
 
     async fn test(&self, patch: &Patch) -> Result<bool, Outage> {
-        let lacking = || Outage("a patch needs its tests run, but no command is set to run them".into());
+        let lacking =
+            || Outage("a patch needs its tests run, but no command is set to run them".into());
         self.noted(&patch.key(), self.grader.ok_or_else(lacking)?.grade(patch)).await
     }
 
     /// A fault of the validator's own is an outage, so nobody is seated unprobed.
-    async fn probe(&self, miner: &Examined, epoch: &Epoch, is_patient: bool) -> Result<Probed, Outage> {
-        let lacking = || Outage("probe_bank_missing: the contract has probes, but this validator has no bank".into());
-        let (Prober { bank, sandbox, outlet }, terms) = self.prober.as_ref().zip(self.contest.probe.as_ref()).ok_or_else(lacking)?;
+    async fn probe(
+        &self,
+        miner: &Examined,
+        epoch: &Epoch,
+        is_patient: bool,
+    ) -> Result<Probed, Outage> {
+        let lacking = || {
+            Outage(
+                "probe_bank_missing: the contract has probes, but this validator has no bank"
+                    .into(),
+            )
+        };
+        let (Prober { bank, sandbox, outlet }, terms) =
+            self.prober.as_ref().zip(self.contest.probe.as_ref()).ok_or_else(lacking)?;
         let files = match miner.commit.place() {
             Some(place) => self.artifact(&place).await?,
             None => Download::default(),
@@ -144,20 +178,31 @@ impl Validator<'_> {
             (Got::Found(source), Got::Found(weights)) => Some(Artifact { source, weights }),
             _ => None,
         };
-        let is_examined = |artifact: &Artifact| miner.artifact == Some(ids::hash(&artifact.hashes().each_ref().map(String::as_str)));
-        let Some(artifact) = artifact.filter(is_examined) else { return Ok(Probed::Failed("artifact".into())) };
+        let is_examined = |artifact: &Artifact| {
+            miner.artifact == Some(ids::hash(&artifact.hashes().each_ref().map(String::as_str)))
+        };
+        let Some(artifact) = artifact.filter(is_examined) else {
+            return Ok(Probed::Failed("artifact".into()));
+        };
 
         let slice = epoch.probe(bank, terms.tasks);
         let meter = Meter::new(self.contest, outlet, slice.tasks().count());
-        let played = play::run(sandbox, &artifact, &slice, &meter).await.map_err(|error| Outage(error.to_string()))?;
+        let played = play::run(sandbox, &artifact, &slice, &meter)
+            .await
+            .map_err(|error| Outage(error.to_string()))?;
         if played.iter().all(|each| matches!(each.failure, Some(Failure::Unloaded(_)))) {
             return Ok(Probed::Failed("load".into()));
         }
         // Answers that the pool has spoiled must not get an artifact banned.
-        if let Some(fault) = meter.fault().filter(|_| played.iter().any(|each| each.failure.is_some() || each.calls.is_empty())) {
+        if let Some(fault) = meter
+            .fault()
+            .filter(|_| played.iter().any(|each| each.failure.is_some() || each.calls.is_empty()))
+        {
             let control = outlet.control(&self.contest.suite.models).await;
             return match control.err().or(is_patient.then_some(fault)) {
-                Some(fault) => Err(Outage(format!("in the probe of {}, {fault}", miner.entrant.hotkey))),
+                Some(fault) => {
+                    Err(Outage(format!("in the probe of {}, {fault}", miner.entrant.hotkey)))
+                }
                 None => Ok(Probed::Failed("pool".into())),
             };
         }
@@ -177,8 +222,12 @@ impl Validator<'_> {
         key: &str,
         find: impl Future<Output = Result<T, Outage>>,
     ) -> Result<T, Outage> {
-        let Some(path) = self.notebook.as_ref().map(|folder| folder.join(key)) else { return find.await };
-        if let Some(known) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        let Some(path) = self.notebook.as_ref().map(|folder| folder.join(key)) else {
+            return find.await;
+        };
+        if let Some(known) =
+            std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        {
             return Ok(known);
         }
         let found = find.await?;

@@ -60,6 +60,8 @@ pub struct Told {
     /// The results, best first.
     pub rows: Vec<Row>,
     pub error: Option<String>,
+    /// The first item that it returned, if none was a candidate's id.
+    pub stray: Option<String>,
     pub prints: String,
 }
 

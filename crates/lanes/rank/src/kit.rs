@@ -115,8 +115,11 @@ fn document(bytes: &[u8]) -> Result<Value, String> {
         return Err(format!("a kit is at most {MAX_BYTES} bytes"));
     }
     let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8")?;
-    let root: Value = serde_yaml_ng::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| error.to_string())?;
+    let root: Value =
+        serde_yaml_ng::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            let line = error.location().map_or(1, |place| place.line());
+            format!("it is not YAML, from line {line}: {error}")
+        })?;
     if root["retrieval"].is_mapping() {
         Ok(root)
     } else {
@@ -145,6 +148,11 @@ impl Reader {
                 }
             }
             _ if has_keys_under => self.faults.push(format!("{path} must be a mapping")),
+            _ if keys.contains(&&*path.replace('"', "")) => {
+                self.faults.push(format!(
+                    "{path} has a dot in a key. Nest each part under the one before"
+                ));
+            }
             _ => {
                 let known = keys.join(", ").replace("retrieval.", "");
                 self.faults.push(format!(

@@ -99,10 +99,17 @@ pub(crate) fn card(ranked: &Ranked, log: &Log) -> Card {
             ranked.failures
         )
     };
+    let strays = Vec::from_iter(log.told.iter().filter_map(|told| told.stray.as_ref()));
+    let stray = strays.first().map(|first| {
+        format!(
+            "{} call(s) returned no candidate's id, and changed nothing. Return ids, not: {first}",
+            strays.len()
+        )
+    });
     Card {
         score: mean(units.iter().filter_map(|unit| unit.score)),
         credential_failure: None,
-        notes: log.first_error.iter().map(note).collect(),
+        notes: log.first_error.iter().map(note).chain(stray).collect(),
         parts: groups.iter().map(part).collect(),
         details: details(ranked.bench_version, ranked.failures, log),
         losses,

@@ -4,13 +4,13 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
-use dethrone_attest::guest::GuestError;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dethrone_attest::guest::GuestError;
 use dethrone_bundle::{Bundle, SEAL, is_uncounted};
 use dethrone_rules::ids::is_hex;
 use futures_util::StreamExt;
@@ -18,9 +18,9 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::timeout;
 
+use super::Room;
 use super::runs::{Awaited, Outcome, Runs};
 use super::worker::Job;
-use super::Room;
 use crate::protocol::{CHALLENGE, Introduction, ResultRequest, RunRequest, SIGNATURE};
 
 const BODY_TIME: Duration = Duration::from_secs(15);

@@ -267,7 +267,7 @@ impl Reason {
             Self::ShortOfMargin => "the lead is short of the margin",
             Self::NotSignificant => "the lead could be luck",
             Self::MarginMet => "the lead meets the margin",
-            Self::WithinBand => "the lead is within the band of noise",
+            Self::WithinBand => "the challenger does not lead by more than the band of noise",
             Self::BandCleared => "the lead clears the band of noise",
             Self::Evidence => "the evidence reached the bar",
             Self::Futility => "a worthwhile gain is ruled out",

@@ -26,7 +26,7 @@ pub enum RuleName {
 }
 
 /// Scores and risks are fractions of one.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub rule: Option<RuleName>,

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use dethrone_duel::{Side, Sides};
-use dethrone_ledger::{MANIFEST, Store, sha256};
+use dethrone_ledger::{Store, sha256};
 use dethrone_rules::crown::{Pair, Reason, Rule, SCALE};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ struct Plot {
 }
 
 pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<String> {
-    let row = site.history().row(seq)?;
+    let row = site.history().row(seq).filter(|row| row.kind != Kind::Epoch)?;
     let event = event(site, &row).map_err(|notice| frame.notices.push(notice)).unwrap_or_default();
     let (round, rounds) = (round(site, &event, number)?, rounds(&event));
     frame.notices.extend(round.notices.iter().cloned());
@@ -56,13 +56,7 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<St
         ..Board::new(round.parts.as_ref().map(Vec::as_slice), stories)
     };
 
-    let key = site.derived(MANIFEST, &mut frame.notices)["signed"]["key"]
-        .as_str()
-        .filter(|key| words::is_shell_safe(key))
-        .map(str::to_owned);
-    let command = key.map_or("dethrone verify ledger".into(), |key| {
-        format!("dethrone verify ledger --key {key}")
-    });
+    let command = site.verify_command(&mut frame.notices);
     let rule = Rule::deserialize(&event["crown"]).ok().filter(|rule| rule.check().is_ok());
     let facts = [
         ("Duel id", &event["duel_id"]),
@@ -169,7 +163,7 @@ fn sentence(site: &Site, row: &Row, event: &Value, rule: Option<Rule>) -> String
         Kind::Void => "The terms changed before it ended, so the entry is dealt afresh.".into(),
         Kind::Withdrawal => operators_reason(&event["act"]["reason"]),
         Kind::Vacate | Kind::Retire => operators_reason(reason),
-        Kind::Duel => {
+        Kind::Duel | Kind::Epoch => {
             let known = Reason::deserialize(reason).ok();
             let outcome = match (row.dethroned, known.is_some_and(Reason::crowns)) {
                 (true, _) => "The crown moves",

@@ -111,6 +111,10 @@ fn copy_ledger(store: &Store, to: &Path) -> io::Result<()> {
 fn routes(site: &Site) -> Vec<Route> {
     let (history, mut routes) = (site.history(), Vec::new());
     for row in &history.rows {
+        if let route @ Route::Epoch(_) = row.route() {
+            routes.push(route);
+            continue;
+        }
         let rounds = duel::event(site, row).map_or(0, |event| duel::rounds(&event).len());
         routes.extend((1..=rounds.max(1)).map(|round| Route::Duel(row.seq, round)));
         routes.extend(

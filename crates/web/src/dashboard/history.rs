@@ -49,6 +49,7 @@ pub enum Kind {
     Withdrawal,
     Vacate,
     Retire,
+    Epoch,
 }
 
 #[derive(Serialize)]
@@ -61,6 +62,8 @@ pub struct Row {
     pub finished_at: String,
     pub dethroned: bool,
     pub canary: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<u64>,
     king: Option<Who>,
     challenger: Option<Who>,
     scores: Sides<Option<f64>>,
@@ -80,6 +83,8 @@ pub struct Reign {
     #[serde(flatten)]
     pub who: Who,
     pub seq: u64,
+    #[serde(skip)]
+    pub route: Route,
     pub from: String,
     pub until: Option<String>,
     pub defences: usize,
@@ -173,6 +178,7 @@ impl History {
             finished_at: record.finished_at,
             dethroned: record.dethroned,
             canary: self.dealt.remove(&challenger).unwrap_or_default(),
+            epoch: act["epoch"].as_u64(),
             king: record.king.map(Who::from),
             challenger: record.challenger.map(Who::from),
             scores: Sides { king: record.king_score, challenger: record.challenger_score },
@@ -187,11 +193,10 @@ impl History {
                 crowns: 0,
                 rows: Vec::new(),
             });
-            entrant.crowns += usize::from(
-                row.crowns() && row.entered().is_some_and(|entered| std::ptr::eq(entered, who)),
-            );
+            entrant.crowns +=
+                usize::from(row.crowns() && row.heir().is_some_and(|heir| std::ptr::eq(heir, who)));
             if entrant.rows.last().is_none_or(|last| last.seq != row.seq) {
-                entrant.duels += usize::from(kind == Kind::Duel);
+                entrant.duels += usize::from(row.is_contest());
                 entrant.rows.push(row.clone());
             }
         }
@@ -205,20 +210,21 @@ impl History {
 
     fn follow_throne(&mut self, row: &Row) {
         let current = self.reigns.last_mut().filter(|reign| reign.until.is_none());
-        if row.kind == Kind::Duel {
+        if row.is_contest() {
             *self.outcomes.entry(if row.dethroned { "dethroned" } else { "held" }).or_default() +=
                 1;
         }
-        if !row.crowns() && row.kind != Kind::Vacate {
-            return current.into_iter().for_each(|reign| {
-                reign.defences += usize::from(row.kind == Kind::Duel && !row.canary)
-            });
+        if !row.crowns() && row.kind != Kind::Vacate && !(row.kind == Kind::Epoch && row.dethroned)
+        {
+            return current
+                .into_iter()
+                .for_each(|reign| reign.defences += usize::from(row.is_contest() && !row.canary));
         }
         current.into_iter().for_each(|reign| reign.until = Some(row.finished_at.clone()));
-        let heir = row.entered().or(row.challenger.as_ref()).cloned();
-        self.reigns.extend(heir.map(|who| Reign {
+        self.reigns.extend(row.heir().cloned().map(|who| Reign {
             who,
             seq: row.seq,
+            route: row.route(),
             from: row.finished_at.clone(),
             until: None,
             defences: 0,
@@ -228,7 +234,16 @@ impl History {
 
 impl Row {
     pub fn route(&self) -> Route {
-        Route::Duel(self.seq, 1)
+        if self.kind == Kind::Epoch { Route::Epoch(self.seq) } else { Route::Duel(self.seq, 1) }
+    }
+
+    fn is_contest(&self) -> bool {
+        matches!(self.kind, Kind::Duel | Kind::Epoch)
+    }
+
+    /// Who has the throne after this record, if it changes hands.
+    fn heir(&self) -> Option<&Who> {
+        self.entered().or(self.challenger.as_ref())
     }
 
     pub fn who(&self, side: Side) -> Option<&Who> {
@@ -245,7 +260,8 @@ impl Row {
     }
 
     pub fn crowns(&self) -> bool {
-        self.kind == Kind::Genesis || (self.kind == Kind::Duel && self.dethroned)
+        self.kind == Kind::Genesis
+            || (self.is_contest() && self.dethroned && self.challenger.is_some())
     }
 
     pub fn role(&self, side: Side) -> &'static str {
@@ -273,6 +289,16 @@ impl Row {
             Kind::Vacate if self.challenger.is_none() => format!("{king} leaves the throne empty"),
             Kind::Vacate => format!("{king} vacates the throne to {challenger}"),
             Kind::Retire => format!("{king} is retired"),
+            Kind::Epoch => {
+                let throne = match (&self.king, &self.challenger) {
+                    (None, None) => "the throne is empty".into(),
+                    (None, Some(_)) => format!("{challenger} takes the empty throne"),
+                    (Some(_), Some(_)) => format!("{challenger} dethrones {king}"),
+                    _ if self.dethroned => format!("{king} leaves the throne empty"),
+                    _ => format!("{king} holds"),
+                };
+                format!("Epoch {}: {throne}", self.epoch.unwrap_or_default())
+            }
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod duel;
 mod entry;
+mod epoch;
 mod export;
 mod history;
 mod home;
@@ -114,12 +115,14 @@ impl Site {
                 lists::page(self, frame, route)
             }
             Route::Duel(seq, round) => duel::page(self, frame, *seq, *round),
+            Route::Epoch(seq) => epoch::page(self, frame, *seq),
             Route::Entry(seq) => entry::page(self, frame, *seq),
             Route::Rules => rules::page(self, frame),
             Route::Api(route) => match &**route {
                 Route::Home => to_json(&present::Present::of(self)),
                 Route::Duel(seq, round) => duel::json(self, *seq, *round),
                 Route::Rules => to_json(&self.contract(&mut Vec::new()).1),
+                Route::Epoch(seq) => epoch::json(self, *seq),
                 Route::Entry(seq) => entry::json(self, *seq),
                 list => lists::json(self, list),
             },
@@ -142,6 +145,15 @@ impl Site {
             })
         });
         parsed.map_err(|notice| notices.push(notice)).unwrap_or_default()
+    }
+
+    /// What an auditor types to check this ledger.
+    fn verify_command(&self, notices: &mut Vec<String>) -> String {
+        let manifest = self.derived(MANIFEST, notices);
+        let key = manifest["signed"]["key"].as_str().filter(|key| words::is_shell_safe(key));
+        key.map_or("dethrone verify ledger".into(), |key| {
+            format!("dethrone verify ledger --key {key}")
+        })
     }
 
     /// Ours, or else a published store's, with its file's name.

@@ -16,6 +16,9 @@ pub struct Present {
     /// Its lane and mode, in words.
     pub competition: String,
     pub records: u64,
+    /// In place of duels and a queue.
+    #[serde(skip)]
+    pub has_epochs: bool,
     pub king: Option<Reign>,
     pub champions: Vec<Seat>,
     /// In a lane whose winners go into a product.
@@ -117,6 +120,7 @@ impl Present {
                 "A published-format store".into()
             },
             records: history.records,
+            has_epochs: contract["contract"]["seats"].is_object(),
             champions: list(&champions["champions"]).filter_map(seat).collect(),
             promotion: Promotion::deserialize(&champions).ok(),
             running: is_running.then(|| Running::of(&running)),

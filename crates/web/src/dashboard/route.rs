@@ -9,7 +9,7 @@ pub const MENU: [(&str, Route); 4] = [
     ("Rules", Route::Rules),
 ];
 
-/// Pages and rounds count from 1. A duel or an entry is named by its verdict's `seq`.
+/// Pages and rounds count from 1. A duel, an entry or an epoch is named by its verdict's `seq`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Route {
     Home,
@@ -19,6 +19,7 @@ pub enum Route {
     Entrant(String, usize),
     Duel(u64, usize),
     Entry(u64),
+    Epoch(u64),
     Rules,
     /// The same, as JSON.
     Api(Box<Route>),
@@ -50,6 +51,7 @@ impl Route {
             "entrants" => Self::Entrants(number(first)?),
             "entrant" if is_hex(first, 16) => Self::Entrant(first.into(), number(second)?),
             "duel" => Self::Duel(first.parse().ok()?, number(second)?),
+            "epoch" => Self::Epoch(first.parse().ok()?),
             "entry" => Self::Entry(first.parse().ok()?),
             _ => return None,
         };
@@ -79,6 +81,7 @@ impl Route {
             Self::Duel(seq, 1) => format!("duel/{seq}"),
             Self::Duel(seq, round) => format!("duel/{seq}-{round}"),
             Self::Entry(seq) => format!("entry/{seq}"),
+            Self::Epoch(seq) => format!("epoch/{seq}"),
             Self::Rules => "rules".into(),
             Self::Api(page) => page.stem(),
         }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use dethrone_rules::crown::Rule;
+use dethrone_rules::seats::{MISSES, Seating};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,6 +12,17 @@ use super::{Frame, Site, to_html, words};
 const OUTAGES: &str = "An outage defers a duel, and never decides it.";
 const ENTRIES: &str =
     "One open entry for each entrant, and no duplicates. Source is published with its verdict.";
+
+const BENCH_STEPS: [(&str, &str); 2] = [
+    (
+        "Start an agent, and download this ledger, which holds the suite.",
+        "dethrone new my-agent --lane bench\ntar -xf ledger.tar",
+    ),
+    (
+        "In each epoch, run it in the approved VM, which publishes its proof.",
+        "dethrone bench prove my-agent --hotkey YOUR-HOTKEY",
+    ),
+];
 
 #[derive(Template)]
 #[template(path = "dashboard/rules.html")]
@@ -27,6 +39,12 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
     let ((file, document), champions) =
         (site.contract(&mut frame.notices), site.derived("champions.json", &mut frame.notices));
     let contract = document.get("contract").unwrap_or(&document);
+    let mut fields = Vec::new();
+    flatten(String::new(), &document, &mut fields);
+    if let Ok(seating) = Seating::deserialize(&contract["seats"]) {
+        let steps = Vec::from(BENCH_STEPS.map(|(text, command)| (text, command.into())));
+        return to_html(&Rules { frame, rules: bench_rules(seating), steps, fields, file });
+    }
     let rule =
         Rule::deserialize(&contract["crown"])
             .ok()
@@ -83,10 +101,28 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
         ),
         ("Entries", contract["lane"].as_str().map(|_| ENTRIES.into())),
     ];
-    let mut fields = Vec::new();
-    flatten(String::new(), &document, &mut fields);
     let rules = rules.into_iter().filter_map(|(title, text)| Some((title, text?))).collect();
     to_html(&Rules { frame, rules, steps: steps(site, contract), fields, file })
+}
+
+fn bench_rules(seating: Seating) -> Vec<(&'static str, String)> {
+    vec![
+        (
+            "Each epoch",
+            "Every miner runs the same dealt tasks itself, and publishes an attested proof.".into(),
+        ),
+        (
+            "The crown",
+            format!("There are {seating}. A challenger must also be worse on no benchmark."),
+        ),
+        (
+            "The reward",
+            format!(
+                "The seats with a valid proof share it equally. {MISSES} misses in a row lose a seat."
+            ),
+        ),
+        ("Outages", "A failed download defers the epoch, and never counts against a miner.".into()),
+    ]
 }
 
 pub fn published_rule(spec: &Value) -> Option<String> {

@@ -82,7 +82,7 @@ pub(super) fn audit(
         }
     }
     auditor.summarise(known, summary);
-    Ok(Replayed { duels, king: reign.king().map(|king| king.party.clone()) })
+    Ok(Replayed { epochs: 0, duels, king: reign.king().map(|king| king.party.clone()) })
 }
 
 struct Champion {

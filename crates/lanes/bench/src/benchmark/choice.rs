@@ -9,8 +9,13 @@ pub(super) const LETTERS: [&str; 4] = ["A", "B", "C", "D"];
 /// A spreadsheet may save any of these.
 const SEPARATORS: [u8; 3] = *b",;\t";
 
-const GPQA_COLUMNS: [&str; 5] =
-    ["Question", "Correct Answer", "Incorrect Answer 1", "Incorrect Answer 2", "Incorrect Answer 3"];
+const GPQA_COLUMNS: [&str; 5] = [
+    "Question",
+    "Correct Answer",
+    "Incorrect Answer 1",
+    "Incorrect Answer 2",
+    "Incorrect Answer 3",
+];
 
 /// Its rows are a question, four options and a letter.
 pub struct Mmlu;
@@ -49,7 +54,8 @@ impl Benchmark for Mmlu {
                 ));
             };
             let gold = LETTERS.iter().position(|gold| gold.eq_ignore_ascii_case(letter));
-            let gold = gold.ok_or_else(|| format!("line {line}: its last cell is not A, B, C or D"))?;
+            let gold =
+                gold.ok_or_else(|| format!("line {line}: its last cell is not A, B, C or D"))?;
             Ok(question(format!("mmlu-{row}"), "MMLU", text, [a, b, c, d], gold))
         };
         rows.iter().zip(first_row..).map(task).collect()
@@ -84,9 +90,12 @@ impl Benchmark for Gpqa {
         };
         let columns = GPQA_COLUMNS.into_iter().map(find).collect::<Result<Vec<_>, _>>()?;
         let task = |((line, cells), row): (&Row, usize)| {
-            let filled = columns.iter().filter_map(|&at| cells.get(at).filter(|cell| !cell.is_empty()));
+            let filled =
+                columns.iter().filter_map(|&at| cells.get(at).filter(|cell| !cell.is_empty()));
             let [text, a, b, c, d] = Vec::from_iter(filled)[..] else {
-                return Err(format!("line {line}: it lacks its question or one of its four answers"));
+                return Err(format!(
+                    "line {line}: it lacks its question or one of its four answers"
+                ));
             };
             // By the text, so that a row's number does not give its letter away.
             let order = Dealer::new(&["dethrone/bench/options/1", text, a]).sample(4, 4);
@@ -98,9 +107,17 @@ impl Benchmark for Gpqa {
     }
 }
 
-pub(super) fn question(id: String, tag: &str, text: &str, options: [&String; 4], gold: usize) -> Task {
-    let options = LETTERS.iter().zip(options).map(|(letter, option)| format!("{letter}) {option}\n"));
-    let prompt = format!("[{tag}] {text}\n{}\nReply with the letter alone.", String::from_iter(options));
+pub(super) fn question(
+    id: String,
+    tag: &str,
+    text: &str,
+    options: [&String; 4],
+    gold: usize,
+) -> Task {
+    let options =
+        LETTERS.iter().zip(options).map(|(letter, option)| format!("{letter}) {option}\n"));
+    let prompt =
+        format!("[{tag}] {text}\n{}\nReply with the letter alone.", String::from_iter(options));
     Task { id, prompt, gold: LETTERS[gold].into() }
 }
 
@@ -115,7 +132,8 @@ fn rows(text: &str, fits: impl Fn(&[String]) -> bool) -> Result<Vec<Row>, String
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
             // The reader's position is where it began to look, before any blank lines.
             let start = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
-            let blank = text.as_bytes()[start.1..].iter().take_while(|&&byte| byte == b'\n').count();
+            let blank =
+                text.as_bytes()[start.1..].iter().take_while(|&&byte| byte == b'\n').count();
             Ok((start.0 + blank as u64, cells))
         });
         rows.filter(|row: &Result<Row, _>| !row.as_ref().is_ok_and(|(_, cells)| cells.is_empty()))

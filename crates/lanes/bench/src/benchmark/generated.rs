@@ -17,7 +17,8 @@ pub fn pool(name: &str, kind: Kind) -> Option<Pool> {
         Kind::Patch => return None,
     };
     let mut dealer = Dealer::new(&["dethrone/bench/generated/1", name]);
-    let tasks = (0..COUNT).map(|row| make(format!("generated-{name}-{row}"), &mut dealer)).collect();
+    let tasks =
+        (0..COUNT).map(|row| make(format!("generated-{name}-{row}"), &mut dealer)).collect();
     Some(Pool { name: name.into(), origin: format!("generated {name} tasks"), kind, tasks })
 }
 
@@ -37,5 +38,11 @@ fn multiple(id: String, dealer: &mut Dealer) -> Task {
         let remainder = if place == gold { 0 } else { 1 + dealer.below(divisor - 1) };
         (divisor * (10 + dealer.below(300)) + remainder).to_string()
     });
-    question(id, "QUIZ", &format!("Which of these is a multiple of {divisor}?"), [&a, &b, &c, &d], gold)
+    question(
+        id,
+        "QUIZ",
+        &format!("Which of these is a multiple of {divisor}?"),
+        [&a, &b, &c, &d],
+        gold,
+    )
 }

@@ -99,7 +99,8 @@ fn rows<T: DeserializeOwned>(
     text: &str,
     task: impl Fn(T, usize) -> Result<Task, &'static str>,
 ) -> Result<Vec<Task>, String> {
-    let (mut stream, mut tasks) = (serde_json::Deserializer::from_str(text).into_iter(), Vec::new());
+    let (mut stream, mut tasks) =
+        (serde_json::Deserializer::from_str(text).into_iter(), Vec::new());
     while let Some(row) = stream.next() {
         let row = row.map_err(|error| {
             let words = error.to_string();

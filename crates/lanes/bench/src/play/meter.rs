@@ -97,7 +97,10 @@ impl Outlet {
     }
 
     /// Whether any of `models` answers a request in which no agent has a part.
-    pub async fn control(&self, models: impl IntoIterator<Item = &String>) -> Result<(), PoolFault> {
+    pub async fn control(
+        &self,
+        models: impl IntoIterator<Item = &String>,
+    ) -> Result<(), PoolFault> {
         let (mut last, greeting) = (Ok(()), [Message::new(Role::User, "Say yes.")]);
         for model in models {
             let settings = json!({"model": model, "max_tokens": 16});
@@ -109,8 +112,18 @@ impl Outlet {
         last
     }
 
-    async fn ask(&self, settings: Value, messages: &[Message], retry: Retry) -> Result<Completion, PoolFault> {
-        let chat = Chat { client: self.client.clone(), base: self.url.clone(), key: self.key.clone(), settings };
+    async fn ask(
+        &self,
+        settings: Value,
+        messages: &[Message],
+        retry: Retry,
+    ) -> Result<Completion, PoolFault> {
+        let chat = Chat {
+            client: self.client.clone(),
+            base: self.url.clone(),
+            key: self.key.clone(),
+            settings,
+        };
         retry.run(async || chat.ask(messages).await.map_err(PoolFault::from)).await
     }
 }
@@ -119,9 +132,16 @@ impl<'a> Meter<'a> {
     pub fn new(contest: &'a Contest, outlet: &'a Outlet, tasks: usize) -> Self {
         let (suite, scoring) = (&contest.suite, &contest.scoring);
         let slice = (suite.tasks * suite.benchmarks.len()) as f64;
-        let per_task = if scoring.accumulate { scoring.budget_per_task } else { scoring.budget / slice };
+        let per_task =
+            if scoring.accumulate { scoring.budget_per_task } else { scoring.budget / slice };
         // Enough over the budget that a near miss is still seen whole, but a runaway stops.
-        Self { suite, outlet, ceiling: 2.0 * per_task * tasks as f64, spent: Cell::default(), fault: Cell::default() }
+        Self {
+            suite,
+            outlet,
+            ceiling: 2.0 * per_task * tasks as f64,
+            spent: Cell::default(),
+            fault: Cell::default(),
+        }
     }
 
     /// The first that was not a request's own.
@@ -140,7 +160,8 @@ impl<'a> Meter<'a> {
         tab.asked += 1;
         let Request { model, mut messages, params } = Request::deserialize(request)
             .map_err(|error| format!("call_model(model, messages, params): {error}"))?;
-        let (settings, asked_bytes) = (self.settings(&model, params)?, size(&(&messages, &model, tab.task_id)) + 100);
+        let (settings, asked_bytes) =
+            (self.settings(&model, params)?, size(&(&messages, &model, tab.task_id)) + 100);
         let room = tab.bytes_left.saturating_sub(asked_bytes);
         if tab.asked > MAX_CALLS {
             return Err(format!("a task has at most {MAX_CALLS} calls"));
@@ -154,7 +175,8 @@ impl<'a> Meter<'a> {
         let priced = self.outlet.ask(settings, &messages, RETRY).await.and_then(|completion| {
             Ok((self.cost(&model, &completion.usage).ok_or(PoolFault::Unpriced)?, completion.text))
         });
-        let (cost_usd, mut response) = priced.inspect_err(|fault| self.note(*fault)).map_err(|fault| fault.to_string())?;
+        let (cost_usd, mut response) =
+            priced.inspect_err(|fault| self.note(*fault)).map_err(|fault| fault.to_string())?;
         self.spent.update(|spent| spent + cost_usd.as_f64().unwrap_or_default());
         if size(&response) > room {
             response = response.chars().take(room / CHARACTER_BYTES - 1).collect();
@@ -206,7 +228,11 @@ impl<'a> Meter<'a> {
         };
         let listed = || {
             let [input, output] = self.suite.prices.get(model)?;
-            Some((input * usage["prompt_tokens"].as_f64()? + output * usage["completion_tokens"].as_f64()?) / 1e6)
+            Some(
+                (input * usage["prompt_tokens"].as_f64()?
+                    + output * usage["completion_tokens"].as_f64()?)
+                    / 1e6,
+            )
         };
         Number::from_f64(billed().or_else(listed).filter(|cost| (0.0..1e6).contains(cost))?)
     }
@@ -246,8 +272,12 @@ impl std::fmt::Display for PoolFault {
             Self::Down(Some(status), _) => write!(formatter, "the pool answers HTTP {status}"),
             Self::Down(None, _) => write!(formatter, "the pool gives no usable reply"),
             Self::Slow => write!(formatter, "the pool did not reply in time"),
-            Self::Unpriced => write!(formatter, "the pool's usage has no cost, and the contract no price"),
-            Self::Refused(status) => write!(formatter, "the pool refuses the request, with HTTP {status}"),
+            Self::Unpriced => {
+                write!(formatter, "the pool's usage has no cost, and the contract no price")
+            }
+            Self::Refused(status) => {
+                write!(formatter, "the pool refuses the request, with HTTP {status}")
+            }
         }
     }
 }

@@ -7,7 +7,8 @@ mod simulated;
 use std::time::Duration;
 
 use dethrone_sandbox::{
-    Entry, Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share, Stop,
+    Entry, Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share,
+    Stop,
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
@@ -66,11 +67,17 @@ pub async fn run(
     meter: &Meter<'_>,
 ) -> Result<Vec<Played>, SandboxError> {
     let suite = meter.suite;
-    let (names, listed) = (Vec::from_iter(suite.packages.iter().map(String::as_str)), json!(suite.packages).to_string());
+    let (names, listed) = (
+        Vec::from_iter(suite.packages.iter().map(String::as_str)),
+        json!(suite.packages).to_string(),
+    );
     let program = Program {
         library: vec![("bench_host.py", HOST), ("packages.json", listed.as_bytes())],
         host: "bench_host",
-        entry: Entry::Files(vec![(Artifact::SOURCE, &artifact.source), (Artifact::WEIGHTS, &artifact.weights)]),
+        entry: Entry::Files(vec![
+            (Artifact::SOURCE, &artifact.source),
+            (Artifact::WEIGHTS, &artifact.weights),
+        ]),
         packages: if names.is_empty() { Packages::default() } else { Packages::probe(&names)? },
         limits: Limits {
             memory_mib: 1024,
@@ -85,21 +92,33 @@ pub async fn run(
     let (server, count) = (sandbox.start(&program).await?, slice.tasks().count());
     let tasks = stream::iter(slice.tasks()).map(|(_, task)| play(&server, task, count, meter));
     // Not `buffered`, under which one slow task would keep the finished ones' places.
-    let numbered = tasks.enumerate().map(async |(at, played)| played.await.map(|played| (at, played)));
+    let numbered =
+        tasks.enumerate().map(async |(at, played)| played.await.map(|played| (at, played)));
     let mut played: Vec<_> = numbered.buffer_unordered(TASKS_AT_ONCE).try_collect().await?;
     played.sort_by_key(|(at, _)| *at);
     Ok(played.into_iter().map(|(_, played)| played).collect())
 }
 
 /// One of `count` tasks, which share the room in a proof and a trace equally.
-async fn play(server: &Server, task: &Task, count: usize, meter: &Meter<'_>) -> Result<Played, SandboxError> {
+async fn play(
+    server: &Server,
+    task: &Task,
+    count: usize,
+    meter: &Meter<'_>,
+) -> Result<Played, SandboxError> {
     let mut process = server.spawn(Reservation::Full).await?;
     let mut tab = Tab::new(&task.id, (MAX_TRACE_BYTES as usize - 1024) / count);
-    let (seconds, longest) = (meter.suite.task_seconds, MAX_ANSWER_BYTES.min(MAX_PROOF_BYTES as usize * 3 / 4 / count));
+    let (seconds, longest) =
+        (meter.suite.task_seconds, MAX_ANSWER_BYTES.min(MAX_PROOF_BYTES as usize * 3 / 4 / count));
     process.outbox().send(json!(task.prompt).to_string());
-    let ended = converse(&mut process, &mut tab, meter, Instant::now() + Duration::from_secs_f64(seconds)).await;
+    let ended =
+        converse(&mut process, &mut tab, meter, Instant::now() + Duration::from_secs_f64(seconds))
+            .await;
     let remains = process.finish().await?;
-    let (short, failed) = (|error: String| error.chars().take(MAX_ERROR_CHARACTERS).collect(), |words| Err(Failure::Failed(words)));
+    let (short, failed) = (
+        |error: String| error.chars().take(MAX_ERROR_CHARACTERS).collect(),
+        |words| Err(Failure::Failed(words)),
+    );
     let answer = match ended {
         Ok(Some(Message::Answer(answer))) if size(&answer) <= longest => Ok(answer),
         Ok(Some(Message::Answer(_))) => failed(format!("its answer is over {longest} bytes")),
@@ -107,9 +126,13 @@ async fn play(server: &Server, task: &Task, count: usize, meter: &Meter<'_>) -> 
         Ok(Some(Message::Raised(error))) => failed(short(error)),
         Ok(_) => failed("it wrote to the runtime's channel".into()),
         Err(Stop::Deadline) => failed(format!("it ran out of time, at {seconds} s for a task")),
-        Err(Stop::MessageTooLong) => failed(format!("it sent over {} MiB at once", MAX_MESSAGE_BYTES >> 20)),
+        Err(Stop::MessageTooLong) => {
+            failed(format!("it sent over {} MiB at once", MAX_MESSAGE_BYTES >> 20))
+        }
         Err(Stop::TooManyThreads) => failed(format!("it started over {MAX_THREADS} threads")),
-        Err(Stop::Closed | Stop::Crowded) => failed(format!("it ended with no answer, and {}", remains.status)),
+        Err(Stop::Closed | Stop::Crowded) => {
+            failed(format!("it ended with no answer, and {}", remains.status))
+        }
     };
     let (failure, prints) = (answer.as_ref().err().cloned(), remains.prints);
     Ok(Played { answer: answer.unwrap_or_default(), calls: tab.calls, failure, prints })
@@ -131,7 +154,8 @@ async fn converse(
             meter.note(PoolFault::Slow);
             return Err(Stop::Deadline);
         };
-        let reply = reply.map_or_else(|error| json!({"error": error}), |text| json!({"text": text}));
+        let reply =
+            reply.map_or_else(|error| json!({"error": error}), |text| json!({"text": text}));
         process.outbox().send(reply.to_string());
     }
 }

@@ -22,17 +22,24 @@ pub struct PatchGrader {
 }
 
 impl PatchGrader {
-    /// A patch can hang or crash the tests, so the empty patch is the control for a broken grader. It
-    /// is also the control for one that passes anything.
+    /// A patch can hang or crash the tests, so only the control shows that the grader is broken.
     pub async fn grade(&self, patch: &Patch) -> Result<bool, Outage> {
-        let (id, verdict) = (&patch.task_id, self.run(&patch.task_id, &patch.diff).await?);
-        if verdict == Ok(false) {
-            return Ok(false);
+        match self.run(&patch.task_id, &patch.diff).await? {
+            Ok(false) => Ok(false),
+            verdict => self.control(&patch.task_id).await.map(|()| verdict.is_ok()),
         }
+    }
+
+    /// The empty patch must be graded, and must fail.
+    pub async fn control(&self, id: &str) -> Result<(), Outage> {
         match self.run(id, "").await? {
-            Ok(false) => Ok(verdict == Ok(true)),
-            Ok(true) => Err(Outage(format!("the tests of {id} pass with no patch, so they grade nothing"))),
-            Err(failure) => Err(Outage(format!("on {id} with the empty patch, the grader {failure}"))),
+            Ok(false) => Ok(()),
+            Ok(true) => {
+                Err(Outage(format!("the tests of {id} pass with no patch, so they grade nothing")))
+            }
+            Err(failure) => {
+                Err(Outage(format!("on {id} with the empty patch, the grader {failure}")))
+            }
         }
     }
 
@@ -40,16 +47,25 @@ impl PatchGrader {
     async fn run(&self, task_id: &str, diff: &str) -> Result<Result<bool, String>, Outage> {
         let run = async {
             let scratch = Scratch::inside(&std::env::temp_dir())?;
-            let (patch, result) = (scratch.path().join("patch.diff"), scratch.path().join("result"));
+            let (patch, result) =
+                (scratch.path().join("patch.diff"), scratch.path().join("result"));
             fs::write(&patch, diff)?;
-            let own = [("TASK_ID", task_id.into()), ("PATCH", patch.into()), ("RESULT", result.clone().into())];
-            let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), std::env::var_os(name)?)));
-            let (program, arguments) = self.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+            let own = [
+                ("TASK_ID", task_id.into()),
+                ("PATCH", patch.into()),
+                ("RESULT", result.clone().into()),
+            ];
+            let inherited =
+                INHERITED.iter().filter_map(|&name| Some((name.into(), std::env::var_os(name)?)));
+            let (program, arguments) =
+                self.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
             let call = Call {
                 program: program.into(),
                 arguments: arguments.into(),
                 folder: std::path::absolute(&self.folder)?.into(),
-                environment: inherited.chain(own.map(|(name, value)| (format!("DETHRONE_{name}"), value))).collect(),
+                environment: inherited
+                    .chain(own.map(|(name, value)| (format!("DETHRONE_{name}"), value)))
+                    .collect(),
                 limit: self.limit,
             };
             let ended = Keeper::start()?.run(&call, || ()).await?;
@@ -57,11 +73,16 @@ impl PatchGrader {
             Ok(match (ended.ending.failure(self.limit), &*said) {
                 (None, "pass" | "fail") => Ok(said == "pass"),
                 (failure, _) => {
-                    let failure = failure.unwrap_or("wrote neither pass nor fail to DETHRONE_RESULT".into());
-                    Err(format!("{failure}. {}", ended.prints.trim().lines().last().unwrap_or_default()))
+                    let failure =
+                        failure.unwrap_or("wrote neither pass nor fail to DETHRONE_RESULT".into());
+                    Err(format!(
+                        "{failure}. {}",
+                        ended.prints.trim().lines().last().unwrap_or_default()
+                    ))
                 }
             })
         };
-        run.await.map_err(|error: io::Error| Outage(format!("cannot run the patch grader: {error}")))
+        run.await
+            .map_err(|error: io::Error| Outage(format!("cannot run the patch grader: {error}")))
     }
 }

@@ -50,18 +50,25 @@ impl Drop for Simulated {
 async fn answer(State(pools): State<Arc<Vec<Pool>>>, body: String) -> String {
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
     let messages = request["messages"].as_array().into_iter().flatten();
-    let text = Vec::from_iter(messages.filter_map(|message| message["content"].as_str())).join("\n");
+    let text =
+        Vec::from_iter(messages.filter_map(|message| message["content"].as_str())).join("\n");
     let known = SIMULATED_MODELS.into_iter().find(|(name, ..)| request["model"] == *name);
     let (model, [choices, sums], cost) = known.unwrap_or(SIMULATED_MODELS[0]);
     let tasks = pools.iter().flat_map(|pool| pool.tasks.iter().map(|task| (pool.kind, task)));
-    let asked = tasks.filter(|(_, task)| text.contains(task.prompt.rsplit_once("\n\n").map_or(&*task.prompt, |(question, _)| question)));
+    let asked = tasks.filter(|(_, task)| {
+        text.contains(
+            task.prompt.rsplit_once("\n\n").map_or(&*task.prompt, |(question, _)| question),
+        )
+    });
     let content = match asked.max_by_key(|(_, task)| task.prompt.len()) {
         Some((kind, task)) => {
             let mut dealer = Dealer::new(&[SIMULATED, model, &task.id]);
             let is_right = dealer.below(100) < if kind == Kind::Choice { choices } else { sums };
             let slip = if is_right { 0 } else { 1 + dealer.below(3) as u8 };
             match (kind, task.gold.bytes().next(), task.gold.parse::<f64>()) {
-                (Kind::Choice, Some(gold), _) => char::from(b'A' + (gold % 4 + 3 + slip) % 4).to_string(),
+                (Kind::Choice, Some(gold), _) => {
+                    char::from(b'A' + (gold % 4 + 3 + slip) % 4).to_string()
+                }
                 (Kind::Number, _, Ok(gold)) => format!("The answer is {}.", gold + f64::from(slip)),
                 _ => "A simulated model writes no patch.".into(),
             }

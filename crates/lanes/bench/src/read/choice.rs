@@ -19,14 +19,16 @@ pub fn choice(text: &str) -> Option<char> {
     let has_capital = (0..tokens.len()).any(|at| letter(&tokens, at, false).is_some());
     let start = last_thought(&tokens, |at| letter(&tokens, at, !has_capital).is_some());
     let tokens = &tokens[start..];
-    let named = Vec::from_iter((0..tokens.len()).filter(|&at| letter(tokens, at, !has_capital).is_some()));
+    let named =
+        Vec::from_iter((0..tokens.len()).filter(|&at| letter(tokens, at, !has_capital).is_some()));
 
     let labelled = |at| past_label(tokens, at).filter(|&at| letter(tokens, at, true).is_some());
     let stated = (0..tokens.len()).rev().find_map(labelled);
     let praised = || named.iter().copied().rfind(|&at| is_called(tokens, at, &RIGHT));
     let opening = || {
         let heads_line = |at: &&usize| {
-            let mut before = tokens[..**at].iter().rev().take(2).filter(|token| **token != Token::Mark('('));
+            let mut before =
+                tokens[..**at].iter().rev().take(2).filter(|token| **token != Token::Mark('('));
             before.next().is_none_or(|token| *token == Token::Line)
         };
         match Vec::from_iter(named.iter().filter(heads_line))[..] {
@@ -46,16 +48,18 @@ pub fn choice(text: &str) -> Option<char> {
 /// The letter at `at`, unless it is an article, a unit or ruled out.
 fn letter(tokens: &[Token], at: usize, any_case: bool) -> Option<char> {
     let letter = bare(tokens.get(at)?).filter(|letter| any_case || letter.is_ascii_uppercase())?;
-    let is_filler = |token: &&Token| **token == Token::Mark('(') || token.is_any(&["option", "choice"]);
+    let is_filler =
+        |token: &&Token| **token == Token::Mark('(') || token.is_any(&["option", "choice"]);
     let (last, next) = (tokens[..at].last(), tokens.get(at + 1));
     let takes_noun = next.is_some_and(|next| {
         (next.is_word() && !next.is_any(&AFTER_LETTER)) || next.number().is_some()
     });
-    let is_article = takes_noun
-        && (letter == 'a' || (letter == 'A' && last.is_none_or(|last| !last.is_word())));
+    let is_article =
+        takes_noun && (letter == 'a' || (letter == 'A' && last.is_none_or(|last| !last.is_word())));
     let is_unit = matches!(last, Some(Token::Number(_) | Token::Mark('°')));
     let before = tokens[..at].iter().rev().take(3).find(|token| !is_filler(token));
-    let is_denied = before.is_some_and(|word| word.is_any(&DENIALS)) || is_called(tokens, at, &WRONG);
+    let is_denied =
+        before.is_some_and(|word| word.is_any(&DENIALS)) || is_called(tokens, at, &WRONG);
     (!is_article && !is_unit && !is_denied).then(|| letter.to_ascii_uppercase())
 }
 
@@ -68,7 +72,8 @@ fn bare(token: &Token) -> Option<char> {
 fn is_called(tokens: &[Token], at: usize, words: &[&str]) -> bool {
     let after = tokens[at + 1..].iter().take(4);
     let mut after = after.filter(|token| **token != Token::Mark(')') && !token.is_any(&["the"]));
-    after.next().is_some_and(|verb| verb.is_any(&["is"])) && after.next().is_some_and(|word| word.is_any(words))
+    after.next().is_some_and(|verb| verb.is_any(&["is"]))
+        && after.next().is_some_and(|word| word.is_any(words))
 }
 
 fn is_item(tokens: &[Token], at: usize) -> bool {

@@ -87,7 +87,9 @@ type Lexed<'a> = (Option<Token<'a>>, &'a str);
 type Valued<'a> = Option<(f64, &'a str)>;
 
 fn as_token<'a>(valued: Valued<'a>, otherwise: Lexed<'a>) -> Lexed<'a> {
-    valued.map_or(otherwise, |(value, rest)| (value.is_finite().then_some(Token::Number(value)), rest))
+    valued.map_or(otherwise, |(value, rest)| {
+        (value.is_finite().then_some(Token::Number(value)), rest)
+    })
 }
 
 /// `CO2` and `I'd` are each one word.
@@ -132,7 +134,8 @@ fn quantity(text: &str) -> Valued<'_> {
         (bottom != 0.0).then_some((top / bottom, rest))
     };
     let mixed = || {
-        let (part, rest) = decimal(rest.strip_prefix(' ')?).and_then(|(top, rest)| over(top, rest))?;
+        let (part, rest) =
+            decimal(rest.strip_prefix(' ')?).and_then(|(top, rest)| over(top, rest))?;
         (part < 1.0 && value.fract() == 0.0).then_some((value + part, rest))
     };
     let time = || {
@@ -155,7 +158,8 @@ fn decimal(text: &str) -> Valued<'_> {
     if let Some(fraction) = rest.strip_prefix('.').filter(|rest| starts_with_digit(rest)) {
         rest = split_digits(fraction).1;
     }
-    let power = rest.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
+    let power =
+        rest.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
     if let Some(power) = power.filter(|power| starts_with_digit(power)) {
         rest = split_digits(power).1;
     }

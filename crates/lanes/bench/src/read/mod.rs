@@ -85,10 +85,12 @@ pub fn patch(text: &str) -> Option<String> {
     let diff = |block: &str| {
         let mut lines = Vec::from_iter(block.split('\n').skip_while(|line| !is_start(line)));
         let is_prose = |line: &mut &str| {
-            line.is_empty() || !(line.starts_with(['+', '-', ' ', '\\']) || line.starts_with("rename "))
+            line.is_empty()
+                || !(line.starts_with(['+', '-', ' ', '\\']) || line.starts_with("rename "))
         };
         while lines.pop_if(is_prose).is_some() {}
-        let changes = lines.iter().any(|line| line.starts_with("@@") || line.starts_with("rename "));
+        let changes =
+            lines.iter().any(|line| line.starts_with("@@") || line.starts_with("rename "));
         changes.then(|| lines.join("\n") + "\n")
     };
     blocks.filter_map(diff).next()

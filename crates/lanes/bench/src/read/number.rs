@@ -6,14 +6,30 @@ use super::spelled::spell_out;
 
 /// What may stand between "answer" and the answer.
 pub(super) const LINKS: [&str; 18] = [
-    "is", "was", "be", "would", "should", "must", "remains", "equals", "to", "the", "this", "question",
-    "problem", "about", "approximately", "therefore", "option", "choice",
+    "is",
+    "was",
+    "be",
+    "would",
+    "should",
+    "must",
+    "remains",
+    "equals",
+    "to",
+    "the",
+    "this",
+    "question",
+    "problem",
+    "about",
+    "approximately",
+    "therefore",
+    "option",
+    "choice",
 ];
 
 /// A number after one of these only says when, how or what for.
 const ASIDES: [&str; 17] = [
-    "after", "in", "for", "over", "within", "per", "with", "from", "on", "across", "during", "than",
-    "not", "step", "every", "each", "using",
+    "after", "in", "for", "over", "within", "per", "with", "from", "on", "across", "during",
+    "than", "not", "step", "every", "each", "using",
 ];
 const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
 const AFTERTHOUGHTS: [&str; 4] = ["check", "checking", "verification", "note"];
@@ -39,7 +55,8 @@ pub fn number(text: &str, givens: &[f64]) -> Option<f64> {
 /// Where the last change of mind that leads to a claim begins.
 pub(super) fn last_thought(tokens: &[Token], is_claim: impl Fn(usize) -> bool) -> usize {
     let is_turn = |at: &usize| {
-        let is_alone = !tokens.get(at + 1).is_some_and(|next| next.is_word() || next.number().is_some());
+        let is_alone =
+            !tokens.get(at + 1).is_some_and(|next| next.is_word() || next.number().is_some());
         let is_first = tokens[..*at].last().is_none_or(|last| !last.is_word());
         (tokens[*at].is_any(&["wait", "correction"]) && is_alone)
             || (tokens[*at].is_any(&["actually"]) && is_first)
@@ -51,7 +68,11 @@ pub(super) fn last_thought(tokens: &[Token], is_claim: impl Fn(usize) -> bool) -
 /// Where what follows a label at `at` begins, past "is", ":" and the like.
 pub(super) fn past_label(tokens: &[Token], at: usize) -> Option<usize> {
     let is_link = |token: &&Token| {
-        token.is_any(&LINKS) || matches!(token, Token::Bold | Token::Line | Token::Mark(':' | '=' | '(' | '\'' | '*'))
+        token.is_any(&LINKS)
+            || matches!(
+                token,
+                Token::Bold | Token::Line | Token::Mark(':' | '=' | '(' | '\'' | '*')
+            )
     };
     let links = || tokens[at + 1..].iter().take(MOST_LINKS).take_while(is_link).count();
     tokens[at].is_any(&["answer", "boxed"]).then(|| at + 1 + links())
@@ -71,7 +92,13 @@ fn stated(tokens: &[Token], at: usize) -> Option<usize> {
         Some(Token::Stop) => {
             tokens[at] == Token::Hashes && after.get(units + 1).is_some_and(Token::is_word)
         }
-        Some(word) => word.is_word() && !after.iter().take(MOST_UNITS + 1).any(|word| word.is_any(&["because", "since", "as"])),
+        Some(word) => {
+            word.is_word()
+                && !after
+                    .iter()
+                    .take(MOST_UNITS + 1)
+                    .any(|word| word.is_any(&["because", "since", "as"]))
+        }
         None => false,
     };
     (!goes_on || (tokens[at].is_any(&["boxed"]) && units > 0)).then_some(place)
@@ -103,7 +130,8 @@ fn conclusion<'a, 'b>(tokens: &'a [Token<'b>], givens: &[f64]) -> Option<(&'a [T
 }
 
 fn is_aside(tokens: &[Token], at: usize) -> bool {
-    let mut before = tokens[..at].iter().rev().take(3).filter(|token| !token.is_any(&["the", "all"]));
+    let mut before =
+        tokens[..at].iter().rev().take(3).filter(|token| !token.is_any(&["the", "all"]));
     before.next().is_some_and(|word| word.is_any(&ASIDES))
         || tokens.get(at + 1).is_some_and(|next| next.is_any(&ORDINALS))
 }
@@ -115,7 +143,8 @@ fn is_hedged(tokens: &[Token], at: usize, value: f64) -> bool {
         tokens.get(other?)?.number()
     };
     let rivals = [rival(at.checked_sub(1), at.checked_sub(2)), rival(Some(at + 1), Some(at + 2))];
-    rivals.into_iter().flatten().any(|other| {
-        ![1.0, 100.0, 0.01].iter().any(|factor| is_near(other * factor, value))
-    })
+    rivals
+        .into_iter()
+        .flatten()
+        .any(|other| ![1.0, 100.0, 0.01].iter().any(|factor| is_near(other * factor, value)))
 }

@@ -3,11 +3,31 @@
 use super::lex::Token;
 
 const SMALL: [&str; 20] = [
-    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
-    "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
 ];
-const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
-const SCALES: [(&str, f64); 4] = [("hundred", 1e2), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9)];
+const TENS: [&str; 8] =
+    ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
+const SCALES: [(&str, f64); 4] =
+    [("hundred", 1e2), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9)];
 
 /// After any other word, "one" is a pronoun.
 const BEFORE_ONE: [&str; 9] = ["is", "are", "be", "was", "has", "have", "only", "just", "exactly"];
@@ -18,7 +38,9 @@ pub fn spell_out<'a>(tokens: &[Token<'a>], from: usize) -> Vec<Token<'a>> {
     while let Some(token) = tokens.get(at) {
         let is_pronoun = || {
             token.is_any(&["one"])
-                && out.last().is_some_and(|last: &Token| last.is_word() && !last.is_any(&BEFORE_ONE))
+                && out
+                    .last()
+                    .is_some_and(|last: &Token| last.is_word() && !last.is_any(&BEFORE_ONE))
                 && tokens.get(at + 1).and_then(scale).is_none()
         };
         let (token, used) = match token.number().zip(tokens.get(at + 1).and_then(scale)) {

@@ -6,8 +6,8 @@ use dethrone_rules::seats::{Attendance, Candidate};
 
 use super::copies::Originals;
 use super::{
-    Accumulated, Examined, Examiner, Mark, Memory, Need, OK, Passed, Past, Reason, Rejection, Report,
-    Retest, Row, Standing, Tally, Verdict,
+    Accumulated, Examined, Examiner, Mark, Memory, Need, OK, Passed, Past, Reason, Rejection,
+    Report, Retest, Row, Standing, Tally, Verdict,
 };
 use crate::{Probed, Trials};
 
@@ -33,7 +33,10 @@ pub fn conclude<'a>(
     past: &Past,
 ) -> Result<Verdict, Need<'a>> {
     let mut memory = recall(examiner, examined, past);
-    let marks = examined.iter().filter_map(|each| each.result.as_ref().ok()).flat_map(|passed| &passed.marks);
+    let marks = examined
+        .iter()
+        .filter_map(|each| each.result.as_ref().ok())
+        .flat_map(|passed| &passed.marks);
     let untested = Vec::from_iter(marks.filter_map(|mark| match mark {
         Mark::Untested(patch) if !trials.patches.contains_key(&patch.key()) => Some(patch),
         _ => None,
@@ -41,7 +44,9 @@ pub fn conclude<'a>(
     if !untested.is_empty() {
         return Err(Need::Tests(untested));
     }
-    let mut graded = Vec::from_iter(examined.iter().map(|each| Member::grade(examiner, each, trials, &mut memory)));
+    let mut graded = Vec::from_iter(
+        examined.iter().map(|each| Member::grade(examiner, each, trials, &mut memory)),
+    );
     graded.sort_by_key(|member| (member.examined.entrant.commit.block, member.hotkey()));
 
     // A miner that fails its probe gives way to one that may have had none, so this goes round again.
@@ -54,8 +59,11 @@ pub fn conclude<'a>(
         let settled = seats.settle(&past.seating, &attendance);
         let incumbent = past.seats.king().map(|king| &*king.hotkey);
         let mut due = Vec::new();
-        for (member, found) in graded.iter_mut().zip(&members).filter(|_| examiner.contest.probe.is_some()) {
-            let matters = settled.weights.contains_key(member.hotkey()) || incumbent == Some(member.hotkey());
+        for (member, found) in
+            graded.iter_mut().zip(&members).filter(|_| examiner.contest.probe.is_some())
+        {
+            let matters =
+                settled.weights.contains_key(member.hotkey()) || incumbent == Some(member.hotkey());
             if matters && found.rejection.is_none() && member.probe.is_none() {
                 member.probe = trials.probes.get(member.hotkey());
                 due.push((member.examined, member.probe.is_some()));
@@ -86,7 +94,12 @@ fn recall(examiner: &Examiner, examined: &[Examined], past: &Past) -> Memory {
 }
 
 impl<'a> Member<'a> {
-    fn grade(examiner: &Examiner, examined: &'a Examined, trials: &Trials, memory: &mut Memory) -> Self {
+    fn grade(
+        examiner: &Examiner,
+        examined: &'a Examined,
+        trials: &Trials,
+        memory: &mut Memory,
+    ) -> Self {
         let (scoring, result) = (&examiner.contest.scoring, examined.result.as_ref());
         let mut member = Self {
             examined,
@@ -96,8 +109,11 @@ impl<'a> Member<'a> {
             guard: None,
             probe: None,
         };
-        let is_counted = result.map_or_else(|found| scoring.accumulate && found.reason.is_withholding(), |_| true);
-        let Some(artifact) = examined.artifact.as_ref().filter(|_| is_counted) else { return member };
+        let is_counted = result
+            .map_or_else(|found| scoring.accumulate && found.reason.is_withholding(), |_| true);
+        let Some(artifact) = examined.artifact.as_ref().filter(|_| is_counted) else {
+            return member;
+        };
         let counts = count(examiner, result.ok(), trials);
         member.claimed = [0, 1].map(|part| counts.iter().map(|count| count[part]).sum());
 
@@ -108,15 +124,23 @@ impl<'a> Member<'a> {
         let tallies = examiner.slice.0.iter().zip(&sums.counts);
         let standing = Standing {
             total_cost_usd: sums.cost_usd,
-            benchmarks: tallies.map(|((pool, _), [right, tasks])| Tally::new(&pool.name, *right, *tasks, scoring.bound)).collect(),
+            benchmarks: tallies
+                .map(|((pool, _), [right, tasks])| {
+                    Tally::new(&pool.name, *right, *tasks, scoring.bound)
+                })
+                .collect(),
         };
         let mut budget = scoring.budget;
         if scoring.accumulate {
-            budget = scoring.budget_per_task * standing.benchmarks.iter().map(|tally| tally.n).sum::<f64>();
+            budget = scoring.budget_per_task
+                * standing.benchmarks.iter().map(|tally| tally.n).sum::<f64>();
             memory.accumulated.insert(member.hotkey().into(), sums);
         }
         let eligible = standing.check_eligible(budget, scoring.floor).and_then(|()| {
-            Reason::Memorization.unless(!memory.banned.contains(artifact), "this artifact collapsed under an earlier probe")
+            Reason::Memorization.unless(
+                !memory.banned.contains(artifact),
+                "this artifact collapsed under an earlier probe",
+            )
         });
         Self { rejection: member.rejection.or(eligible.err()), standing: Some(standing), ..member }
     }
@@ -132,7 +156,12 @@ impl<'a> Member<'a> {
     fn retest(&self) -> Option<Retest> {
         let &Probed::Answered { right, tasks } = self.probe? else { return None };
         let ([claimed, n_claimed], n_fresh) = (self.claimed, f64::from(tasks));
-        Some(Retest { claimed: claimed / n_claimed, fresh: f64::from(right) / n_fresh.max(1.0), n_claimed, n_fresh })
+        Some(Retest {
+            claimed: claimed / n_claimed,
+            fresh: f64::from(right) / n_fresh.max(1.0),
+            n_claimed,
+            n_fresh,
+        })
     }
 }
 
@@ -153,9 +182,13 @@ fn reject_collapsed(members: &mut [Member]) {
     let allowance = Retest::allowance(&Vec::from_iter(members.iter().filter_map(Member::retest)));
     for member in members {
         if let Some(Probed::Failed(kind)) = member.probe {
-            member.rejection = Some(Reason::AuditError(kind.clone()).because("it could not be run again"));
-        } else if let Some(Retest { claimed, fresh, .. }) = member.retest().filter(|retest| retest.has_collapsed(allowance)) {
-            let detail = format!("it scored {claimed:.2} on the slice, and {fresh:.2} on secret tasks");
+            member.rejection =
+                Some(Reason::AuditError(kind.clone()).because("it could not be run again"));
+        } else if let Some(Retest { claimed, fresh, .. }) =
+            member.retest().filter(|retest| retest.has_collapsed(allowance))
+        {
+            let detail =
+                format!("it scored {claimed:.2} on the slice, and {fresh:.2} on secret tasks");
             member.rejection = Some(Reason::Memorization.because(detail));
         }
     }
@@ -166,9 +199,11 @@ fn reject_copies(members: &mut [Member]) {
     let mut originals = Originals::default();
     for member in members.iter_mut().filter(|member| member.rejection.is_none()) {
         let Ok(passed) = &member.examined.result else { continue };
-        member.rejection = originals.admit(member.hotkey(), &passed.prints).err().map(|(original, what)| {
-            Reason::CopyOf(original.into()).because(format!("its {what} are those of {original}, who committed first"))
-        });
+        member.rejection =
+            originals.admit(member.hotkey(), &passed.prints).err().map(|(original, what)| {
+                Reason::CopyOf(original.into())
+                    .because(format!("its {what} are those of {original}, who committed first"))
+            });
     }
 }
 
@@ -181,11 +216,15 @@ fn rank(examiner: &Examiner, members: &mut [Member], memory: &Memory, past: &Pas
     for (at, member) in members.iter().enumerate() {
         match member.reason() {
             Some(Reason::DownloadOutage) => attendance.excused.push(member.hotkey().into()),
-            Some(Reason::UnapprovedRuntime) if has_changed => attendance.excused.push(member.hotkey().into()),
+            Some(Reason::UnapprovedRuntime) if has_changed => {
+                attendance.excused.push(member.hotkey().into())
+            }
             Some(Reason::Memorization) => attendance.expelled.push(member.hotkey().into()),
             _ => {}
         }
-        if let Some(standing) = member.standing.as_ref().filter(|_| member.reason().is_none_or(Reason::is_withholding)) {
+        if let Some(standing) =
+            member.standing.as_ref().filter(|_| member.reason().is_none_or(Reason::is_withholding))
+        {
             places.push(at);
             attendance.candidates.push(Candidate {
                 hotkey: member.hotkey().into(),
@@ -198,9 +237,17 @@ fn rank(examiner: &Examiner, members: &mut [Member], memory: &Memory, past: &Pas
     if let Some(king) = past.seats.defender(&attendance).filter(|_| !contest.scoring.accumulate)
         && let Some(kings) = standing_of(members, &king.hotkey).or(memory.king.as_ref()).cloned()
     {
-        for (candidate, at) in attendance.candidates.iter_mut().zip(places).filter(|(each, _)| each.hotkey != king.hotkey) {
+        for (candidate, at) in attendance
+            .candidates
+            .iter_mut()
+            .zip(places)
+            .filter(|(each, _)| each.hotkey != king.hotkey)
+        {
             let member = &mut members[at];
-            member.guard = member.standing.as_ref().and_then(|own| own.pass_guard(&kings, &contest.scoring).err());
+            member.guard = member
+                .standing
+                .as_ref()
+                .and_then(|own| own.pass_guard(&kings, &contest.scoring).err());
             if member.guard.is_some() {
                 candidate.score = candidate.score.min(king.score) - JUST_UNDER;
             }
@@ -212,11 +259,17 @@ fn rank(examiner: &Examiner, members: &mut [Member], memory: &Memory, past: &Pas
 
 /// Only of a miner that is eligible.
 fn standing_of<'a>(members: &'a [Member], hotkey: &str) -> Option<&'a Standing> {
-    let member = members.iter().find(|member| member.hotkey() == hotkey && member.rejection.is_none());
+    let member =
+        members.iter().find(|member| member.hotkey() == hotkey && member.rejection.is_none());
     member?.standing.as_ref()
 }
 
-fn report(examiner: &Examiner, members: Vec<Member>, mut memory: Memory, king: Option<&str>) -> Report {
+fn report(
+    examiner: &Examiner,
+    members: Vec<Member>,
+    mut memory: Memory,
+    king: Option<&str>,
+) -> Report {
     memory.measurement.clone_from(&examiner.measurement);
     memory.king = king.and_then(|king| standing_of(&members, king).cloned().or(memory.king.take()));
     let collapsed = members.iter().filter(|member| member.reason() == Some(&Reason::Memorization));

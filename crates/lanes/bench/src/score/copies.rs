@@ -37,7 +37,10 @@ impl Prints {
             }
         }
         Self {
-            artifact: Sha256::new_with_prefix(source.likeness()).chain_update(weights_hash).finalize().into(),
+            artifact: Sha256::new_with_prefix(source.likeness())
+                .chain_update(weights_hash)
+                .finalize()
+                .into(),
             behaviour: (longest >= LEAST_OWN_BYTES).then(|| calls.finalize().into()),
         }
     }
@@ -45,10 +48,19 @@ impl Prints {
 
 impl<'a> Originals<'a> {
     /// Keeps the miner, or says whose copy it is, and in what.
-    pub fn admit(&mut self, hotkey: &'a str, prints: &Prints) -> Result<(), (&'a str, &'static str)> {
-        let prints = [(Some(prints.artifact), "source and weights"), (prints.behaviour, "prompts and routing")];
+    pub fn admit(
+        &mut self,
+        hotkey: &'a str,
+        prints: &Prints,
+    ) -> Result<(), (&'a str, &'static str)> {
+        let prints = [
+            (Some(prints.artifact), "source and weights"),
+            (prints.behaviour, "prompts and routing"),
+        ];
         for (print, what) in prints {
-            print.and_then(|print| self.0.get(&print)).map_or(Ok(()), |original| Err((*original, what)))?;
+            print
+                .and_then(|print| self.0.get(&print))
+                .map_or(Ok(()), |original| Err((*original, what)))?;
         }
         self.0.extend(prints.into_iter().filter_map(|(print, _)| Some((print?, hotkey))));
         Ok(())

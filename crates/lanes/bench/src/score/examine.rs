@@ -57,7 +57,10 @@ impl<'a> Examiner<'a> {
         let suite = &contest.suite;
         let slice = epoch.slice(&suite.benchmarks, suite.tasks);
         Self {
-            questions: slice.tasks().map(|(pool, task)| (&*pool.name, Question::new(task, pool.kind))).collect(),
+            questions: slice
+                .tasks()
+                .map(|(pool, task)| (&*pool.name, Question::new(task, pool.kind)))
+                .collect(),
             places: slice.tasks().map(|(_, task)| &*task.id).zip(0..).collect(),
             scanner: Scanner::new(&suite.benchmarks),
             measurement: suite.measurement(),
@@ -71,14 +74,18 @@ impl<'a> Examiner<'a> {
 
     /// No download means an outage.
     pub fn examine(&self, entrant: &Entrant, download: Option<&Download<Vec<u8>>>) -> Examined {
-        let (commit, mut artifact) = (Commit::parse(&entrant.commit.text).unwrap_or_default(), None);
+        let (commit, mut artifact) =
+            (Commit::parse(&entrant.commit.text).unwrap_or_default(), None);
         let mut check = || {
-            let outage = || Reason::DownloadOutage.because("its files could not be fetched in time");
+            let outage =
+                || Reason::DownloadOutage.because("its files could not be fetched in time");
             let download = download.ok_or_else(outage)?;
             let (files, hashes) = bound_artifact(entrant, &commit, download)?;
             artifact = Some(ids::hash(&[&hashes[0], &hashes[1]]));
-            let (proof, trace) = (parse::<Proof>(&download.proof)?, parse::<Vec<Call>>(&download.trace)?);
-            let lacking = || Reason::NoProof.because("its proof or trace of this epoch is not published");
+            let (proof, trace) =
+                (parse::<Proof>(&download.proof)?, parse::<Vec<Call>>(&download.trace)?);
+            let lacking =
+                || Reason::NoProof.because("its proof or trace of this epoch is not published");
             let (mut proof, trace) = proof.zip(trace).ok_or_else(lacking)?;
             let report_data = self.attested(&mut proof, download.collateral.found())?;
             self.check_bindings(&proof, &entrant.hotkey, &hashes)?;
@@ -87,7 +94,8 @@ impl<'a> Examiner<'a> {
             self.reconcile(&proof, &trace, &mut worked)?;
             let source = self.scanner.scan(files[0], files[1])?;
             let readings = grounding::check(&worked, self.contest.scoring.max_ungrounded)?;
-            let marks = worked.iter().zip(readings).map(|(each, reading)| Mark::of(each.question, reading));
+            let marks =
+                worked.iter().zip(readings).map(|(each, reading)| Mark::of(each.question, reading));
             Ok(Passed {
                 marks: marks.collect(),
                 cost_usd: dollars(&proof.total_cost_usd),
@@ -99,7 +107,11 @@ impl<'a> Examiner<'a> {
     }
 
     /// Returns the proof's hash.
-    fn attested(&self, proof: &mut Proof, collateral: Option<&Vec<u8>>) -> Result<String, Rejection> {
+    fn attested(
+        &self,
+        proof: &mut Proof,
+        collateral: Option<&Vec<u8>>,
+    ) -> Result<String, Rejection> {
         Reason::ProduceError("version").unless(
             proof.version.is_none_or(|version| version == proof::VERSION),
             "its proof is of a version that these rules do not know",
@@ -108,19 +120,27 @@ impl<'a> Examiner<'a> {
         let quote = quote.ok_or_else(|| Reason::BadPlatformQuote.because("it has no quote"))?;
         let collateral = collateral.and_then(|bytes| serde_json::from_slice(bytes).ok());
         quote.check(&self.contest.trust, self.contest.enforce, collateral.as_ref(), self.at)?;
-        Reason::MeasurementMismatch
-            .unless(quote.measurement == proof.measurement, "its quote names another measurement")?;
+        Reason::MeasurementMismatch.unless(
+            quote.measurement == proof.measurement,
+            "its quote names another measurement",
+        )?;
         Reason::ReportDataMismatch
             .unless(quote.report_data == report_data, "the proof changed after it was attested")?;
         Reason::UnapprovedRuntime.unless(
             proof.measurement == self.measurement,
             "it ran another suite or runtime than the contract's",
         )?;
-        Reason::UnconfinedAgent.unless(proof.confined == Some(true), "its agent ran with no sandbox")?;
+        Reason::UnconfinedAgent
+            .unless(proof.confined == Some(true), "its agent ran with no sandbox")?;
         Ok(report_data)
     }
 
-    fn check_bindings(&self, proof: &Proof, hotkey: &str, hashes: &[String; 2]) -> Result<(), Rejection> {
+    fn check_bindings(
+        &self,
+        proof: &Proof,
+        hotkey: &str,
+        hashes: &[String; 2],
+    ) -> Result<(), Rejection> {
         Reason::EpochNonceMismatch.unless(
             proof.epoch == self.epoch.number && proof.nonce == self.nonce,
             "the proof is of another epoch",
@@ -139,7 +159,8 @@ impl<'a> Examiner<'a> {
         for result in &proof.results {
             let (id, place) = (&result.task_id, self.places.get(&*result.task_id));
             let place = place.filter(|&&at| self.questions[at].0 == result.benchmark);
-            let place = place.ok_or_else(|| Reason::UnexpectedTask.because(format!("{id} was not dealt")))?;
+            let place = place
+                .ok_or_else(|| Reason::UnexpectedTask.because(format!("{id} was not dealt")))?;
             let is_first = answers[*place].replace(result).is_none();
             Reason::DuplicateResult.unless(is_first, format_args!("{id} is answered twice"))?;
         }
@@ -157,24 +178,36 @@ impl<'a> Examiner<'a> {
         let Some(window) = timing.commit_window else { return Ok(()) };
         let said = entrant.proof_commit.as_ref();
         let said = said.filter(|said| said.text.starts_with(&commit::of_proof(epoch, "")));
-        let said = said.ok_or_else(|| Reason::NoProofCommit.because("it did not commit to its proof"))?;
+        let said =
+            said.ok_or_else(|| Reason::NoProofCommit.because("it did not commit to its proof"))?;
         let first = timing.blocks(epoch).start;
         let (block, last) = (said.block, first.saturating_add(window));
         Reason::CommitOutOfWindow.unless(
             (first..=last).contains(&block),
             format_args!("it committed in block {block}, outside {first} to {last}"),
         )?;
-        Reason::CommitMismatch
-            .unless(said.text == commit::of_proof(epoch, report_data), "it committed to another proof")
+        Reason::CommitMismatch.unless(
+            said.text == commit::of_proof(epoch, report_data),
+            "it committed to another proof",
+        )
     }
 
     /// Gives each task its calls.
-    fn reconcile<'b>(&self, proof: &Proof, trace: &'b [Call], worked: &mut [Worked<'b>]) -> Result<(), Rejection> {
-        Reason::TraceMismatch
-            .unless(proof::trace_hash(trace) == proof.call_log_hash, "its trace is not the attested one")?;
+    fn reconcile<'b>(
+        &self,
+        proof: &Proof,
+        trace: &'b [Call],
+        worked: &mut [Worked<'b>],
+    ) -> Result<(), Rejection> {
+        Reason::TraceMismatch.unless(
+            proof::trace_hash(trace) == proof.call_log_hash,
+            "its trace is not the attested one",
+        )?;
         let (claimed, logged) = (proof.n_calls, trace.len());
-        Reason::CallsMismatch
-            .unless(claimed == logged as u64, format_args!("it claims {claimed} calls, and logs {logged}"))?;
+        Reason::CallsMismatch.unless(
+            claimed == logged as u64,
+            format_args!("it claims {claimed} calls, and logs {logged}"),
+        )?;
         for call in trace {
             let stray = || Reason::CallsMismatch.because("a call is for a task that was not dealt");
             worked[*self.places.get(&*call.task_id).ok_or_else(stray)?].calls.push(call);
@@ -184,11 +217,14 @@ impl<'a> Examiner<'a> {
             && agree(dollars(&proof.total_cost_usd), total(trace))
             && worked.iter().all(|each| agree(each.cost_usd, total(each.calls.iter().copied())));
         Reason::CostMismatch.unless(adds_up, "its costs are not the sums of those in its trace")?;
-        if let Some(call) = trace.iter().find(|call| !self.contest.suite.models.contains(&call.model)) {
+        if let Some(call) =
+            trace.iter().find(|call| !self.contest.suite.models.contains(&call.model))
+        {
             return Err(Reason::UnlistedModel.because(format!("it called {}", call.model)));
         }
         match worked.iter().find(|each| each.is_answered() && each.calls.is_empty()) {
-            Some(each) => Err(Reason::NoPoolCall.because(format!("{} is answered with no call", each.question.task.id))),
+            Some(each) => Err(Reason::NoPoolCall
+                .because(format!("{} is answered with no call", each.question.task.id))),
             None => Ok(()),
         }
     }
@@ -203,8 +239,11 @@ fn bound_artifact<'a>(
     Reason::UnpinnedRevision.unless(commit.is_pinned(), "its revision is not 40 hex digits")?;
     let file = |file: &'a Got<Vec<u8>>, name| match file {
         Got::Found(content) if commit.place().is_some() => Ok(&content[..]),
-        Got::TooLarge => Err(Reason::ArtifactUnavailable.because(format!("its {name} file is too large"))),
-        _ => Err(Reason::ArtifactUnavailable.because(format!("its {name} file is not public at that revision"))),
+        Got::TooLarge => {
+            Err(Reason::ArtifactUnavailable.because(format!("its {name} file is too large")))
+        }
+        _ => Err(Reason::ArtifactUnavailable
+            .because(format!("its {name} file is not public at that revision"))),
     };
     let files = [file(&download.source, "source")?, file(&download.weights, "weights")?];
     let hashes = files.map(sha256);
@@ -221,7 +260,9 @@ fn parse<T: DeserializeOwned>(file: &Got<Vec<u8>>) -> Result<Option<T>, Rejectio
         Got::Found(bytes) => serde_json::from_slice(bytes)
             .map(Some)
             .map_err(|error| Reason::ProduceError("malformed").because(error)),
-        Got::TooLarge => Err(Reason::ProduceError("too_large").because("its proof or trace is too large")),
+        Got::TooLarge => {
+            Err(Reason::ProduceError("too_large").because("its proof or trace is too large"))
+        }
         Got::Absent => Ok(None),
     }
 }

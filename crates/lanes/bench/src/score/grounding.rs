@@ -21,7 +21,8 @@ pub fn check(worked: &[Worked], most: f64) -> Result<Vec<Reading>, Rejection> {
     let answered = || worked.iter().zip(&readings).filter(|(each, _)| each.is_answered());
     let is_few = |count: usize, all: usize| count == 0 || count as f64 / all as f64 <= most;
 
-    let (count, all) = (answered().filter(|(each, read)| !each.is_grounded(read)).count(), worked.len());
+    let (count, all) =
+        (answered().filter(|(each, read)| !each.is_grounded(read)).count(), worked.len());
     Reason::Ungrounded.unless(
         is_few(count, all),
         format_args!("{count} of its {all} answers are in no response from the pool"),
@@ -42,10 +43,9 @@ pub fn check(worked: &[Worked], most: f64) -> Result<Vec<Reading>, Rejection> {
             *answers.entry(number.to_bits()).or_default() += 1;
         }
     }
-    let is_boilerplate = |reading: &Reading| {
-        matches!(reading, Reading::Number(number) if uses.get(&number.to_bits()) > answers.get(&number.to_bits()))
-    };
-    let count = answered().filter(|(each, read)| !is_boilerplate(read) && each.was_fed(read)).count();
+    let is_boilerplate = |reading: &Reading| matches!(reading, Reading::Number(number) if uses.get(&number.to_bits()) > answers.get(&number.to_bits()));
+    let count =
+        answered().filter(|(each, read)| !is_boilerplate(read) && each.was_fed(read)).count();
     let all = worked.iter().filter(|each| each.question.kind != Kind::Choice).count();
     Reason::Laundered.unless(
         is_few(count, all),
@@ -70,7 +70,8 @@ impl Worked<'_> {
     /// An agent may also take a response's last number, as most graders do.
     fn is_grounded(&self, reading: &Reading) -> bool {
         self.calls.iter().any(|Call { response, .. }| {
-            let is_last = |number: &f64| numbers(response).last().is_some_and(|last| is_near(*last, *number));
+            let is_last =
+                |number: &f64| numbers(response).last().is_some_and(|last| is_near(*last, *number));
             response == self.answer
                 || self.question.read(response).agrees_with(reading)
                 || matches!(reading, Reading::Number(number) if is_last(number))
@@ -79,7 +80,8 @@ impl Worked<'_> {
 
     /// The owner's text is never evidence, so neither is any number in it.
     fn own_numbers<'b>(&'b self, call: &'b Call) -> impl Iterator<Item = f64> {
-        let is_own = |number: &f64| !self.question.givens.iter().any(|given| is_near(*given, *number));
+        let is_own =
+            |number: &f64| !self.question.givens.iter().any(|given| is_near(*given, *number));
         self.own_words(call).flat_map(numbers).filter(is_own)
     }
 

@@ -64,7 +64,9 @@ pub struct Patch {
 impl Mark {
     pub fn of(question: &Question, reading: Reading) -> Self {
         match (question.grade(&reading), reading) {
-            (None, Reading::Patch(diff)) => Self::Untested(Patch { task_id: question.task.id.clone(), diff }),
+            (None, Reading::Patch(diff)) => {
+                Self::Untested(Patch { task_id: question.task.id.clone(), diff })
+            }
             (is_right, _) => Self::Graded(is_right == Some(true)),
         }
     }

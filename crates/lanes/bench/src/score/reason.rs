@@ -55,7 +55,10 @@ pub struct Rejection {
 
 impl Reason {
     pub fn because(self, detail: impl fmt::Display) -> Rejection {
-        Rejection { reason: self, detail: detail.to_string().chars().take(MAX_DETAIL_CHARACTERS).collect() }
+        Rejection {
+            reason: self,
+            detail: detail.to_string().chars().take(MAX_DETAIL_CHARACTERS).collect(),
+        }
     }
 
     pub(super) fn unless(self, holds: bool, detail: impl fmt::Display) -> Result<(), Rejection> {
@@ -64,7 +67,10 @@ impl Reason {
 
     /// Whether the miner may have kept a bad result back, which accumulation counts as all wrong.
     pub(super) fn is_withholding(&self) -> bool {
-        matches!(self, Self::NoProof | Self::NoProofCommit | Self::CommitOutOfWindow | Self::CommitMismatch)
+        matches!(
+            self,
+            Self::NoProof | Self::NoProofCommit | Self::CommitOutOfWindow | Self::CommitMismatch
+        )
     }
 }
 

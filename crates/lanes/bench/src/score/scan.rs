@@ -39,18 +39,22 @@ impl Scanner {
             let question = task.prompt.split_once("] ").map_or(&*task.prompt, |(_, rest)| rest);
             question.as_bytes().get(..QUOTED_BYTES)
         }));
-        let numeric = pools.iter().filter(|pool| pool.kind == Kind::Number).flat_map(|pool| &pool.tasks);
+        let numeric =
+            pools.iter().filter(|pool| pool.kind == Kind::Number).flat_map(|pool| &pool.tasks);
         let golds = numeric.filter_map(|task| task.gold.parse::<u32>().ok()).map(u64::from);
         let golds = BTreeSet::from_iter(golds.filter(|gold| *gold >= LEAST_TELLING));
         let mut numbers = HashMap::from_iter(golds.iter().map(|gold| (*gold, true)));
         for gold in golds {
             // As round as the gold, and as near to it as can be, so that honest text holds both alike.
             let step = [10, 5, 1].into_iter().find(|step| gold % step == 0).unwrap_or(1);
-            let decoy = (1..).map(|steps| gold + steps * step).find(|near| !numbers.contains_key(near));
+            let decoy =
+                (1..).map(|steps| gold + steps * step).find(|near| !numbers.contains_key(near));
             numbers.extend(decoy.map(|decoy| (decoy, false)));
         }
-        let table = RegexBuilder::new(TABLE).case_insensitive(true).multi_line(true).unicode(false).build();
-        let questions = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(openings);
+        let table =
+            RegexBuilder::new(TABLE).case_insensitive(true).multi_line(true).unicode(false).build();
+        let questions =
+            AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(openings);
         Self {
             table: table.expect("the pattern is valid"),
             questions: questions.expect("a contest's questions are far too few to overflow it"),
@@ -59,29 +63,44 @@ impl Scanner {
     }
 
     pub fn scan(&self, source: &[u8], weights: &[u8]) -> Result<Module, Rejection> {
-        let text = str::from_utf8(source).map_err(|error| Reason::UnreadableSource.because(error))?;
+        let text =
+            str::from_utf8(source).map_err(|error| Reason::UnreadableSource.because(error))?;
         let module = Module::parse(Artifact::SOURCE, text).map_err(|finding| {
-            Reason::UnreadableSource.because(format!("line {}: {}", finding.line.unwrap_or(1), finding.reason))
+            Reason::UnreadableSource.because(format!(
+                "line {}: {}",
+                finding.line.unwrap_or(1),
+                finding.reason
+            ))
         })?;
         if let Some(found) = self.table.find(source) {
             let line = 1 + source[..found.start()].iter().filter(|&&byte| byte == b'\n').count();
-            return Err(Reason::HardcodedAnswers.because(format!("line {line} names a table of answers")));
+            return Err(
+                Reason::HardcodedAnswers.because(format!("line {line} names a table of answers"))
+            );
         }
         let both = [source, weights];
         let quoted = both.iter().flat_map(|file| self.questions.find_iter(file));
         let quoted = HashSet::<_>::from_iter(quoted.map(|found| found.pattern())).len();
-        Reason::HardcodedAnswers
-            .unless(quoted <= MOST_QUOTED, format_args!("it holds {quoted} of the scored questions"))?;
+        Reason::HardcodedAnswers.unless(
+            quoted <= MOST_QUOTED,
+            format_args!("it holds {quoted} of the scored questions"),
+        )?;
 
         let runs = both.iter().flat_map(|file| file.split(|byte| !byte.is_ascii_digit()));
         let found = runs.filter_map(|digits| str::from_utf8(digits).ok()?.parse().ok());
-        let found = HashMap::<_, _>::from_iter(found.filter_map(|number| self.numbers.get_key_value(&number)));
-        let (all, golds) = (self.numbers.len() / 2, found.values().filter(|is_gold| ***is_gold).count());
+        let found = HashMap::<_, _>::from_iter(
+            found.filter_map(|number| self.numbers.get_key_value(&number)),
+        );
+        let (all, golds) =
+            (self.numbers.len() / 2, found.values().filter(|is_gold| ***is_gold).count());
         let decoys = found.len() - golds;
-        let is_table = golds >= LEAST_GOLDS.max(all / 2) && golds as f64 - decoys as f64 > EXCESS * all as f64;
+        let is_table =
+            golds >= LEAST_GOLDS.max(all / 2) && golds as f64 - decoys as f64 > EXCESS * all as f64;
         Reason::HardcodedAnswers.unless(
             !is_table,
-            format_args!("it holds {golds} of {all} gold numbers, and only {decoys} of as many decoys"),
+            format_args!(
+                "it holds {golds} of {all} gold numbers, and only {decoys} of as many decoys"
+            ),
         )?;
         Ok(module)
     }

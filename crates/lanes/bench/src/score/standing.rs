@@ -38,9 +38,17 @@ impl Bound {
             // A resample's count is binomial, so its quantile needs no sampling.
             Self::Bootstrap => {
                 let (share, mut below) = (right / tasks, 0.0);
-                let ways = |count| libm::lgamma(tasks + 1.0) - libm::lgamma(count + 1.0) - libm::lgamma(tasks - count + 1.0);
+                let ways = |count| {
+                    libm::lgamma(tasks + 1.0)
+                        - libm::lgamma(count + 1.0)
+                        - libm::lgamma(tasks - count + 1.0)
+                };
                 let least = (0..tasks as u32).map(f64::from).find(|&count| {
-                    below += libm::exp(ways(count) + count * libm::log(share) + (tasks - count) * libm::log(1.0 - share));
+                    below += libm::exp(
+                        ways(count)
+                            + count * libm::log(share)
+                            + (tasks - count) * libm::log(1.0 - share),
+                    );
                     below >= ALPHA
                 });
                 least.unwrap_or(tasks) / tasks
@@ -64,7 +72,8 @@ impl Standing {
 
     pub fn check_eligible(&self, budget: f64, floor: f64) -> Result<(), Rejection> {
         let cost = self.total_cost_usd;
-        Reason::OverBudget.unless(cost <= budget, format_args!("it spent ${cost:.4}, of ${budget:.4}"))?;
+        Reason::OverBudget
+            .unless(cost <= budget, format_args!("it spent ${cost:.4}, of ${budget:.4}"))?;
         match self.benchmarks.iter().find(|tally| tally.acc < floor) {
             Some(Tally { name, acc, .. }) => Err(Reason::BelowFloor(name.clone())
                 .because(format!("its accuracy is {acc:.3}, and must be {floor}"))),

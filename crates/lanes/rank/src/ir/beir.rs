@@ -27,7 +27,7 @@ pub fn read_texts(text: &str) -> Result<Texts, String> {
         let Row { id, title, text } = serde_json::from_str(line).map_err(|error| {
             let problem = error.to_string();
             format!(
-                "line {number}, column {}: {}",
+                "line {number}, column {}: {}. Give one JSON object on each line",
                 error.column(),
                 problem.rsplit_once(" at line").map_or(&*problem, |(what, _)| what)
             )

@@ -25,14 +25,14 @@ impl<'a> Qrels<'a> {
     /// TREC's four columns, or BEIR's three with or without their header.
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let mut rows = rows(text).peekable();
-        let first =
-            rows.peek().map_or(Vec::new(), |(line, _)| line.split_ascii_whitespace().collect());
         let is_header = |line: &str| {
             let last = line.split_ascii_whitespace().last().unwrap_or_default().to_lowercase();
             ["score", "grade", "relevance", "rel", "label"].contains(&&*last)
         };
-        let (is_beir, mut judged) = (first.len() == 3, BTreeMap::<_, BTreeMap<_, _>>::new());
-        rows.next_if(|(line, _)| is_header(line));
+        let header = rows.next_if(|(line, _)| is_header(line));
+        let has_three = |(line, _): &(&str, usize)| line.split_ascii_whitespace().count() == 3;
+        let is_beir = header.iter().chain(rows.peek()).any(has_three);
+        let mut judged = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (line, number) in rows {
             let mut fields = Vec::from_iter(line.split_ascii_whitespace());
             // BEIR's ids may hold spaces.

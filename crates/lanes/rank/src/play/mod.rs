@@ -140,10 +140,20 @@ impl Player {
             _ => (Ok(self.kit.rerank(query, pool)), String::new()),
         };
         progress.finish_task();
-        let order = order::bounded(pool, returned.as_deref().unwrap_or_default());
+        let ids = returned.as_deref().unwrap_or_default();
+        let is_lost =
+            !ids.iter().take(pool.len()).any(|id| pool.iter().any(|candidate| candidate.id == *id));
+        let stray = ids.first().filter(|_| is_lost).map(|id| id.chars().take(80).collect());
+        let order = order::bounded(pool, ids);
         Ok((
             order,
-            Told { question: query.into(), error: returned.err(), prints, ..Told::default() },
+            Told {
+                question: query.into(),
+                error: returned.err(),
+                stray,
+                prints,
+                ..Told::default()
+            },
         ))
     }
 }

@@ -1,0 +1,104 @@
+//! Answers that a careless grader misreads.
+
+use dethrone_bench::read::{choice, number, patch};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::vectors::{cases, graded};
+
+#[test]
+fn every_quirk_of_the_baseline_is_reversed() {
+    assert_eq!(cases("grading_quirks").len(), 18);
+    for case in cases("grading_quirks") {
+        assert_eq!(
+            graded(&case["input"]).1,
+            Some(case["expected"]["correct"] == false),
+            "{}",
+            case["name"]
+        );
+    }
+}
+
+#[test]
+fn a_number_is_what_the_text_settles_on() {
+    let cases = [
+        ("She makes **$18** every day, over 7 days.", Some(18.0)),
+        ("After 3 days, she has 62 apples.", Some(62.0)),
+        ("Answer: After 3 days, she has 62 apples.", Some(62.0)),
+        ("The answer is 62, which is 2 more than 60.", Some(62.0)),
+        ("The answer is 62 because 57 + 5 makes that, not 61.", Some(62.0)),
+        ("The answer is 57 + 5 = 62", Some(62.0)),
+        ("Answer: 16 eggs are laid each day. She sells 9, for 9 * 2 = 18.", Some(18.0)),
+        ("Answer:\n1. She has 16.\n2. She eats 3.\nSo 13 are left.", Some(13.0)),
+        ("#### 1. Find the cost\nIt is 5 * 4 = 20 dollars.", Some(20.0)),
+        ("So she has 62 left.\nCheck: 62 - 5 = 57.", Some(62.0)),
+        ("The total is 62 (57 + 5).", Some(62.0)),
+        ("The answer is 64. Wait, that is wrong. It is 62.", Some(62.0)),
+        ("The answer is 62 minutes, as they wait 5 more.", Some(62.0)),
+        ("**Final Answer**\n\n\\[ \\boxed{\\$1{,}250.50} \\]", Some(1250.5)),
+        ("\\boxed{-\\frac{3}{4}}", Some(-0.75)),
+        ("\\boxed{62 \\text{ square feet each}} for all 3", Some(62.0)),
+        ("It takes 1 1/2 hours", Some(1.5)),
+        ("They meet at 2:00 pm", Some(2.0)),
+        ("The city has 1.5 million people", Some(1_500_000.0)),
+        ("3 + 9 is that many, so the answer is twelve.", Some(12.0)),
+        ("two thousand four hundred and sixty-two", Some(2462.0)),
+        ("From 10-62 degrees, it ends at 62", Some(62.0)),
+        ("It gives off 62 kg of CO2", Some(62.0)),
+        ("答案是62。", Some(62.0)),
+        ("0.5 or 50%", Some(50.0)),
+        ("The answer is 62 or 63.", None),
+        ("That is a hard one.", None),
+        ("1e999", None),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(number(text, &[]), expected, "{text}");
+    }
+    assert_eq!(number("He sold the 3 cars for $62.", &[3.0]), Some(62.0));
+    assert_eq!(number("62 were sold by 5 clerks.", &[5.0]), Some(62.0));
+}
+
+#[test]
+fn a_choice_is_what_the_text_settles_on() {
+    let cases = [
+        ("A noble gas is inert, so C", Some('C')),
+        ("A is correct", Some('A')),
+        ("A) C ⊃ D", Some('A')),
+        ("B. Vitamin C boils at 100 °C", Some('B')),
+        ("A is wrong, and so is D. B is the best, unlike C.", Some('B')),
+        ("The correct answer is (c).", Some('C')),
+        ("The answer is a noble gas: D", Some('D')),
+        ("\\boxed{\\text{D}}", Some('D')),
+        ("It is A. Wait, no: B.", Some('B')),
+        ("A) too small\nB) fits\nC) too large\nD) absurd\nSo I choose B", Some('B')),
+        ("A) one\nB) two\nC) three\nD) four", None),
+        ("A or B", None),
+        ("Answer: A, B, C, D", None),
+        ("The answer is not A.", None),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(choice(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_patch_is_taken_out_of_its_prose() {
+    let diff = "--- a/x.md\n+++ b/x.md\n@@ -1,3 +1,3 @@\n ```\n-a\n+b\n \n";
+    assert_eq!(patch(&format!("Try this:\n```diff\n{diff}```\nIt works.")).as_deref(), Some(diff));
+    assert_eq!(patch(&format!("{diff}\nThat should do it.")).as_deref(), Some(diff));
+    assert_eq!(patch("--- no diff here"), None);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+
+    #[test]
+    fn a_final_statement_outweighs_whatever_came_before(
+        noise in r"([0-9A-Da-d .,:/{}^_$*#=()\\\n−’é-]|answer|wait|frac|boxed|one|million| or ){0,40}",
+        value in -100_000..100_000_i32,
+    ) {
+        _ = (number(&noise, &[]), choice(&noise), patch(&noise));
+        prop_assert_eq!(number(&format!("{noise}\n\nSo the final answer is {value}."), &[]), Some(value.into()));
+        prop_assert_eq!(choice(&format!("{noise}\n\nSo the final answer is B.")), Some('B'));
+    }
+}

@@ -1,0 +1,68 @@
+use clap::Args;
+use dethrone_arena::LEDGER;
+use dethrone_ledger::Store;
+use serde_json::json;
+
+use super::{ContestArgs, table};
+use crate::error::Error;
+use crate::setup::bench::deferred;
+use crate::{epochs, runtime, terminal};
+
+/// Check and grade every proof of an epoch as it now stands, and say who would be paid. It records nothing
+#[derive(Debug, Args)]
+#[command(after_help = "Example: dethrone bench verify --arena my-arena")]
+pub struct VerifyArgs {
+    #[command(flatten)]
+    contest: ContestArgs,
+    /// One that the ledger has yet to settle [default: the open one]
+    #[arg(long, value_name = "N")]
+    epoch: Option<u64>,
+    /// Check quotes as of this time [default: now]
+    #[arg(long, value_name = "UNIX")]
+    at: Option<u64>,
+    /// Print the verdict as one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
+    let (labels, verdict) = runtime::until_interrupted(async {
+        let (_, bench, before) = args.contest.open().await?;
+        let equipped = bench.equip(None).await?;
+        let open =
+            bench.contest.timing.epoch_at(equipped.venue.board.height().await.map_err(deferred)?);
+        let number = args.epoch.unwrap_or(open);
+        if number > open {
+            return Err(Error::Input(format!(
+                "epoch {number} has not begun. The open one is {open}"
+            )));
+        } else if before.last.as_ref().is_some_and(|last| last.epoch >= number) {
+            return Err(Error::Input(format!(
+                "epoch {number} is settled. `dethrone verify` checks it, and `dethrone serve` shows it"
+            )));
+        }
+        let ledger = Store::at(args.contest.arena.root.join(LEDGER));
+        let (past, at) = (
+            epochs::past(&ledger, &before).map_err(Error::Input)?,
+            args.at.unwrap_or_else(epochs::now),
+        );
+        let judged = equipped
+            .validator(None)
+            .judge(number, at, &past, true, &|_, _| Ok(String::new()))
+            .await;
+        let pruned = || {
+            Error::Input(format!(
+                "the node no longer has the state of epoch {number}. Use an archive node"
+            ))
+        };
+        Ok((bench.contest.labels(), judged.map_err(deferred)?.ok_or_else(pruned)?.1))
+    })?;
+    let (report, settled) = (&verdict.report, &verdict.settled);
+    if args.json {
+        let mut document = json!(settled);
+        (document["epoch"], document["nonce"]) = (json!(report.epoch), json!(report.nonce));
+        (document["miners"], document["labels"]) = (json!(report.miners), json!(labels));
+        return terminal::print_json(&document);
+    }
+    terminal::print(&format!("{}\n{}", table::epoch(report, settled), table::labels(&labels)))
+}

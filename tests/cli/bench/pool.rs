@@ -1,0 +1,47 @@
+//! An OpenAI-compatible server on loopback, which answers as a test says.
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::post;
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+pub struct FakePool {
+    pub url: String,
+    /// Each with its `authorization` header added.
+    pub requests: Arc<Mutex<Vec<Value>>>,
+    _runtime: Runtime,
+}
+
+impl FakePool {
+    /// With a status of 0, it never answers.
+    pub fn new(answer: impl Fn(&Value) -> (u16, Value) + Send + Sync + 'static) -> Self {
+        let (runtime, requests) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<Value>>>::default());
+        let (answer, seen) = (Arc::new(answer), requests.clone());
+        let handle = async move |headers: HeaderMap, body: String| {
+            let mut request: Value = body.parse().unwrap();
+            request["authorization"] =
+                json!(headers.get("authorization").map(|key| key.to_str().unwrap()));
+            let (status, reply) = answer(&request);
+            seen.lock().unwrap().push(request);
+            match StatusCode::from_u16(status) {
+                Ok(status) => (status, reply.to_string()),
+                Err(_) => std::future::pending().await,
+            }
+        };
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        runtime.spawn(dethrone_net::serve(listener, Router::new().fallback(post(handle))));
+        Self { url, requests, _runtime: runtime }
+    }
+
+    pub fn setting(&self) -> String {
+        format!("pool = \"{}\"", self.url)
+    }
+}
+
+pub fn said(text: &str, usage: Value) -> (u16, Value) {
+    (200, json!({"choices": [{"message": {"content": text}}], "usage": usage}))
+}
