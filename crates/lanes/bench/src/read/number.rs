@@ -31,6 +31,7 @@ const ASIDES: [&str; 17] = [
     "after", "in", "for", "over", "within", "per", "with", "from", "on", "across", "during",
     "than", "not", "step", "every", "each", "using",
 ];
+const CLOSERS: [&str; 4] = ["because", "since", "as", "or"];
 const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
 const AFTERTHOUGHTS: [&str; 4] = ["check", "checking", "verification", "note"];
 
@@ -84,21 +85,17 @@ fn stated(tokens: &[Token], at: usize) -> Option<usize> {
     tokens.get(place)?.number()?;
     let after = &tokens[place + 1..];
     let units = after.iter().take(MOST_UNITS).take_while(|token| token.is_word()).count();
+    let is_closed = after.iter().take(units + 1).any(|word| word.is_any(&CLOSERS));
     let goes_on = match after.get(units) {
+        _ if is_closed => false,
         Some(Token::Mark('-')) => after.get(units + 1).is_some_and(|next| next.number().is_some()),
         Some(Token::Mark(mark)) => "+*×÷=".contains(*mark),
-        Some(Token::Number(_)) => !after[0].is_any(&["or"]),
+        Some(Token::Number(_)) => true,
         // A heading that is numbered.
         Some(Token::Stop) => {
             tokens[at] == Token::Hashes && after.get(units + 1).is_some_and(Token::is_word)
         }
-        Some(word) => {
-            word.is_word()
-                && !after
-                    .iter()
-                    .take(MOST_UNITS + 1)
-                    .any(|word| word.is_any(&["because", "since", "as"]))
-        }
+        Some(other) => other.is_word(),
         None => false,
     };
     (!goes_on || (tokens[at].is_any(&["boxed"]) && units > 0)).then_some(place)

@@ -106,13 +106,7 @@ fn proofs_and_traces_are_hashed_from_their_parsed_values() {
 fn nonces_match_though_slices_are_our_own() {
     check("slice", 12, |_, input, expected| {
         *expected = expected["nonce"].take();
-        json!(
-            Epoch {
-                number: typed(&input["epoch"]),
-                block_hash: format!("{:0<66}", text(&input["beacon"]))
-            }
-            .nonce()
-        )
+        json!(Epoch { number: typed(&input["epoch"]), block_hash: typed(&input["beacon"]) }.nonce())
     });
 }
 
