@@ -10,7 +10,7 @@ use dethrone_bench::audit::{load, recompute};
 use dethrone_bench::commit::Commit;
 use dethrone_bench::score::{Past, Report, Verdict};
 use dethrone_bench::{Contest, Evidence, Keep};
-use dethrone_chain::{Drawn, Entropy, Local, Outage};
+use dethrone_chain::{Drawn, Local, Outage, now};
 use dethrone_ledger::{Party, Shelf, Store};
 use dethrone_rules::canonical;
 use dethrone_rules::compare::{Difference, differences};
@@ -20,6 +20,9 @@ use crate::setup::bench::Equipped;
 
 /// How long before its record an epoch's quotes may have been checked, in seconds.
 const CLOCK_SLACK: u64 = 24 * 3600;
+
+/// After a longer stop, older epochs are left unsettled.
+const MOST_CAUGHT_UP: u64 = 100;
 
 pub struct BenchStep<'a> {
     pub equipped: &'a Equipped<'a>,
@@ -42,15 +45,14 @@ impl EpochStep for BenchStep<'_> {
         if let Some(folder) = &venue.local {
             let (next, is_time) = folder.next()?;
             if (self.closes.take() && latest().await?.is_none()) || is_time {
-                folder.open(
-                    timing.blocks(timing.epoch_at(next)),
-                    &Local.draw().await.map_err(Outage::of)?.hash,
-                )?;
+                folder.open(timing.blocks(timing.epoch_at(next)), &Local::hash()?)?;
             }
         }
         let Some(latest) = latest().await? else { return Ok(None) };
         let past = past(&self.ledger, before).map_err(Outage)?;
-        for number in last.map_or(latest, |last| last + 1)..=latest {
+        for number in
+            last.map_or(latest, |last| last + 1).max(latest.saturating_sub(MOST_CAUGHT_UP))..=latest
+        {
             let validator = self.equipped.validator(Some(self.notebook(number)));
             let judged = validator.judge(number, now(), &past, number == latest, keep).await?;
             if let Some((evidence, verdict)) = judged {
@@ -145,11 +147,6 @@ pub fn past(store: &Store, before: &Before) -> Result<Past, String> {
     Ok(Past { seating: before.seating, seats: before.seats.clone(), report })
 }
 
-/// In Unix seconds.
-pub fn now() -> u64 {
-    jiff::Timestamp::now().as_second().max(0) as u64
-}
-
 fn settlement(
     contest: &Contest,
     evidence: &Evidence,
@@ -168,6 +165,7 @@ fn settlement(
         beacon: Drawn {
             block: contest.timing.blocks(epoch.number).start,
             hash: epoch.block_hash.clone(),
+            signature: None,
         },
         evidence_sha256,
         report_sha256,

@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+use dethrone_chain::Outage;
+
 use crate::terminal;
 
 #[derive(Debug)]
@@ -14,7 +16,7 @@ pub enum Error {
     Deferred(String),
     /// A check has said no, and why.
     SaidNo,
-    /// A room has failed its checks.
+    /// A room or a mirror has failed its checks.
     Untrusted(String),
     Interrupted,
 }
@@ -30,6 +32,11 @@ impl Error {
         Self::Input(format!(
             "{what} need the cargo feature `{feature}`. Install dethrone with --features {feature}, or from its wheel"
         ))
+    }
+
+    /// Nobody is at fault.
+    pub fn outage(outage: Outage) -> Self {
+        Self::Deferred(format!("DEFERRED: {outage}."))
     }
 
     pub fn words(&self) -> String {

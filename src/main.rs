@@ -1,5 +1,6 @@
 //! The `dethrone` command line.
 
+mod chores;
 mod commands;
 mod config;
 mod epochs;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == keeper::ARGUMENT) {
         return keeper::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
+    dethrone_net::install_tls();
     match Cli::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),

@@ -7,9 +7,9 @@ use dethrone_sandbox::write_files;
 
 use crate::config::{self, Config, Setup};
 use crate::error::Error;
+use crate::examples;
 use crate::lanes::LaneName;
 use crate::terminal::{self, shell_word};
-use crate::{examples, runtime};
 
 /// Start a competition: its settings, a signing key and a ledger. It works at once, offline
 #[derive(Debug, Args)]
@@ -83,7 +83,7 @@ pub fn create(root: &Path, settings: &str) -> Result<(Arena, Config), Error> {
     let arena = Arena::create(root)?;
     arena.adopt(&prepared.contract, &prepared.materials, false)?;
     if let Setup::Bench(bench) = &config.setup {
-        runtime::until_interrupted(bench.begin(&arena.before()?))?;
+        bench.begin(&arena.before()?)?;
     }
     // Last, since this file is what marks the arena as made.
     let path = root.join(CONFIG);

@@ -3,6 +3,7 @@
 mod attest;
 mod bench;
 mod check;
+mod commit;
 mod crown;
 mod deal;
 mod demo;
@@ -11,6 +12,7 @@ mod duel;
 mod explain;
 mod export;
 mod init;
+mod mirror;
 mod new;
 mod operate;
 mod preflight;
@@ -26,6 +28,7 @@ mod serve;
 mod status;
 mod submit;
 mod verify;
+mod weights;
 mod worker;
 
 use clap::Subcommand;
@@ -42,6 +45,7 @@ pub enum Command {
     Digest(digest::DigestArgs),
     Sdk(sdk::SdkArgs),
     Seal(Box<seal::SealArgs>),
+    Commit(commit::CommitArgs),
     Init(init::InitArgs),
     Preflight(preflight::PreflightArgs),
     Submit(submit::SubmitArgs),
@@ -51,6 +55,8 @@ pub enum Command {
     #[command(flatten)]
     Operate(operate::OperateCommand),
     Season(season::SeasonArgs),
+    Weights(weights::WeightsArgs),
+    Mirror(mirror::MirrorArgs),
     Serve(serve::ServeArgs),
     Export(export::ExportArgs),
     Verify(verify::VerifyArgs),
@@ -98,6 +104,9 @@ impl Command {
             Self::Rank(command) => rank::cmd_rank(command),
             Self::Bench(command) => bench::cmd_bench(command),
             Self::Reign(command) => reign::cmd_reign(command),
+            Self::Commit(args) => commit::cmd_commit(args),
+            Self::Weights(args) => weights::cmd_weights(args),
+            Self::Mirror(args) => mirror::cmd_mirror(args),
             Self::Serve(args) => serve::cmd_serve(args),
             Self::Export(args) => export::cmd_export(args),
             Self::Search(command) => search::cmd_search(command),

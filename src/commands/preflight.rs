@@ -12,8 +12,9 @@ use crate::config::{ArenaArgs, Config, Parsed, Prepared, Setup};
 use crate::error::Error;
 use crate::lanes::WithLane;
 use crate::setup::bench::OpenBench;
-use crate::{examples, lanes, runtime, terminal, workers};
+use crate::{chores, examples, lanes, runtime, terminal, workers};
 use dethrone_bench::benchmark::Kind;
+use dethrone_chain::{Source, drand, now};
 
 /// Find every fault that would stop or spoil a competition. Exits with 1 if there is one
 #[derive(Debug, Args)]
@@ -73,6 +74,8 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
         let rooms = findings.passed(config.connect(&prepared.contract))?.flatten();
         runtime::until_interrupted(async {
             let mut faults = Vec::new();
+            let warnings = findings.passed(try_outside(&arena, &config).await)?;
+            warnings.into_iter().flatten().for_each(|warning| findings.add("warning", warning));
             if let Setup::Bench(bench) = &config.setup {
                 findings.passed(try_bench(&arena, bench).await)?;
             } else if config.workers.url.is_some() {
@@ -183,9 +186,39 @@ fn check_workers(present: &[(String, bool)], findings: &mut Findings) {
     }
 }
 
+/// Reaches the node, drand and the Hub, as far as the settings use them, and sends nothing. It returns warnings.
+async fn try_outside(arena: &Arena, config: &Config) -> Result<Vec<String>, Error> {
+    let (chain, mut warnings) = (&config.chain, Vec::new());
+    match chain.entropy.unwrap_or_default() {
+        Source::Local if config.mode == Mode::Official => {
+            warnings.push("the entropy is local, so auditors must trust that you did not choose the tasks. See [chain]".into())
+        }
+        Source::Drand => _ = chain.entropy()?.draw(drand::round_to_reveal(now() - 60)).await?,
+        _ => {}
+    }
+    if chain.entries || config.hub.mirror.is_some() {
+        config.hub.open(None)?.control().await?;
+    }
+    if chain.terms().is_some() {
+        let subnet = chain.subnet(chain.set_weights)?;
+        warnings.extend(chores::unregistered(
+            &subnet.weigh(&arena.reward_by_hotkey(&chain.hotkeys)?).await?,
+        ));
+        let miners = subnet.miners(subnet.height().await?).await?.unwrap_or_default();
+        if let Some(own) =
+            subnet.hotkey().filter(|own| miners.iter().all(|miner| miner.hotkey != *own))
+        {
+            return Err(Error::Input(format!(
+                "{own} is not registered on the subnet, so it cannot set weights"
+            )));
+        }
+    }
+    Ok(warnings)
+}
+
 /// Reaches the board and the host, and whatever else an epoch may need.
 async fn try_bench(arena: &Arena, bench: &OpenBench) -> Result<(), Error> {
-    bench.begin(&arena.before()?).await?;
+    bench.begin(&arena.before()?)?;
     let (equipped, suite) = (bench.equip(None).await?, &bench.contest.suite);
     equipped.venue.board.height().await?;
     equipped.venue.host.control().await?;

@@ -1,17 +1,22 @@
 use clap::{Args, ValueEnum};
-use dethrone_arena::{Arena, Drained, LEDGER, Note, RunOptions};
+use dethrone_arena::{Arena, Contract, Drained, LEDGER, Note, RunOptions, Running};
+use dethrone_chain::Entropy;
 use dethrone_duel::Lane;
 use dethrone_ledger::Store;
 use dethrone_room::{InRooms, Rooms};
 use dethrone_rules::canonical;
 use serde_json::json;
 
+use crate::chores::Chore;
 use crate::config::{ArenaArgs, Config, Setup};
 use crate::epochs::BenchStep;
 use crate::error::Error;
 use crate::lanes::WithLane;
-use crate::setup::bench::{OpenBench, deferred};
+use crate::setup::bench::OpenBench;
 use crate::{runtime, terminal, workers};
+
+/// As the main thread has, since a chore screens entries.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Play the queue, oldest first, and record everything. It can be stopped at any moment
 #[derive(Debug, Args)]
@@ -41,75 +46,129 @@ enum LogFormat {
 }
 
 pub fn cmd_run(args: &RunArgs) -> Result<(), Error> {
-    let (mut arena, config, format) = (args.arena.open()?, args.arena.config()?, args.log_format);
-    arena.log = Box::new(move |note| terminal::note(&format.line(note)));
-    let prepared = config.prepare()?;
-    let contract = &prepared.contract;
-    let options = RunOptions {
-        contract,
-        materials: &prepared.materials,
-        queue: config.queue,
-        drain: args.drain,
-        void_dealt: args.void_dealt,
-    };
-    let run = async {
-        if let Setup::Bench(bench) = &config.setup {
-            return run_epochs(&arena, &config, bench, options).await;
-        }
-        let run = Run { arena: &arena, config: &config, rooms: config.connect(contract)?, options };
-        config.with_lane(&prepared, config.workers.url.is_none(), run).await
-    };
-    let Drained { stuck, .. } = match runtime::until_interrupted(run) {
+    match run(args) {
         // That is how a service is stopped.
-        Err(Error::Interrupted) if !args.drain => return Ok(()),
-        other => other?,
+        Err(Error::Interrupted) if !args.drain => Ok(()),
+        other => other,
+    }
+}
+
+fn run(args: &RunArgs) -> Result<(), Error> {
+    let (arena, config) = open(&args.arena, args.log_format)?;
+    let (prepared, chores) = (config.prepare()?, Chore::of(&config));
+    let (entropy, rooms) = (config.chain.entropy()?, config.connect(&prepared.contract)?);
+    chores.iter().try_for_each(|chore| chore.check(&config))?;
+    if let Setup::Bench(bench) = &config.setup {
+        bench.begin(&arena.before()?)?;
+    }
+    let running = arena.begin(&prepared.contract, &prepared.materials, args.void_dealt)?;
+    let mut went_well = true;
+    for &chore in &chores {
+        if !args.drain {
+            spawn(chore, args)?;
+        } else if chore == Chore::Entries {
+            went_well &= chore.work(&arena, &config, true)?;
+        }
+    }
+    let options = RunOptions { queue: config.queue, drain: args.drain };
+    let run = Run {
+        arena: &arena,
+        config: &config,
+        running: &running,
+        contract: &prepared.contract,
+        entropy: &*entropy,
+        rooms,
+        options,
     };
+    let Drained { stuck, .. } = runtime::until_interrupted(async {
+        match &config.setup {
+            Setup::Bench(bench) => run.epochs(bench).await,
+            _ => config.with_lane(&prepared, config.workers.url.is_none(), run).await,
+        }
+    })?;
+    for chore in chores.into_iter().filter(|chore| *chore != Chore::Entries) {
+        went_well &= chore.work(&arena, &config, true)?;
+    }
     super::status::show(&arena, args.json)?;
-    match stuck {
-        0 => Ok(()),
+    match (stuck, went_well) {
+        (0, true) => Ok(()),
+        (0, false) => Err(Error::Deferred(
+            "DEFERRED: the chain or the Hub failed. `dethrone status` says how.".into(),
+        )),
         _ => Err(Error::Deferred(format!(
             "DEFERRED: {stuck} in the queue cannot play yet. `dethrone status` says why."
         ))),
     }
 }
 
-async fn run_epochs(
-    arena: &Arena,
-    config: &Config,
-    bench: &OpenBench,
-    options: RunOptions<'_>,
-) -> Result<Drained, Error> {
-    let workspace = Arena::workspace(&config.root)?;
-    bench.begin(&arena.before()?).await?;
-    let step = BenchStep {
-        equipped: &bench.equip(Some(workspace.join("collateral"))).await?,
-        ledger: Store::at(config.root.join(LEDGER)),
-        notebooks: workspace.join("epochs"),
-        closes: options.drain.into(),
+fn open(args: &ArenaArgs, format: LogFormat) -> Result<(Arena, Config), Error> {
+    let mut arena = args.open()?;
+    arena.log = Box::new(move |note| terminal::note(&format.line(note)));
+    Ok((arena, args.config()?))
+}
+
+/// A chore that cannot go on ends the run, which must not look healthy without it.
+fn spawn(chore: Chore, args: &RunArgs) -> Result<(), Error> {
+    let (place, format) = (ArenaArgs { root: args.arena.root.clone() }, args.log_format);
+    let work = move || {
+        let worked = std::panic::catch_unwind(|| {
+            open(&place, format).and_then(|(arena, config)| chore.work(&arena, &config, false))
+        });
+        match worked {
+            Ok(Err(Error::Interrupted)) => return,
+            Ok(Err(error)) => _ = error.report(),
+            _ => {}
+        }
+        std::process::exit(2);
     };
-    arena.run_epochs(&step, options).await?.map_err(deferred)?;
-    Ok(Drained { stuck: 0, in_review: 0 })
+    Ok(std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(drop)?)
 }
 
 struct Run<'a> {
     arena: &'a Arena,
     config: &'a Config,
+    running: &'a Running,
+    contract: &'a Contract,
+    entropy: &'a dyn Entropy,
     rooms: Option<Rooms>,
-    options: RunOptions<'a>,
+    options: RunOptions,
+}
+
+impl Run<'_> {
+    async fn epochs(self, bench: &OpenBench) -> Result<Drained, Error> {
+        let (Self { arena, config, running, options, .. }, workspace) =
+            (&self, Arena::workspace(&self.config.root)?);
+        let step = BenchStep {
+            equipped: &bench.equip(Some(&workspace)).await?,
+            ledger: Store::at(config.root.join(LEDGER)),
+            notebooks: workspace.join("epochs"),
+            closes: options.drain.into(),
+        };
+        arena.run_epochs(running, &step, *options).await.map_err(Error::outage)?;
+        Ok(Drained { stuck: 0, in_review: 0 })
+    }
 }
 
 impl WithLane for Run<'_> {
     type Output = Drained;
 
     async fn call(self, lane: impl Lane) -> Result<Drained, Error> {
-        let (Self { arena, config, rooms, options }, entropy) = (self, &dethrone_chain::Local);
+        let Self { arena, config, running, contract, entropy, rooms, options } = self;
         Ok(if let Some(rooms) = rooms {
-            let labels = options.contract.labels.clone();
-            arena.run(&InRooms { lane, rooms, labels }, entropy, options).await?
+            arena
+                .run(
+                    running,
+                    &InRooms { lane, rooms, labels: contract.labels.clone() },
+                    entropy,
+                    options,
+                )
+                .await?
         } else if config.workers.url.is_some() {
-            arena.run(&workers::hand_over(config, arena, lane).await?, entropy, options).await?
+            arena
+                .run(running, &workers::hand_over(config, arena, lane).await?, entropy, options)
+                .await?
         } else {
-            arena.run(&lane, entropy, options).await?
+            arena.run(running, &lane, entropy, options).await?
         })
     }
 }

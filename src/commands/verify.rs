@@ -1,21 +1,28 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
 use clap::Args;
-use dethrone_arena::LEDGER;
 use dethrone_arena::audit::{self, Finding, Known, Report};
-use dethrone_ledger::{MANIFEST, PublicKey};
+use dethrone_arena::{LEDGER, MAX_MIRRORED};
+use dethrone_chain::Got;
+use dethrone_chain::hub::{self, Repo};
+use dethrone_chain::subnet::{Access, Network};
+use dethrone_ledger::{MANIFEST, PublicKey, Store};
 use dethrone_rules::compare::differences;
-use dethrone_sandbox::{Confinement, Sandbox};
+use dethrone_sandbox::{Confinement, Sandbox, Scratch};
 use dethrone_search::Disputed;
 use dethrone_search::upstream::{Checkout, Upstream};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::config::outside::HubSettings;
 use crate::error::Error;
+use crate::setup::hosted::Hosted;
 use crate::terminal::{self, one_line};
 use crate::{input, lanes, runtime};
 
 const FINDINGS_SHOWN: usize = 20;
+const MAX_MIRROR_GIB: u64 = 64;
 
 /// Recompute every crown in a ledger, offline. Exits with 1 on any finding
 #[derive(Debug, Args)]
@@ -23,7 +30,7 @@ const FINDINGS_SHOWN: usize = 20;
     after_help = "Example: dethrone verify my-arena/ledger --checkpoint yesterday.checkpoint"
 )]
 pub struct VerifyArgs {
-    /// A ledger's folder, or a store in the published format
+    /// A ledger's folder, a store in the published format, or a mirror on the Hub, as hf:OWNER/NAME[@REVISION]
     store: PathBuf,
     /// The operator's public key, or a file that holds it
     #[arg(long)]
@@ -34,6 +41,9 @@ pub struct VerifyArgs {
     /// Block hashes, as a JSON object by height
     #[arg(long, value_name = "FILE")]
     chain: Option<PathBuf>,
+    /// Check block hashes against a node instead: finney, test, or a wss:// URL
+    #[arg(long, value_name = "NODE", conflicts_with = "chain")]
+    node: Option<String>,
     /// The contract that you expect: a published store's spec.json, or a ledger's contract.json
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
@@ -51,17 +61,22 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
         input::read_text(path, 1)
             .map(|text| (text.replace("\r\n", "\n").trim().to_owned() + "\n").into_bytes())
     };
-    let known = Known {
+    let mut known = Known {
         key: args.key.as_deref().map(read_key).transpose()?,
         checkpoint: args.checkpoint.as_deref().map(checkpoint).transpose()?,
         chain: args.chain.as_deref().map(|path| input::read_json(path, 256)).transpose()?,
         spec: args.spec.as_deref().map(|path| input::read_json(path, 16)).transpose()?,
     };
-    let inner = args.store.join(LEDGER);
+    let mirror = Hosted::named_by(&args.store).map(|hosted| download(&hosted)).transpose()?;
+    let store = mirror.as_ref().map_or(&*args.store, Scratch::path);
+    let inner = store.join(LEDGER);
     let is_arena = inner.join(MANIFEST).exists()
-        && args.store.join(dethrone_arena::CONFIG).exists()
-        && !args.store.join(MANIFEST).exists();
-    let (root, disputed) = (if is_arena { &inner } else { &args.store }, Disputed::default());
+        && store.join(dethrone_arena::CONFIG).exists()
+        && !store.join(MANIFEST).exists();
+    let (root, disputed) = (if is_arena { &*inner } else { store }, Disputed::default());
+    if let Some(node) = &args.node {
+        known.chain = Some(block_hashes(node, root)?);
+    }
     let checkout = args.upstream.as_deref().map(Checkout::verify).transpose()?;
     let mut report = audit::verify(root, &known, &|lane, materials| {
         lanes::referee(lane, materials, root, &disputed)
@@ -77,6 +92,61 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
         terminal::print(&render(&report))?
     }
     if report.ok { Ok(()) } else { Err(Error::SaidNo) }
+}
+
+fn download(hosted: &Hosted) -> Result<Scratch, Error> {
+    let (hub, repo, scratch) = (
+        HubSettings::default().open(None)?,
+        Repo::Dataset(hosted.repo),
+        Scratch::inside(&std::env::temp_dir())?,
+    );
+    let too_large = || {
+        Error::Input(format!(
+            "{repo} is over the limit of {MAX_MIRROR_GIB} GiB or {MAX_MIRRORED} files. Download it, and give its folder"
+        ))
+    };
+    runtime::until_interrupted(async {
+        let revision = hosted.pin(&*hub, repo).await?;
+        let mut files =
+            match hub.list(repo, &revision, MAX_MIRRORED).await.map_err(Error::outage)? {
+                Got::Found(files) => files,
+                Got::Absent => return Err(hosted.unseen()),
+                Got::TooLarge => return Err(too_large()),
+            };
+        files.retain(|file| Store::is_public(&file.path));
+        if files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.bytes))
+            > MAX_MIRROR_GIB << 30
+        {
+            return Err(too_large());
+        } else if !files.iter().any(|file| file.path == MANIFEST) {
+            return Err(Error::Input(format!(
+                "{repo} is not a ledger, since it has no {MANIFEST}"
+            )));
+        }
+        terminal::note(&format!("Downloading {} files of {repo}@{revision}.", files.len()));
+        hub::fetch(&*hub, repo, &revision, &files, scratch.path())
+            .await
+            .map_err(Error::outage)
+            .map(|()| scratch)
+    })
+}
+
+/// A block that is not final has no hash yet, and so is a finding.
+fn block_hashes(node: &str, root: &Path) -> Result<BTreeMap<u64, String>, Error> {
+    let stated = Store::at(root).json::<Value>("contract.json").unwrap_or_default()["contract"]["subnet"]["network"].take();
+    let (network, node) = match input::word(node) {
+        Ok(network) => (network, None),
+        Err(_) => (serde_json::from_value(stated).unwrap_or(Network::Finney), Some(node)),
+    };
+    let (subnet, heights) =
+        (Access { network, netuid: 0, node, hotkey: None }.open()?, audit::seed_blocks(root)?);
+    runtime::until_interrupted(async {
+        let mut hashes = BTreeMap::new();
+        for &height in heights.range(..=subnet.height().await.map_err(Error::outage)?) {
+            hashes.insert(height, subnet.hash(height).await.map_err(Error::outage)?);
+        }
+        Ok(hashes)
+    })
 }
 
 /// Where the native scorer does not reach an attested number, only upstream can say which is right.

@@ -58,7 +58,7 @@ struct BenchmarkSettings {
 
 impl BenchSettings {
     /// Paths are relative to `root`.
-    pub fn open(&self, root: &Path, mode: Mode) -> Result<OpenBench, Error> {
+    pub fn open(&self, root: &Path, mode: Mode, is_on_chain: bool) -> Result<OpenBench, Error> {
         let opened = self.benchmarks.iter().map(|each| each.open(root));
         let (benchmarks, bank): (Vec<_>, Vec<_>) = opened.collect::<Result<_, _>>()?;
         if benchmarks.is_empty() {
@@ -87,7 +87,7 @@ impl BenchSettings {
             timing: self.timing,
             trust: self.trust.clone(),
             enforce: mode == Mode::Official,
-            late_commits: mode == Mode::Offline,
+            late_commits: mode == Mode::Offline && !is_on_chain,
         };
         contest.check().and(self.seats.check()).map_err(Error::Input)?;
         let grader =
@@ -102,6 +102,8 @@ impl BenchSettings {
             seating: self.seats,
             bank,
             grader,
+            chain: Default::default(),
+            hub: Default::default(),
             board: root.join(self.board.as_deref().unwrap_or(Path::new(BOARD))),
             collateral: TrustArgs {
                 collateral: self.collateral.as_ref().map(|path| root.join(path)),

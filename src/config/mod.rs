@@ -1,6 +1,7 @@
 //! `dethrone.toml`: an arena's settings, and the contract that they come to.
 
 mod bench;
+pub mod outside;
 pub mod parse;
 mod rank;
 mod rooms;
@@ -16,7 +17,6 @@ use dethrone_arena::{
     Arena, CONFIG, Contract, LEDGER, Mode, Promotion, QueueSettings, ReignSettings,
 };
 use dethrone_bundle::Bundle;
-use dethrone_chain::Source;
 use dethrone_duel::{Sides, Terms};
 use dethrone_ledger::{MANIFEST, Shelf, Store};
 use dethrone_rank::{RankLane, SEASON_SHARES};
@@ -38,6 +38,7 @@ use crate::setup::units::{MachineArgs, OpenSuite};
 use crate::setup::{self, SourceArgs};
 use crate::{input, runtime, terminal};
 use bench::BenchSettings;
+use outside::{ChainSettings, HubSettings};
 use rank::RankSettings;
 use rooms::{RoomSettings, RoomSetup};
 use search::SearchSettings;
@@ -64,6 +65,8 @@ struct Written {
     bench: BenchSettings,
     rooms: RoomSettings,
     workers: WorkerSettings,
+    chain: ChainSettings,
+    hub: HubSettings,
     crown: crown::Settings,
     reign: ReignSettings,
     queue: QueueSettings,
@@ -90,6 +93,8 @@ pub struct Config {
     pub machine: MachineArgs,
     pub rooms: Option<RoomSetup>,
     pub workers: WorkerSettings,
+    pub chain: ChainSettings,
+    pub hub: HubSettings,
     /// In a lane of duels.
     pub rule: Option<Rule>,
     /// The split, and the lane's share.
@@ -163,7 +168,12 @@ pub fn template(lane: LaneName) -> String {
             )
         }
     };
-    [include_str!("templates/head.toml"), own, &shared].concat()
+    // An epoch is dealt from its own board.
+    let outside = include_str!("templates/outside.toml").split_inclusive('\n');
+    let outside = String::from_iter(
+        outside.filter(|line| lane != LaneName::Bench || !line.contains("drand")),
+    );
+    [include_str!("templates/head.toml"), own, &shared, &outside].concat()
 }
 
 impl Written {
@@ -217,7 +227,9 @@ impl Written {
             ),
             LaneName::Bench => (
                 "bench",
-                self.bench.open(root, self.mode).map(|open| (None, Setup::Bench(open.into()))),
+                self.bench
+                    .open(root, self.mode, self.chain.entries)
+                    .map(|open| (None, Setup::Bench(open.into()))),
             ),
         };
         opened.map_err(|error| (table, error))
@@ -237,7 +249,7 @@ impl Config {
         for (table, fault) in written.misplaced() {
             tables.entry(table).or_default().push(fault.into());
         }
-        let (rule, setup) = written.open(root).unwrap_or_else(|(table, error)| {
+        let (rule, mut setup) = written.open(root).unwrap_or_else(|(table, error)| {
             tables.entry(table).or_default().push(error.words());
             (None, if written.lane == LaneName::Search { Setup::Search } else { Setup::AtFault })
         });
@@ -250,12 +262,16 @@ impl Config {
             units,
             rooms,
             workers,
+            mut chain,
+            hub,
             mut reign,
             queue,
             ..
         } = written;
-        if let Setup::Bench(bench) = &setup {
+        tables.extend([("chain", chain.settle(root, lane, mode)), ("hub", hub.faults())]);
+        if let Setup::Bench(bench) = &mut setup {
             reign.champions = Some(bench.seating.chain_size);
+            (bench.chain, bench.hub) = (chain.clone(), hub.clone());
         }
         // Only duels of the search lane are played in rooms.
         let duel_mode = if lane == LaneName::Bench { Mode::Offline } else { mode };
@@ -276,6 +292,8 @@ impl Config {
                 .unwrap_or_default(),
             search,
             workers,
+            chain,
+            hub,
             queue,
         };
         for (name, found) in tables {
@@ -325,7 +343,8 @@ impl Config {
             lane: lane.into(),
             mode: self.mode,
             rooms: self.rooms.as_ref().map(RoomSetup::terms).transpose()?,
-            entropy: Source::Local,
+            entropy: self.chain.entropy.unwrap_or_default(),
+            subnet: self.chain.terms(),
             canary: self.canary,
             crown: self.rule,
             seats,

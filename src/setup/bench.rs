@@ -8,13 +8,14 @@ use dethrone_bench::benchmark::Pool;
 use dethrone_bench::play::{Outlet, PatchGrader, Simulated};
 use dethrone_bench::{Artifact, Contest, Prober, Validator};
 use dethrone_bundle::Bundle;
-use dethrone_chain::{Board, Entropy, FolderBoard, FolderHost, Host, Local, Outage};
+use dethrone_chain::{Board, FolderBoard, FolderHost, Host, Local};
 use dethrone_ledger::{Shelf, Store};
 use dethrone_rules::seats::Seating;
 use dethrone_sandbox::{Confinement, Sandbox};
 
 use super::keys;
 use super::rooms::TrustArgs;
+use crate::config::outside::{ChainSettings, HubSettings};
 use crate::config::{ArenaArgs, Setup};
 use crate::error::Error;
 use crate::input;
@@ -29,6 +30,8 @@ pub struct OpenBench {
     pub grader: Option<PatchGrader>,
     pub board: PathBuf,
     pub collateral: TrustArgs,
+    pub chain: ChainSettings,
+    pub hub: HubSettings,
 }
 
 /// Where miners commit and publish.
@@ -77,6 +80,8 @@ impl OpenBench {
                 grader: None,
                 board: args.root.join(BOARD),
                 collateral: TrustArgs::default(),
+                chain: ChainSettings::of(contract.subnet),
+                hub: HubSettings::default(),
             }
         };
         bench.board = board.map_or(bench.board, Into::into);
@@ -84,7 +89,7 @@ impl OpenBench {
     }
 
     /// Opens the first epoch of a board that has yet to have one.
-    pub async fn begin(&self, before: &Before) -> Result<(), Error> {
+    pub fn begin(&self, before: &Before) -> Result<(), Error> {
         let timing = &self.contest.timing;
         match &before.last {
             Some(last) if timing.blocks(last.epoch).start != last.beacon.block => {
@@ -92,19 +97,26 @@ impl OpenBench {
                     "epoch_blocks cannot change once an epoch is settled. Restore it".into(),
                 ))
             }
-            Some(_) => Ok(()),
-            None => Ok(FolderBoard(self.board.clone())
-                .open(timing.blocks(0), &Local.draw().await?.hash)?),
+            None if !self.chain.entries => {
+                Ok(FolderBoard(self.board.clone()).open(timing.blocks(0), &Local::hash()?)?)
+            }
+            _ => Ok(()),
         }
     }
 
-    pub fn venue(&self) -> Venue {
+    /// `cache` is a folder for downloads.
+    pub fn venue(&self, signs: bool, cache: Option<PathBuf>) -> Result<Venue, Error> {
         let board = || FolderBoard(self.board.clone());
-        Venue {
-            board: Box::new(board()),
-            host: Box::new(FolderHost(self.board.clone())),
-            local: Some(board()),
-        }
+        Ok(match self.chain.entries {
+            true => {
+                Venue { board: self.chain.subnet(signs)?, host: self.hub.open(cache)?, local: None }
+            }
+            false => Venue {
+                board: Box::new(board()),
+                host: Box::new(FolderHost(self.board.clone())),
+                local: Some(board()),
+            },
+        })
     }
 
     pub async fn pool(&self) -> Result<OpenPool, Error> {
@@ -119,8 +131,8 @@ impl OpenBench {
         })
     }
 
-    /// `cache` is a folder for collateral.
-    pub async fn equip(&self, cache: Option<PathBuf>) -> Result<Equipped<'_>, Error> {
+    /// Collateral and downloads are kept in `workspace`.
+    pub async fn equip(&self, workspace: Option<&Path>) -> Result<Equipped<'_>, Error> {
         let has_images = !self.contest.trust.images.is_empty();
         let probing = match self.contest.probe {
             Some(_) if self.bank.is_empty() => {
@@ -131,9 +143,16 @@ impl OpenBench {
             Some(_) => Some((Sandbox::open(Confinement::Confined)?, self.pool().await?)),
             None => None,
         };
-        let collateral =
-            has_images.then(|| self.collateral.collateral_source(cache)).transpose()?;
-        Ok(Equipped { bench: self, venue: self.venue(), collateral, probing })
+        let cache = |name| workspace.map(|folder| folder.join(name));
+        let collateral = has_images
+            .then(|| self.collateral.collateral_source(cache("collateral")))
+            .transpose()?;
+        Ok(Equipped {
+            bench: self,
+            venue: self.venue(false, cache("downloads"))?,
+            collateral,
+            probing,
+        })
     }
 }
 
@@ -181,8 +200,4 @@ pub fn read_agent(folder: &Path) -> Result<(Artifact, String), Error> {
 pub fn artifact_of(bundle: &Bundle) -> Artifact {
     let file = |name| bundle.get(name).unwrap_or_default().into();
     Artifact { source: file(Artifact::SOURCE), weights: file(Artifact::WEIGHTS) }
-}
-
-pub fn deferred(outage: Outage) -> Error {
-    Error::Deferred(format!("DEFERRED: {outage}. Nobody is at fault; try again."))
 }

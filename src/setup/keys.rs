@@ -37,6 +37,10 @@ pub fn for_judge(url: &BaseUrl) -> Result<Option<SecretString>, Error> {
     }
 }
 
+pub fn for_hotkey() -> Option<SecretString> {
+    std::env::var("HOTKEY_PASSWORD").ok().map(Into::into)
+}
+
 pub fn for_pool() -> Result<Option<SecretString>, Error> {
     read("POOL_API_KEY")
 }

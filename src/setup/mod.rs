@@ -1,7 +1,9 @@
 //! Where a search duel's questions, search results, rulings and scores come from.
 
 pub mod bench;
-mod keys;
+pub mod entry;
+pub mod hosted;
+pub mod keys;
 pub mod rank;
 pub mod rooms;
 pub mod units;

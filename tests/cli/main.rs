@@ -18,6 +18,7 @@ mod kata;
 mod ledgers;
 mod lifetime;
 mod live;
+mod outside;
 mod questions;
 mod rank;
 mod rooms;

@@ -40,6 +40,19 @@ pub enum Act {
         /// The screening rules that hold it for the operator.
         review: Vec<String>,
         commitment: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        origin: Option<Origin>,
+    },
+    /// A commitment on the chain that did not become an entry.
+    Refusal {
+        entrant: String,
+        origin: Origin,
+        reason: String,
+    },
+    /// Names the block, still to come, whose hash will deal an entry's duel.
+    Schedule {
+        key: String,
+        block: u64,
     },
     Approval {
         key: String,
@@ -115,6 +128,16 @@ pub enum Act {
     Epoch(Settlement),
 }
 
+/// Where on the Hub an entry came from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Origin {
+    pub repo: String,
+    pub revision: String,
+    /// The block of its entrant's commitment, unless the operator submitted it.
+    pub block: Option<u64>,
+}
+
 /// What a round's event adds to its act.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -144,6 +167,8 @@ impl Act {
         match self {
             Self::Contract { .. } => "contract",
             Self::Entry { .. } => "entry",
+            Self::Refusal { .. } => "refusal",
+            Self::Schedule { .. } => "schedule",
             Self::Approval { .. } => "approval",
             Self::Reseal { .. } => "reseal",
             Self::Withdrawal { .. } => "withdrawal",

@@ -6,6 +6,7 @@ use std::time::Duration;
 use dethrone_attest::Policy;
 use dethrone_attest::seal::RoomKey;
 use dethrone_chain::Source;
+use dethrone_chain::subnet::Network;
 use dethrone_duel::Labels;
 use dethrone_rules::canonical;
 use dethrone_rules::crown::Rule;
@@ -27,6 +28,9 @@ pub struct Contract {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rooms: Option<RoomTerms>,
     pub entropy: Source,
+    /// Where entries, blocks or weights are, if any of them is on a chain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subnet: Option<SubnetTerms>,
     /// Verdicts are published, and the crown does not move.
     pub canary: bool,
     /// In a lane of duels.
@@ -61,6 +65,15 @@ pub enum Mode {
     /// Entries play in rooms, which may be development ones.
     Staging,
     Official,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SubnetTerms {
+    pub network: Network,
+    pub netuid: u16,
+    /// Whether its hotkeys' commitments are entries.
+    pub entries: bool,
 }
 
 /// Code never ships without a recorded approval.
@@ -118,6 +131,11 @@ impl Contract {
         }
     }
 
+    /// Which chain and subnet its block numbers are of.
+    pub(crate) fn chain(&self) -> Option<(Network, u16)> {
+        self.subnet.map(|subnet| (subnet.network, subnet.netuid))
+    }
+
     /// The part that a dealt duel cannot outlive a change to.
     pub fn terms(&self) -> String {
         format!("{:?} {} {}", self.mode, self.policy_hash, self.materials_sha256)
@@ -132,6 +150,11 @@ impl Contract {
                 return Err("an arena has rooms exactly when it is not offline".into());
             }
             _ => {}
+        }
+        if self.entropy == Source::Bittensor && self.subnet.is_none() {
+            return Err("entropy from blocks needs a subnet".into());
+        } else if self.entropy == Source::Drand && self.seats.is_some() {
+            return Err("an epoch is dealt from a block, and not from drand".into());
         }
         if self.max_void.is_some_and(|share| !(0.0..1.0).contains(&share)) {
             return Err("max_void must be from 0 to under 1".into());

@@ -156,10 +156,9 @@ fn progress(most: u32, dealt: usize, played: usize) -> Value {
 
 fn queued(entry: &Entry) -> Value {
     let review = if let Some(Hold::Review(rules)) = &entry.hold { Some(rules) } else { None };
-    listed(
-        &entry.submission.party,
-        json!({"block": entry.seq, "state": entry.state(), "review": review, "setback": entry.setback}),
-    )
+    let mut more = json!({"block": entry.seq, "state": entry.state(), "review": review, "setback": entry.setback});
+    entry.entropy_due.iter().for_each(|due| more["entropy_due"] = json!(due));
+    listed(&entry.submission.party, more)
 }
 
 /// The entrant is who is paid, which the published files call a hotkey.

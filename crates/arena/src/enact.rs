@@ -31,7 +31,12 @@ impl State {
     pub fn enact(&mut self, act: &Act, time: &str) -> Checked<Enacted> {
         let due = self.check_due(act)?;
         self.seq += 1;
-        let draft = Enacted::draft(self, act, time);
+        let enacted = self.apply(act, due, Enacted::draft(self, act, time))?;
+        self.schedule_rounds(time);
+        Ok(enacted)
+    }
+
+    fn apply(&mut self, act: &Act, due: Option<Due>, draft: Enacted) -> Checked<Enacted> {
         match act {
             Act::Contract { contract, commitment } => self.adopt(contract, commitment, draft),
             Act::Entry {
@@ -45,6 +50,7 @@ impl State {
                 data,
                 review,
                 commitment,
+                origin,
             } => {
                 self.admits(entrant, fingerprint)
                     .map_err(|why| Difference::new("the entry", why, "admissible"))?;
@@ -52,9 +58,20 @@ impl State {
                     .into_iter()
                     .chain(seal_sha256)
                     .try_for_each(|hash| check_hash(hash))?;
-                let id = Ref::new(&format!("local/{entrant}"), &digest[..40]);
+                let id = match origin {
+                    Some(origin) => self
+                        .answer(entrant, origin)
+                        .map(|()| Ref::new(&origin.repo, &origin.revision))?,
+                    None => Ref::new(&format!("local/{entrant}"), &digest[..40]),
+                };
                 let id =
                     id.map_err(|error| Difference::new("the entry", error.to_string(), "a ref"))?;
+                require(
+                    self.entry(&id.key).is_none(),
+                    "the entry's key",
+                    &id.key,
+                    "no open entry's",
+                )?;
                 let party = Party { id, entrant: entrant.clone(), digest: digest.clone() };
                 let entry = Entry {
                     seq: self.seq,
@@ -67,8 +84,10 @@ impl State {
                         owner: owner.clone(),
                         fingerprint: fingerprint.clone(),
                         is_data: *data,
+                        is_hosted: origin.is_some(),
                     },
                     commitment: self.commit(commitment)?,
+                    entropy_due: None,
                     hold: (!review.is_empty()).then(|| Hold::Review(review.clone())),
                     duel: None,
                     setback: None,
@@ -77,6 +96,15 @@ impl State {
                 self.claim(&entry, true);
                 self.queue.push(entry);
                 Ok(enacted)
+            }
+            Act::Refusal { entrant, origin, reason } => {
+                check_reason(reason)?;
+                require(origin.block.is_some(), "act.origin.block", (), "that of a commitment")?;
+                self.answer(entrant, origin).map(|()| draft.named_after(entrant))
+            }
+            Act::Schedule { key, block } => {
+                self.schedule_block(key, *block)?;
+                Ok(draft.about(self.find(key)?))
             }
             Act::Approval { key } => {
                 let entry = self.find(key)?;
@@ -129,7 +157,7 @@ impl State {
             Act::Void { key, secret, commitment } => {
                 let (commitment, entry) = (self.commit(commitment)?, self.find(key)?);
                 let draft = draft.about(entry).closing(close(entry, secret)?);
-                (entry.duel, entry.commitment) = (None, commitment);
+                (entry.duel, entry.commitment, entry.entropy_due) = (None, commitment, None);
                 let reason = if let Some(Due::Void(reason)) = due { reason } else { "" };
                 // The evaluator is at fault, and would most likely void a fresh deal too.
                 entry.hold =
@@ -250,6 +278,7 @@ impl State {
         }
         self.grace_promised =
             self.grace_promised.max(contract.rooms.as_ref().map_or(0, |rooms| rooms.grace_seconds));
+        self.change_sources(contract);
         (self.contract, self.version) = (Some(contract.clone()), self.version + 1);
         Ok(draft.contract(self.version, contract))
     }
@@ -310,6 +339,7 @@ impl State {
         same("whether it has entropy", &entropy.is_some(), &self.find_ready(key)?.duel.is_none())?;
         if let Some(entropy) = entropy {
             self.check_turn(key)?;
+            self.check_drawn(key, entropy)?;
             self.find(key)?.duel = Some(self.open_duel(key, entropy, &draft.record.finished_at)?);
         }
         let entry = self.find(key)?;
@@ -428,7 +458,7 @@ impl State {
         position.ok_or_else(|| Difference::new("act.key", key, "an open entry's"))
     }
 
-    fn find(&mut self, key: &str) -> Checked<&mut Entry> {
+    pub(crate) fn find(&mut self, key: &str) -> Checked<&mut Entry> {
         self.position(key).map(|at| &mut self.queue[at])
     }
 

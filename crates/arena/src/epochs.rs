@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dethrone_chain::Drawn;
 use dethrone_ledger::Party;
-use dethrone_rules::compare::Difference;
+use dethrone_rules::compare::{Difference, same};
 use dethrone_rules::ids;
 use dethrone_rules::seats::{Attendance, Seating, Seats};
 use serde::{Deserialize, Serialize};
@@ -72,6 +72,7 @@ impl State {
     ) -> Result<Enacted, Box<Difference>> {
         let seating = self.contract.as_ref().and_then(|contract| contract.seats);
         let seating = seating.ok_or_else(|| Difference::new("kind", "epoch", "one of a duel"))?;
+        same("act.beacon.signature", &settlement.beacon.signature, &None)?;
         let (epochs, Settlement { epoch, attendance, entries, .. }) =
             (&mut self.epochs, settlement);
         if let Some(last) = epochs.last.as_ref().filter(|last| last.epoch >= *epoch) {

@@ -186,7 +186,7 @@ impl Enacted {
         self.named_after(&standings.number.to_string())
     }
 
-    fn named_after(mut self, subject: &str) -> Self {
+    pub fn named_after(mut self, subject: &str) -> Self {
         self.record.event_id = ids::event_id(&self.record.kind, self.record.block, subject);
         self.event["event_id"] = json!(self.record.event_id);
         self

@@ -7,10 +7,11 @@ use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
 use dethrone_bundle::{Attachment, Bundle, SEAL};
 use dethrone_duel::Files;
 use dethrone_ledger::{PublicKey, Shelf};
+use dethrone_rules::ids::Ref;
 
 use crate::session::Session;
 use crate::state::{Entry, Hold, State, Submission};
-use crate::{Act, Arena, ArenaError, CONFIG, Contract};
+use crate::{Act, Arena, ArenaError, CONFIG, Contract, Origin};
 
 pub struct Offer<'a> {
     pub entrant: &'a str,
@@ -25,6 +26,9 @@ pub struct Offer<'a> {
     /// The key that entrants are now told to seal to.
     pub room_key: Option<RoomKey>,
     pub owner: Option<PublicKey>,
+    pub origin: Option<Origin>,
+    /// A block that is still to come, for a contract whose entropy is a block's.
+    pub next_block: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -50,6 +54,8 @@ impl Offer<'_> {
             is_data: false,
             room_key: None,
             owner: None,
+            origin: None,
+            next_block: None,
         }
     }
 }
@@ -141,7 +147,17 @@ impl Arena {
         offer: Offer,
         screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
     ) -> Result<Admission, ArenaError> {
-        let Offer { entrant, mut bundle, fingerprint, is_data, room_key, owner, .. } = offer;
+        let Offer {
+            entrant,
+            mut bundle,
+            fingerprint,
+            is_data,
+            room_key,
+            owner,
+            origin,
+            next_block,
+            ..
+        } = offer;
         self.write(|session| {
             if room_key != session.state.room_key() && self.is_running() {
                 return Err(ArenaError::Refused(
@@ -152,6 +168,13 @@ impl Arena {
             self.recall(&mut session.state, &fingerprint)?;
             if let Err(reason) = session.state.admits(entrant, &fingerprint) {
                 return Ok(Admission::Refused(reason));
+            }
+            let key = origin
+                .as_ref()
+                .and_then(|origin| Ref::new(&origin.repo, &origin.revision).ok())
+                .map(|id| id.key);
+            if key.is_some_and(|key| session.state.entry(&key).is_some()) {
+                return Ok(Admission::Refused("that revision is in the queue already".into()));
             }
             let king = session.state.king();
             // An empty throne is about to go to the first entry, whose source is not public yet.
@@ -182,7 +205,11 @@ impl Arena {
                 data: is_data,
                 review,
                 commitment,
+                origin,
             })?;
+            if let Some((block, entry)) = next_block.zip(session.state.queue.last()) {
+                session.schedule(entry.key().into(), block)?;
+            }
             let ahead = session
                 .state
                 .serving_order()

@@ -13,8 +13,12 @@ mod enact;
 mod epochs;
 mod event;
 mod folder;
+mod gate;
 mod intake;
+mod mirror;
 mod note;
+mod outside;
+mod pay;
 mod progress;
 mod promotion;
 mod round;
@@ -32,14 +36,18 @@ use dethrone_duel::OutputError;
 use dethrone_ledger::{KeyError, LedgerError};
 use dethrone_rules::compare::Difference;
 
-pub use act::{Act, reseal_proof};
-pub use contract::{Contract, Mode, Promotion, QueueSettings, ReignSettings, RoomTerms};
+pub use act::{Act, Origin, reseal_proof};
+pub use contract::{
+    Contract, Mode, Promotion, QueueSettings, ReignSettings, RoomTerms, SubnetTerms,
+};
 pub use epochs::{Before, Settlement};
 pub use folder::{Arena, CONFIG, LEDGER, SIGNING_KEY};
+pub use gate::{Fetched, Gate, Pledge, list_entry};
 pub use intake::{Admission, Offer};
+pub use mirror::{MAX_MIRRORED, Mirror, MirrorError};
 pub use note::{Level, Note};
 pub use promotion::{Paid, Shipped, Standings};
-pub use run::{Drained, RunOptions};
+pub use run::{Drained, RunOptions, Running};
 pub use run_epochs::EpochStep;
 pub use state::check_entrant;
 pub use status::{Status, Waiting};

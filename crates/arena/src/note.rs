@@ -59,6 +59,12 @@ impl Note {
                 format!("{challenger} joins the queue")
             }
             Act::Entry { .. } => format!("{challenger} waits for the operator's approval"),
+            Act::Refusal { entrant, origin, reason } => {
+                format!("{}, by {entrant}, is refused: {reason}", origin.repo)
+            }
+            Act::Schedule { block, .. } => {
+                format!("block {block} will deal the duel of {challenger}")
+            }
             Act::Approval { .. } => format!("{challenger} is approved"),
             Act::Reseal { .. } => format!("{challenger} is resealed"),
             Act::Withdrawal { .. } => format!("{challenger} is withdrawn"),

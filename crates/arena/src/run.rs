@@ -17,33 +17,36 @@ use crate::state::{Entry, Hold, State, duel_seed, round_seed};
 use crate::{Act, Arena, ArenaError, Contract, Level, Note, QueueSettings};
 
 const POLL: Duration = Duration::from_millis(200);
+const ENTROPY_POLL: Duration = Duration::from_secs(2);
 const WAIT_AFTER_ERROR: Duration = Duration::from_secs(10);
 
 /// What a deferral says in public when its own words could describe the operator's machine.
 const OWN_FAULT: &str = "the arena could not play the round";
 
-pub struct RunOptions<'a> {
-    pub contract: &'a Contract,
-    pub materials: &'a [u8],
+#[derive(Debug, Clone, Copy)]
+pub struct RunOptions {
     pub queue: QueueSettings,
     /// Stop when nothing is left to play, and on any error.
     pub drain: bool,
-    /// Adopt the contract even if that voids a duel that was paid for.
-    pub void_dealt: bool,
+}
+
+/// The right to run an arena. Nobody else has it until this is dropped.
+pub struct Running {
+    _lock: fs::File,
 }
 
 /// What is left in the queue for the operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Drained {
-    /// Parked, or held up by a stale seal.
+    /// Parked, or held up by a stale seal or a source of entropy.
     pub stuck: usize,
     pub in_review: usize,
 }
 
-struct Run<'a, L, E> {
+struct Run<'a, L> {
     arena: &'a Arena,
     lane: &'a L,
-    entropy: &'a E,
+    entropy: &'a dyn Entropy,
     queue: QueueSettings,
     drain: bool,
     /// The entry that was last deferred, and when to try it again.
@@ -68,15 +71,14 @@ enum After {
 }
 
 impl Arena {
-    /// Returns only if it is told to drain, or cannot start.
+    /// Returns only if it is told to drain.
     pub async fn run(
         &self,
+        _: &Running,
         lane: &impl Lane,
-        entropy: &impl Entropy,
-        options: RunOptions<'_>,
+        entropy: &dyn Entropy,
+        options: RunOptions,
     ) -> Result<Drained, ArenaError> {
-        let _only_run = self.begin_run(&options)?;
-
         let mut run = Run {
             arena: self,
             lane,
@@ -107,13 +109,22 @@ impl Arena {
         }
     }
 
-    /// Returns the lock that keeps a second run out.
-    pub(crate) fn begin_run(&self, options: &RunOptions) -> Result<fs::File, ArenaError> {
-        let only_run = self.claim_the_run()?;
-        self.adopt(options.contract, options.materials, options.void_dealt)?;
-        let message = format!("running under contract {}", options.contract.sha256());
-        (self.log)(&Note::new(Level::Info, "start", message));
-        Ok(only_run)
+    /// Puts `contract` in force. With `void_dealt`, it does so even if that voids a duel that was paid for.
+    pub fn begin(
+        &self,
+        contract: &Contract,
+        materials: &[u8],
+        void_dealt: bool,
+    ) -> Result<Running, ArenaError> {
+        let running = Running { _lock: self.claim_the_run()? };
+        self.adopt(contract, materials, void_dealt)?;
+        self.forget_troubles();
+        (self.log)(&Note::new(
+            Level::Info,
+            "start",
+            format!("running under contract {}", contract.sha256()),
+        ));
+        Ok(running)
     }
 
     pub(crate) fn deferral_path(&self, entry: &Entry) -> std::path::PathBuf {
@@ -121,10 +132,10 @@ impl Arena {
     }
 }
 
-impl<L: Lane, E: Entropy> Run<'_, L, E> {
+impl<L: Lane> Run<'_, L> {
     async fn step(&mut self) -> Result<Turn, ArenaError> {
         match self.arena.write(|session| self.turn(session))? {
-            Turn::Draw(entry) => self.open(&entry).await?,
+            Turn::Draw(entry) => return self.open(&entry).await,
             Turn::Play(bout) => self.play(&bout).await?,
             other => return Ok(other),
         }
@@ -172,26 +183,36 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
         })))
     }
 
-    /// Draws the entropy, and commits to the first deal.
-    async fn open(&mut self, entry: &Entry) -> Result<(), ArenaError> {
-        self.lane.clear().await;
-        let drawn = self.entropy.draw().await;
-        self.arena.write(|session| {
-            let state = &session.state;
-            let Some((entry, king)) =
-                state.next().filter(|next| next.seq == entry.seq).zip(state.king())
-            else {
-                return Ok(());
-            };
-            let entropy = match drawn {
-                Ok(entropy) => entropy,
-                Err(error) => {
-                    return self.defer(
-                        session,
-                        &entry.clone(),
-                        Delay { cause: Cause::Outage, reason: error.to_string() },
-                    );
+    /// Draws the entropy, and commits to the first deal. A source that is down holds up every entry
+    /// alike, so it defers and parks none of them.
+    async fn open(&mut self, entry: &Entry) -> Result<Turn, ArenaError> {
+        let drawn = match (entry.entropy_due, self.entropy) {
+            (Some(due), source) => source.draw(due).await,
+            (None, source) => match source.next_block().await {
+                Ok(Some(block)) => {
+                    return self
+                        .arena
+                        .write(|session| session.schedule(entry.key().into(), block))
+                        .map(|()| Turn::Again);
                 }
+                Ok(None) => source.draw(0).await,
+                Err(outage) => Err(outage),
+            },
+        };
+        self.arena.report("entropy", drawn.as_ref().err());
+        let entropy = match drawn {
+            Ok(Some(entropy)) => entropy,
+            Ok(None) => return Ok(Turn::Wait(Instant::now() + ENTROPY_POLL)),
+            Err(_) if self.drain => return Ok(Turn::Idle(drained(&self.arena.state()?))),
+            Err(_) => return Ok(Turn::Wait(Instant::now() + WAIT_AFTER_ERROR)),
+        };
+        self.lane.clear().await;
+        let dealt = self.arena.write(|session| {
+            let state = &session.state;
+            let is_same =
+                |next: &&Entry| next.seq == entry.seq && next.entropy_due == entry.entropy_due;
+            let Some((entry, king)) = state.next().filter(is_same).zip(state.king()) else {
+                return Ok(());
             };
             let id = ids::duel_id(state.version, &entry.submission.party.id, Some(&king.party.id));
             let deal_sha256 = self
@@ -203,7 +224,8 @@ impl<L: Lane, E: Entropy> Run<'_, L, E> {
                 entropy: Some(entropy),
                 deal_sha256,
             })
-        })
+        });
+        dealt.map(|()| Turn::Again)
     }
 
     /// Plays round after round, for as long as it is this duel's turn.

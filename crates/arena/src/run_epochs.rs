@@ -6,7 +6,7 @@ use dethrone_chain::Outage;
 use dethrone_ledger::{LedgerError, Shelf, compress, sha256};
 use tokio::time::sleep;
 
-use crate::{Act, Arena, ArenaError, Before, RunOptions, Settlement};
+use crate::{Act, Arena, ArenaError, Before, RunOptions, Running, Settlement};
 
 const POLL: Duration = Duration::from_secs(4);
 
@@ -34,20 +34,21 @@ impl Arena {
             .ok_or_else(|| ArenaError::Refused("this is not a bench arena".into()))
     }
 
-    /// Returns only if it is told to drain, or cannot start. An outage defers the epoch.
+    /// Returns only if it is told to drain. An outage defers the epoch.
     pub async fn run_epochs(
         &self,
+        _: &Running,
         step: &impl EpochStep,
-        options: RunOptions<'_>,
-    ) -> Result<Result<(), Outage>, ArenaError> {
-        let (_only_run, mut failures) = (self.begin_run(&options)?, 0);
+        options: RunOptions,
+    ) -> Result<(), Outage> {
+        let mut failures = 0;
         loop {
             let settled = self.settle_next(step).await;
             self.report(TOPIC, settled.as_ref().err());
             failures = if settled.is_ok() { 0 } else { failures + 1 };
             match settled {
                 Ok(true) => {}
-                ended if options.drain => return Ok(ended.map(drop)),
+                ended if options.drain => return ended.map(drop),
                 Ok(false) => sleep(POLL).await,
                 Err(_) => sleep(options.queue.wait(failures).clamp(POLL, LONGEST_WAIT)).await,
             }

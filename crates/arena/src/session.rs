@@ -1,5 +1,6 @@
 //! A turn at writing the ledger. Turns are short, so commands can run while a duel is played.
 
+use dethrone_chain::Source;
 use dethrone_duel::Files;
 use dethrone_ledger::{DERIVED, Lock, Shelf, SigningKey, Writer};
 use jiff::Timestamp;
@@ -58,6 +59,19 @@ impl Session<'_> {
     pub fn record_round(&mut self, act: &Act, detail: &RoundDetail) -> Result<(), ArenaError> {
         self.append(act, Some(detail))?;
         self.settle()
+    }
+
+    /// Gives an entry the block that will deal its duel, if it is to have one and has none.
+    pub fn schedule(&mut self, key: String, block: u64) -> Result<(), ArenaError> {
+        let has_blocks = self
+            .state
+            .contract
+            .as_ref()
+            .is_some_and(|contract| contract.entropy == Source::Bittensor);
+        if has_blocks && self.state.entry(&key).is_some_and(|entry| entry.entropy_due.is_none()) {
+            return self.record(&Act::Schedule { key, block: self.state.earliest_block(block) });
+        }
+        Ok(())
     }
 
     /// For the record that is about to be written.
@@ -123,4 +137,9 @@ impl Session<'_> {
 
 pub(crate) fn published_time(time: Timestamp) -> String {
     format!("{time:.0}")
+}
+
+/// A published time, in Unix seconds.
+pub(crate) fn seconds(time: &str) -> u64 {
+    time.parse::<Timestamp>().map_or(0, |time| time.as_second().max(0) as u64)
 }

@@ -13,12 +13,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::epochs::Epochs;
+use crate::outside::Outside;
 use crate::promotion::Promoted;
 use crate::{Contract, Promotion};
 
 pub(crate) const TOO_MANY_VOID: &str = "too-many-void";
 
-const MAX_OPEN_ENTRIES: usize = 1000;
+pub(crate) const MAX_OPEN_ENTRIES: usize = 1000;
 const MAX_ENTRANT_CHARACTERS: usize = 64;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ pub(crate) struct State {
     pub tries: Tries,
     pub promoted: Promoted,
     pub epochs: Epochs,
+    pub outside: Outside,
     /// What `running.json` says while no duel is under way.
     pub last_duel: Option<Value>,
     /// By fingerprint. A writer holds only the recent ones here, and looks up the rest.
@@ -79,6 +81,8 @@ pub(crate) struct Submission {
     pub owner: Option<String>,
     pub fingerprint: String,
     pub is_data: bool,
+    /// Whether its ref is a repository on the Hub.
+    pub is_hosted: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -102,6 +106,8 @@ pub(crate) struct Entry {
     pub seq: u64,
     pub submission: Submission,
     pub commitment: Commitment,
+    /// The round or block that will deal its duel, under public entropy.
+    pub entropy_due: Option<u64>,
     pub hold: Option<Hold>,
     pub duel: Option<Duel>,
     /// Since it last made progress.

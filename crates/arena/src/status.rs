@@ -166,7 +166,13 @@ impl Arena {
                 format!("round {} of at most {}", duel.rounds.len() + 1, duel.rule.most_units()),
                 "nobody",
             ),
-            _ => ("it is next".into(), "nobody"),
+            _ => match entry.entropy_due {
+                Some(due) => (
+                    format!("it is next, and waits for the entropy of round or block {due}"),
+                    "nobody",
+                ),
+                None => ("it is next".into(), "nobody"),
+            },
         }
     }
 }

@@ -32,7 +32,7 @@ impl Arena {
         // The log has it even if a full disk is the trouble.
         let Some(message) = message else {
             let _ = durable::remove(&path);
-            return (self.log)(&Note::new(Level::Info, topic, "it works again"));
+            return self.tell(topic, "it works again".into());
         };
         (self.log)(&Note::new(Level::Warning, topic, &message));
         let since = known.map_or_else(|| published_time(Timestamp::now()), |known| known.since);
@@ -40,6 +40,16 @@ impl Arena {
         let _ = self
             .ensure_private()
             .map(|()| durable::write_private(&path, &trouble.unwrap_or_default()));
+    }
+
+    /// A new run finds out for itself.
+    pub(crate) fn forget_troubles(&self) {
+        let _ = fs::remove_dir_all(self.private("troubles"));
+    }
+
+    /// For the log alone.
+    pub fn tell(&self, topic: &'static str, message: String) {
+        (self.log)(&Note::new(Level::Info, topic, message));
     }
 
     pub(crate) fn troubles(&self) -> Vec<Trouble> {

@@ -1,14 +1,33 @@
 //! The world outside an arena: public randomness, what miners commit to, and where they publish.
+//!
+//! Each is a trait, with a local default. The real ones are drand, a subtensor node (the feature
+//! `bittensor`) and the Hugging Face Hub (the feature `hub`).
 
 mod board;
+pub mod drand;
 mod entropy;
 mod folder;
 mod host;
+pub mod hub;
+pub mod subnet;
+#[cfg(feature = "bittensor")]
+pub mod subtensor;
 
 pub use board::{BLOCK_SECONDS, Board, Miner, Said};
-pub use entropy::{Drawn, Entropy, EntropyError, Local, Source};
+pub use entropy::{Blocks, Drawn, Entropy, Local, Source};
 pub use folder::{FolderBoard, FolderHost};
 pub use host::{Got, Host};
+
+/// Why a real back end cannot be used at all.
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(
+        "this needs the cargo feature `{0}`. Install dethrone with --features {0}, or from its wheel"
+    )]
+    Lacks(&'static str),
+    #[error("{0}")]
+    Refused(String),
+}
 
 /// A failure that is no miner's fault, and may pass.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -19,4 +38,9 @@ impl Outage {
     pub fn of(cause: impl std::fmt::Display) -> Self {
         Self(cause.to_string())
     }
+}
+
+/// In Unix seconds.
+pub fn now() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
 }

@@ -73,11 +73,7 @@ impl Client {
     }
 
     fn builder(network: Network) -> Result<ClientBuilder, SetupError> {
-        // rustls now prefers a provider with post-quantum key exchange, which needs CMake to build.
-        #[allow(deprecated)]
-        let provider = rustls::crypto::ring::default_provider();
-        // An error only means that a provider is installed already.
-        let _ = provider.clone().install_default();
+        let provider = install_tls();
         // A redirect would carry the key to wherever the server pointed.
         let mut builder = reqwest::Client::builder()
             .redirect(redirect::Policy::none())
@@ -212,6 +208,16 @@ impl std::fmt::Display for BaseUrl {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(self.0.as_str().trim_end_matches('/'))
     }
+}
+
+/// Chooses the cryptography of every TLS client in the process, since a build may hold two kinds.
+pub fn install_tls() -> rustls::crypto::CryptoProvider {
+    // rustls now prefers a provider with post-quantum key exchange, which needs CMake to build.
+    #[allow(deprecated)]
+    let provider = rustls::crypto::ring::default_provider();
+    // An error only means that a provider is installed already.
+    let _ = provider.clone().install_default();
+    provider
 }
 
 /// `Retry-After` is a number of seconds or a date (RFC 9110, section 10.2.3).

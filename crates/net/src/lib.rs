@@ -7,7 +7,9 @@ mod client;
 mod retry;
 mod server;
 
-pub use client::{BaseUrl, Client, Network, Reply, Request, SetupError, TransportError};
+pub use client::{
+    BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, install_tls,
+};
 pub use reqwest::Url;
 pub use retry::{Retry, Setback};
 pub use secrecy::{ExposeSecret, SecretString};

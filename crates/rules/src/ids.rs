@@ -35,9 +35,7 @@ pub enum IdError {
 
 impl Ref {
     pub fn new(repo: &str, revision: &str) -> Result<Self, IdError> {
-        let is_repo =
-            repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
-        if !is_repo || repo.len() > MAX_REPO_CHARACTERS {
+        if !is_repo(repo) {
             return Err(IdError::Repo);
         }
         if !is_hex(revision, 40) {
@@ -83,4 +81,10 @@ pub fn is_hex(text: &str, digits: usize) -> bool {
 pub fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
+
+/// Whether `text` is `owner/name`.
+pub fn is_repo(text: &str) -> bool {
+    text.len() <= MAX_REPO_CHARACTERS
+        && text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
 }

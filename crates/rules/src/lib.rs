@@ -12,3 +12,4 @@ pub mod reign;
 pub mod season;
 pub mod seats;
 pub mod units;
+pub mod weights;

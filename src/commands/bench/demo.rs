@@ -27,7 +27,7 @@ use crate::config::{self, Setup};
 use crate::epochs::BenchStep;
 use crate::error::Error;
 use crate::lanes::LaneName;
-use crate::setup::bench::{BOARD, artifact_of, deferred};
+use crate::setup::bench::{BOARD, artifact_of};
 use crate::{examples, runtime, terminal};
 
 const EPOCHS: u64 = 6;
@@ -66,7 +66,8 @@ pub fn cmd_demo(
         return Err(Error::Input("the bench template is of another lane".into()));
     };
     let (contest, ledger) = (&bench.contest, Store::at(root.join(LEDGER)));
-    let parts = cast(contest)?;
+    let (parts, running) =
+        (cast(contest)?, arena.begin(&prepared.contract, &prepared.materials, false)?);
 
     let played = runtime::until_interrupted(async {
         let (equipped, pool, mut played) =
@@ -98,14 +99,10 @@ pub fn cmd_demo(
                 notebooks: scratch.path().join("notebooks"),
                 closes: Cell::new(false),
             };
-            let options = RunOptions {
-                contract: &prepared.contract,
-                materials: &prepared.materials,
-                queue: config.queue,
-                drain: true,
-                void_dealt: false,
-            };
-            arena.run_epochs(&step, options).await?.map_err(deferred)?;
+            arena
+                .run_epochs(&running, &step, RunOptions { queue: config.queue, drain: true })
+                .await
+                .map_err(Error::outage)?;
             let Some(last) = arena.before()?.last else { continue };
             let report: Report = load(&ledger, &last.report_sha256).map_err(Error::Input)?;
             let settled = before.seats.settle(&before.seating, &last.attendance);

@@ -29,6 +29,9 @@ struct ContestArgs {
     /// The folder where miners commit and publish [default: the arena's]
     #[arg(long, value_name = "DIR")]
     board: Option<PathBuf>,
+    /// In an arena on a chain, your own node [default: the network's public one]
+    #[arg(long, value_name = "URL", env = "DETHRONE_NODE", hide_env_values = true)]
+    node: Option<String>,
 }
 
 pub fn cmd_bench(command: &BenchCommand) -> Result<(), Error> {
@@ -39,12 +42,13 @@ pub fn cmd_bench(command: &BenchCommand) -> Result<(), Error> {
 }
 
 impl ContestArgs {
-    async fn open(&self) -> Result<(Arena, OpenBench, Before), Error> {
+    fn open(&self) -> Result<(Arena, OpenBench, Before), Error> {
         let arena = self.arena.open()?;
-        let bench = OpenBench::of(&self.arena, &arena, self.board.as_deref())?;
+        let mut bench = OpenBench::of(&self.arena, &arena, self.board.as_deref())?;
+        bench.chain.node = self.node.clone().or(bench.chain.node);
         let before = Before { seating: bench.seating, ..arena.before()? };
         if self.board.is_none() && self.arena.root.join(dethrone_arena::CONFIG).exists() {
-            bench.begin(&before).await?;
+            bench.begin(&before)?;
         }
         Ok((arena, bench, before))
     }

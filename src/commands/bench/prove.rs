@@ -8,14 +8,15 @@ use dethrone_bench::quote::Platform;
 use dethrone_bench::read::Question;
 use dethrone_bench::score::{Rejection, Scanner};
 use dethrone_bench::{Artifact, Contest, Epoch, Miner};
-use dethrone_rules::ids::Ref;
+use dethrone_chain::FolderHost;
+use dethrone_rules::ids::is_repo;
 use serde_json::json;
 
 use super::{ContestArgs, table};
 use crate::error::Error;
 use crate::rehearsal::ConfinementArgs;
 use crate::runtime;
-use crate::setup::bench::{OpenBench, deferred, read_agent};
+use crate::setup::bench::{OpenBench, read_agent};
 use crate::terminal::{self, one_line, shell_word};
 
 const FAILURES_SHOWN: usize = 3;
@@ -29,7 +30,10 @@ pub struct ProveArgs {
     /// Who is paid: an SS58 address, or in a local arena any name
     #[arg(long)]
     hotkey: String,
-    /// Where the bundle is published [default: HOTKEY/agent]
+    /// On a chain, the wallet's file of that hotkey. Without it, what must be committed is only printed
+    #[arg(long, value_name = "FILE")]
+    hotkey_file: Option<PathBuf>,
+    /// Where the bundle is published. On the Hub, that needs HF_TOKEN [default: HOTKEY/agent, in a local arena]
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<String>,
     #[command(flatten)]
@@ -61,34 +65,73 @@ enum PlatformName {
 
 pub fn cmd_prove(args: &ProveArgs) -> Result<(), Error> {
     check_entrant(&args.hotkey).map_err(|rule| Error::Input(format!("--hotkey: as {rule}")))?;
-    let repo = args.repo.clone().unwrap_or_else(|| format!("{}/agent", args.hotkey));
-    Ref::new(&repo, &"0".repeat(40)).map_err(|error| Error::Input(format!("--repo: {error}")))?;
-    let (artifact, model_id) = read_agent(&args.agent)?;
-    runtime::until_interrupted(async {
-        let (_, bench, _) = args.contest.open().await?;
-        let (contest, venue) = (&bench.contest, bench.venue());
-        if let Err(Rejection { reason, detail }) =
-            Scanner::new(&contest.suite.benchmarks).scan(&artifact.source, &artifact.weights)
-        {
-            terminal::note(&format!(
-                "{}: validators would reject it as {reason}: {detail}",
-                args.agent.display()
-            ));
-            return Err(Error::SaidNo);
+    let ((artifact, model_id), (_, mut bench, _)) =
+        (read_agent(&args.agent)?, args.contest.open()?);
+    let repo = args
+        .repo
+        .clone()
+        .or_else(|| (!bench.chain.entries).then(|| format!("{}/agent", args.hotkey)));
+    let repo = repo
+        .filter(|repo| is_repo(repo))
+        .ok_or_else(|| Error::Input("give --repo, as owner/name".into()))?;
+    if let Err(Rejection { reason, detail }) =
+        Scanner::new(&bench.contest.suite.benchmarks).scan(&artifact.source, &artifact.weights)
+    {
+        terminal::note(&format!(
+            "{}: validators would reject it as {reason}: {detail}",
+            args.agent.display()
+        ));
+        return Err(Error::SaidNo);
+    }
+    bench.chain.hotkey_file.clone_from(&args.hotkey_file);
+    let (contest, venue) = (&bench.contest, bench.venue(true, None)?);
+    let miner = Miner {
+        contest,
+        board: &*venue.board,
+        host: &*venue.host,
+        hotkey: &args.hotkey,
+        repo: &repo,
+    };
+    let sends = venue.local.is_some() || args.hotkey_file.is_some();
+    let enter = async || {
+        let (commit, revealed) = miner.enter(&artifact, &model_id).await.map_err(Error::outage)?;
+        if revealed.is_none() && sends {
+            venue.board.reveal(&args.hotkey, &commit.to_string()).await.map_err(Error::outage)?;
         }
-        let miner = Miner {
-            contest,
-            board: &*venue.board,
-            host: &*venue.host,
-            hotkey: &args.hotkey,
-            repo: &repo,
-        };
-        let (epoch, is_open) = miner.epoch().await.map_err(deferred)?;
-        let kept = miner.proven(miner.host, &artifact, &epoch).await.map_err(deferred)?;
-        let kept = kept.filter(|kept| !args.again && kept.proof.confined == Some(true));
-        let is_new = kept.is_none();
+        Ok::<_, Error>((commit.to_string(), revealed))
+    };
+    runtime::until_interrupted(async {
+        let (epoch, is_open) = miner.epoch().await.map_err(Error::outage)?;
+        // Nothing is spent on a proof that cannot count.
+        if !contest.late_commits
+            && let (commit, revealed) = enter().await?
+            && revealed.is_none_or(|block| block > contest.last_commit(epoch.number))
+        {
+            if args.json {
+                terminal::print_json(&json!({"commit": commit}))?
+            } else {
+                terminal::print(&format!("{commit}\n"))?
+            }
+            let how =
+                if sends || revealed.is_some() { "" } else { "Send that with `dethrone commit`. " };
+            return Err(Error::Deferred(format!(
+                "DEFERRED: {how}A commit counts from the epoch after its reveal, so nothing was run."
+            )));
+        }
+        // The proof is kept here before it is uploaded, so that an outage cannot lose what was paid for.
+        let own = FolderHost(bench.board.clone());
+        std::fs::create_dir_all(&own.0).map_err(|error| Error::in_file(&own.0, error))?;
+        let kept = miner
+            .proven(&own, &artifact, &epoch)
+            .await?
+            .filter(|kept| !args.again && kept.proof.confined == Some(true));
         let proven = match kept {
-            Some(proven) => proven,
+            Some(proven) => {
+                terminal::note(
+                    "This epoch has a proof of this agent already, so nothing was run. --again runs it.",
+                );
+                proven
+            }
             None if !is_open => {
                 return Err(Error::Deferred(format!(
                     "DEFERRED: it is too late for epoch {}. Try again in the next.",
@@ -97,27 +140,20 @@ pub fn cmd_prove(args: &ProveArgs) -> Result<(), Error> {
             }
             None => run(args, &bench, &artifact, &model_id, &epoch).await?,
         };
-        miner.publish(miner.host, &proven, epoch.number).await.map_err(deferred)?;
-        let (commit, revealed) = miner.enter(&artifact, &model_id).await.map_err(deferred)?;
-        if revealed.is_none() {
-            venue.board.reveal(&args.hotkey, &commit.to_string()).await.map_err(deferred)?;
+        miner.publish(&own, &proven, epoch.number).await?;
+        match miner.proof_commit(&proven).filter(|_| is_open) {
+            Some(text) if sends => {
+                venue.board.say(&args.hotkey, &text).await.map_err(Error::outage)?
+            }
+            Some(text) => terminal::note(&format!(
+                "Commit to the proof now: dethrone commit --plain '{text}'"
+            )),
+            None => {}
         }
-        if let Some(text) = miner.proof_commit(&proven).filter(|_| is_open) {
-            venue.board.say(&args.hotkey, &text).await.map_err(deferred)?;
+        if venue.local.is_none() {
+            miner.publish(miner.host, &proven, epoch.number).await.map_err(Error::outage)?;
         }
-        if !is_new {
-            terminal::note(
-                "This epoch has a proof of this agent already, so nothing was run. --again runs it.",
-            );
-        }
-        if !contest.late_commits
-            && revealed.is_none_or(|block| block > contest.last_commit(epoch.number))
-        {
-            terminal::note(
-                "This proof will not count: a commit counts from the epoch after the one that reveals it.",
-            );
-        }
-        show(args, contest, &epoch, &proven, &commit.to_string())
+        show(args, contest, &epoch, &proven, &enter().await?.0)
     })
 }
 

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::{ContestArgs, table};
 use crate::error::Error;
-use crate::setup::bench::deferred;
 use crate::{epochs, runtime, terminal};
 
 /// Check and grade every proof of an epoch as it now stands, and say who would be paid. It records nothing
@@ -27,10 +26,12 @@ pub struct VerifyArgs {
 
 pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
     let (labels, verdict) = runtime::until_interrupted(async {
-        let (_, bench, before) = args.contest.open().await?;
+        let (_, bench, before) = args.contest.open()?;
         let equipped = bench.equip(None).await?;
-        let open =
-            bench.contest.timing.epoch_at(equipped.venue.board.height().await.map_err(deferred)?);
+        let open = bench
+            .contest
+            .timing
+            .epoch_at(equipped.venue.board.height().await.map_err(Error::outage)?);
         let number = args.epoch.unwrap_or(open);
         if number > open {
             return Err(Error::Input(format!(
@@ -44,7 +45,7 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
         let ledger = Store::at(args.contest.arena.root.join(LEDGER));
         let (past, at) = (
             epochs::past(&ledger, &before).map_err(Error::Input)?,
-            args.at.unwrap_or_else(epochs::now),
+            args.at.unwrap_or_else(dethrone_chain::now),
         );
         let judged = equipped
             .validator(None)
@@ -55,7 +56,7 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
                 "the node no longer has the state of epoch {number}. Use an archive node"
             ))
         };
-        Ok((bench.contest.labels(), judged.map_err(deferred)?.ok_or_else(pruned)?.1))
+        Ok((bench.contest.labels(), judged.map_err(Error::outage)?.ok_or_else(pruned)?.1))
     })?;
     let (report, settled) = (&verdict.report, &verdict.settled);
     if args.json {

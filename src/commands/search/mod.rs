@@ -1,4 +1,5 @@
 mod combine;
+mod datasets;
 mod policy;
 mod questions;
 mod score;

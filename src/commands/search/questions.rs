@@ -19,20 +19,24 @@ pub enum QuestionsCommand {
     Deal(DealArgs),
 }
 
-/// Gather rows from local files into a pool, with its digest and kind
+/// Gather rows from local files, or from upstream's datasets, into a pool, with its digest and kind
 #[derive(Debug, Args)]
 #[command(
     after_help = "Example: dethrone search questions snapshot news.jsonl x=posts.jsonl --out pool.jsonl"
 )]
 pub struct SnapshotArgs {
     /// JSON rows or SQuAD-format JSON. LANE (news, squad, nq or x) is for rows that name none
-    #[arg(value_name = "[LANE=]FILE", required = true)]
+    #[arg(value_name = "[LANE=]FILE", required_unless_present = "hub")]
     files: Vec<String>,
+    /// Download the datasets that upstream's validator uses, from the Hugging Face Hub
+    #[arg(long)]
+    hub: bool,
     /// The new pool, whose meta file is written beside it
     #[arg(long, value_name = "POOL")]
     out: PathBuf,
-    #[arg(long, value_enum, default_value = "development")]
-    kind: KindName,
+    /// [default: upstream-snapshot with --hub alone, or else development]
+    #[arg(long, value_enum)]
+    kind: Option<KindName>,
     /// Where the rows came from [default: the files' names]
     #[arg(long, value_name = "TEXT")]
     source: Option<String>,
@@ -68,7 +72,8 @@ pub fn cmd_questions(command: &QuestionsCommand) -> Result<(), Error> {
 }
 
 fn cmd_snapshot(args: &SnapshotArgs) -> Result<(), Error> {
-    let (mut snapshot, mut names) = (Snapshot::default(), Vec::new());
+    let mut snapshot = Snapshot::default();
+    let mut names = if args.hub { super::datasets::add_all(&mut snapshot)? } else { Vec::new() };
     for file in &args.files {
         let (lane, path) = match file.split_once('=') {
             Some((lane, path)) if LANES.contains(&lane) => (Some(lane), Path::new(path)),
@@ -77,7 +82,7 @@ fn cmd_snapshot(args: &SnapshotArgs) -> Result<(), Error> {
         snapshot
             .add(&input::read_text(path, MAX_SOURCE_MIB)?, lane)
             .map_err(|error| Error::in_file(path, error))?;
-        names.push(path.file_name().unwrap_or_default().to_string_lossy());
+        names.push(path.file_name().unwrap_or_default().to_string_lossy().into());
     }
     if snapshot.repeats > 0 {
         terminal::note(&format!(
@@ -86,8 +91,9 @@ fn cmd_snapshot(args: &SnapshotArgs) -> Result<(), Error> {
         ));
     }
     let kind = match args.kind {
-        KindName::Development => Kind::Development,
-        KindName::UpstreamSnapshot => Kind::UpstreamSnapshot,
+        Some(KindName::UpstreamSnapshot) => Kind::UpstreamSnapshot,
+        None if args.files.is_empty() => Kind::UpstreamSnapshot,
+        Some(KindName::Development) | None => Kind::Development,
     };
     let (rows, meta) =
         snapshot.finish(kind, args.source.clone().unwrap_or_else(|| names.join(", ")))?;

@@ -1,7 +1,7 @@
 //! The bench lane: proving, verifying, and the arena around them.
 
 mod arena;
-mod pool;
+pub mod pool;
 mod reasons;
 mod reign;
 mod runtime;

@@ -1,6 +1,7 @@
 //! Checking a store from its files alone: one of ours, or one in the published format.
 
 mod derived;
+mod entropy;
 mod epochs;
 mod findings;
 mod log;
@@ -18,6 +19,7 @@ use dethrone_ledger::{CHECKPOINT, MANIFEST, Party, PublicKey, Store, part_name};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use entropy::seed_blocks;
 pub use epochs::EpochReferee;
 pub use findings::Finding;
 use findings::Findings;

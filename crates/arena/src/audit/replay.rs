@@ -8,10 +8,10 @@ use dethrone_bundle::{ArchiveLimits, Bundle};
 use dethrone_duel::{Referee, Sides};
 use dethrone_ledger::{Record, Shelf, Store, sha256};
 use dethrone_rules::units::Count;
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::entropy::Draws;
 use super::findings::Place;
 use super::log::Log;
 use super::receipts::{Expected, Seen};
@@ -19,6 +19,7 @@ use super::round::{Exhibits, check_files};
 use super::{Appointed, Known, Referees, Replayed, Summary, derived};
 use crate::act::RoundDetail;
 use crate::event::{Closed, Enacted};
+use crate::session::seconds;
 use crate::state::{State, Submission, round_seed};
 use crate::{Act, Before, Contract, Settlement, cache};
 
@@ -45,13 +46,14 @@ struct Replay<'a> {
     /// Each contract's rooms, by its version less one.
     policies: Vec<Option<Policy>>,
     seen: Arc<Seen>,
+    draws: Draws<'a>,
     /// What the referees of ended duels prove, and what they do not.
     claims: (BTreeSet<String>, BTreeSet<String>),
 }
 
 pub(super) fn audit<'a>(
     log: &mut Log<'a>,
-    known: &Known,
+    known: &'a Known,
     referees: Referees<'a>,
     summary: &mut Summary,
 ) -> Replayed {
@@ -70,6 +72,7 @@ pub(super) fn audit<'a>(
         unproven_reseals: 0,
         policies: Vec::new(),
         seen: Arc::default(),
+        draws: Draws::against(known.chain.as_ref()),
         claims: Default::default(),
     };
     let mut expected = derived::Expected::new(log);
@@ -97,7 +100,7 @@ pub(super) fn audit<'a>(
             );
         }
     }
-    replay.summarise(known, summary);
+    replay.summarise(summary);
     let king = replay.state.as_ref().and_then(State::ruler).cloned();
     Replayed { duels: replay.count("duel"), epochs: replay.count("epoch"), king }
 }
@@ -152,6 +155,11 @@ impl<'a> Replay<'a> {
                 }
             }
             in_event.compare("", &Value::Object(event), &expected_event);
+        }
+        if let Act::Deal { entropy: Some(drawn), .. }
+        | Act::Epoch(Settlement { beacon: drawn, .. }) = &act
+        {
+            self.draws.check(place, state.source(), drawn);
         }
         let store = self.store;
         let source = match &act {
@@ -281,7 +289,7 @@ impl<'a> Replay<'a> {
         self.counts.get(kind).copied().unwrap_or(0)
     }
 
-    fn summarise(&self, known: &Known, summary: &mut Summary) {
+    fn summarise(&self, summary: &mut Summary) {
         let [entries, duels] = ["entry", "duel"].map(|kind| self.count(kind));
         let contract = self.state.as_ref().and_then(|state| state.contract.as_ref());
         let has_duels = contract.is_some_and(|contract| contract.crown.is_some());
@@ -294,9 +302,7 @@ impl<'a> Replay<'a> {
             ]);
         }
         summary.proven.push("The throne, the queue and the shares follow from the records.".into());
-        summary.operators_word.extend(
-            contract.map(|contract| format!("The entropy, which is {}.", contract.entropy.label())),
-        );
+        self.draws.summarise(contract.map(|contract| contract.entropy), summary);
         summary.proven.extend(self.claims.0.iter().cloned());
         summary.operators_word.extend(self.claims.1.iter().cloned());
         self.seen.summarise(summary);
@@ -323,6 +329,7 @@ impl<'a> Replay<'a> {
             (self.count("withdrawal") - self.abandoned, "withdrawal(s) before one"),
             (self.count("vacate") + self.count("retire"), "champion(s) vacated or retired"),
             (self.skipped, "epoch(s) left unsettled"),
+            (self.count("refusal"), "refusal(s) of a commitment"),
             (self.count("ship"), "approval(s) to ship"),
             (self.count("contract").saturating_sub(1), "change(s) of contract"),
         ];
@@ -339,11 +346,6 @@ impl<'a> Replay<'a> {
                 "{} deal(s) cannot be checked until their duel ends and its secret is revealed.",
                 self.deals.len()
             ));
-        }
-        if known.chain.is_some() {
-            summary
-                .notes
-                .push("--chain was not needed, since no entropy came from a chain.".into());
         }
     }
 }
@@ -407,8 +409,4 @@ fn check_source(store: &Store, place: &Place, referee: &dyn Referee, source: &Su
             Err(error) => place.report("the archive", error.to_string(), "an entry"),
         }
     }
-}
-
-fn seconds(time: &str) -> u64 {
-    time.parse::<Timestamp>().map_or(0, |time| time.as_second().max(0) as u64)
 }

@@ -217,6 +217,7 @@ impl Competition {
             mode: Mode::Offline,
             rooms: None,
             entropy: Default::default(),
+            subnet: None,
             canary: false,
             max_void: None,
             promotion: None,
@@ -253,14 +254,9 @@ impl Competition {
 
     pub async fn run(&self, retry_seconds: u32, drain: bool) -> Result<Drained, ArenaError> {
         let queue = QueueSettings { retry_seconds, keep_duels: 2, ..QueueSettings::default() };
-        let options = RunOptions {
-            contract: &self.contract,
-            materials: &self.materials,
-            queue,
-            drain,
-            void_dealt: false,
-        };
-        self.arena.run(&self.lane, &dethrone_chain::Local, options).await
+        let running = self.arena.begin(&self.contract, &self.materials, false)?;
+        let options = RunOptions { queue, drain };
+        self.arena.run(&running, &self.lane, &dethrone_chain::Local, options).await
     }
 
     /// Also checks that the ledger verifies afterwards.

@@ -6,14 +6,13 @@
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use async_trait::async_trait;
 use dethrone_rules::{canonical, ids};
 use serde::{Deserialize, Serialize};
 
 use super::{failed, read, write};
-use crate::{BLOCK_SECONDS, Board, Miner, Outage, Said};
+use crate::{BLOCK_SECONDS, Board, Miner, Outage, Said, now};
 
 const CLOCK: &str = "clock.json";
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -141,8 +140,4 @@ impl Clock {
     fn height(&self) -> u64 {
         self.block.max(self.by_time()).min(self.period.end.saturating_sub(1))
     }
-}
-
-fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
 }

@@ -1,0 +1,207 @@
+//! Copying the ledger to a dataset on the Hub, so that every commit there is a ledger that verifies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dethrone_chain::hub::{FURNITURE, Hub, Repo, Upload};
+use dethrone_chain::{Got, Outage};
+use dethrone_ledger::{CHECKPOINT, DERIVED, MANIFEST, Record, Store, part_name};
+
+use crate::Arena;
+
+/// Files and folders.
+pub const MAX_MIRRORED: usize = 5_000_000;
+
+const FILES_IN_A_COMMIT: usize = 200;
+const MAX_PART_BYTES: u64 = 64 << 20;
+
+pub struct Mirror<'a> {
+    hub: &'a dyn Hub,
+    name: &'a str,
+    /// The last commit that this made. While the dataset is still at it, nothing need be listed.
+    known: Option<Remote>,
+}
+
+struct Remote {
+    revision: String,
+    /// Each file's size.
+    files: BTreeMap<String, u64>,
+    /// The last part of its index, with its number.
+    last_part: Option<(u64, Vec<u8>)>,
+    /// Nothing unless it is known to be ours.
+    checkpoint: Option<Vec<u8>>,
+}
+
+#[derive(Debug)]
+pub enum MirrorError {
+    Outage(Outage),
+    /// Trying again will not help.
+    Refused(String),
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(hub: &'a dyn Hub, name: &'a str) -> Self {
+        Self { hub, name, known: None }
+    }
+
+    /// The dataset's revision, once it holds the ledger as that now is.
+    pub async fn push(&mut self, arena: &Arena) -> Result<String, MirrorError> {
+        let (store, repo) = (&arena.store, Repo::Dataset(self.name));
+        let checkpoint = store.read(CHECKPOINT).ok();
+        if let Some(known) = self
+            .known
+            .as_ref()
+            .filter(|known| known.checkpoint.is_some() && known.checkpoint == checkpoint)
+        {
+            return Ok(known.revision.clone());
+        }
+        arena.state().map_err(|error| MirrorError::Refused(error.to_string()))?;
+        let mut remote = self.remote(store).await?;
+        let (mut loose, mut together) = (BTreeMap::new(), BTreeMap::new());
+        let listed = store.copy(|name, size, content| {
+            if !name.contains('/') {
+                content.read_to_end(together.entry(name.to_owned()).or_insert_with(Vec::new))?;
+            } else if name.starts_with("events/") || remote.files.get(name) != Some(&size) {
+                loose.insert(name.to_owned(), size);
+            }
+            Ok(())
+        });
+        listed.map_err(|error| Outage(format!("cannot read the ledger: {error}")))?;
+
+        // A crash can leave an event that no record names, and that a later one replaces.
+        let added = self.added_events(&remote, &together)?;
+        loose.retain(|name, _| {
+            !name.starts_with("events/") || added.contains(name) || !remote.files.contains_key(name)
+        });
+        together.retain(|name, content| {
+            !name.starts_with("index-") || remote.files.get(name) != Some(&(content.len() as u64))
+        });
+        let head = together
+            .get(DERIVED[4])
+            .and_then(|head| serde_json::from_slice::<serde_json::Value>(head).ok());
+        let signed = together
+            .get(CHECKPOINT)
+            .and_then(|note| dethrone_ledger::Checkpoint::verify(note, &arena.public).ok());
+        let is_settled =
+            head.zip(signed).is_some_and(|(head, signed)| head["seq"] == signed.size());
+
+        // Nothing names these files until the last commit, which holds the index and all that restates it.
+        let loose = Vec::from_iter(loose);
+        for batch in loose.chunks(FILES_IN_A_COMMIT) {
+            let files =
+                batch.iter().map(|(name, _)| (name.clone(), Upload::File(store.root().join(name))));
+            remote.revision =
+                self.hub.commit(repo, Some(&remote.revision), files.collect()).await?;
+            remote.files.extend(batch.iter().cloned());
+        }
+        if !added.is_empty() || remote.checkpoint.as_ref() != together.get(CHECKPOINT) {
+            let files = together
+                .iter()
+                .map(|(name, content)| (name.clone(), Upload::Bytes(content.clone())));
+            remote.revision =
+                self.hub.commit(repo, Some(&remote.revision), files.collect()).await?;
+        }
+        remote
+            .files
+            .extend(together.iter().map(|(name, content)| (name.clone(), content.len() as u64)));
+        let last = remote
+            .last_number()
+            .and_then(|number| Some((number, together.remove(&part_name(number))?)));
+        (remote.last_part, remote.checkpoint) =
+            (last.or(remote.last_part), together.remove(CHECKPOINT).filter(|_| is_settled));
+        Ok(self.known.insert(remote).revision.clone())
+    }
+
+    /// The dataset as it is, which is made if need be.
+    async fn remote(&mut self, store: &Store) -> Result<Remote, MirrorError> {
+        let (hub, repo) = (self.hub, Repo::Dataset(self.name));
+        let unseen = || Outage(format!("the Hub does not show {repo}"));
+        let revision = match hub.pin(repo, "main").await? {
+            Some(revision) => revision,
+            None => {
+                hub.create(repo).await?;
+                hub.pin(repo, "main").await?.ok_or_else(unseen)?
+            }
+        };
+        if let Some(known) = self.known.take().filter(|known| known.revision == revision) {
+            return Ok(known);
+        }
+        let Got::Found(files) = hub.list(repo, &revision, MAX_MIRRORED).await? else {
+            return Err(unseen().into());
+        };
+        let files = BTreeMap::from_iter(files.into_iter().map(|file| (file.path, file.bytes)));
+        if let Some(name) =
+            files.keys().find(|name| !Store::is_public(name) && !FURNITURE.contains(&name.as_str()))
+        {
+            return Err(MirrorError::Refused(format!(
+                "{repo} holds {name}, which is no part of a ledger. Give a new dataset"
+            )));
+        }
+        let read = async |name: &str| {
+            let mut content = Vec::new();
+            let got = hub.download(repo, &revision, name, MAX_PART_BYTES, &mut content).await?;
+            got.found().map(|()| content).ok_or_else(unseen)
+        };
+        let mut remote =
+            Remote { revision: revision.clone(), files, last_part: None, checkpoint: None };
+        if remote.files.contains_key(MANIFEST)
+            && store.read(MANIFEST).ok() != Some(read(MANIFEST).await?)
+        {
+            return Err(self.diverged());
+        } else if let Some(number) = remote.last_number() {
+            remote.last_part = Some((number, read(&part_name(number)).await?));
+            let head = read(DERIVED[4]).await?;
+            remote.checkpoint = Some(read(CHECKPOINT).await?)
+                .filter(|_| store.read(DERIVED[4]).is_ok_and(|ours| ours == head));
+        }
+        Ok(remote)
+    }
+
+    /// The events of the records that the dataset lacks. Each record holds the hash of all before it, so
+    /// the last part vouches for the whole history.
+    fn added_events(
+        &self,
+        remote: &Remote,
+        ours: &BTreeMap<String, Vec<u8>>,
+    ) -> Result<BTreeSet<String>, MirrorError> {
+        let (first, theirs) =
+            remote.last_part.as_ref().map_or((0, &[][..]), |(number, part)| (*number, part));
+        let part = |number| ours.get(&part_name(number)).map(Vec::as_slice);
+        let rest =
+            part(first).unwrap_or_default().strip_prefix(theirs).ok_or_else(|| self.diverged())?;
+        let lines = [rest]
+            .into_iter()
+            .chain((first + 1..).map_while(part))
+            .flat_map(|part| part.split(|&byte| byte == b'\n'));
+        let records = lines.filter_map(|line| serde_json::from_slice::<Record>(line).ok());
+        Ok(records.map(|record| Store::event_name(&record.event_id)).collect())
+    }
+
+    fn diverged(&self) -> MirrorError {
+        MirrorError::Refused(format!(
+            "{} holds a history that this ledger does not continue, so it is left as it is",
+            self.name
+        ))
+    }
+}
+
+impl Remote {
+    fn last_number(&self) -> Option<u64> {
+        self.files
+            .keys()
+            .filter_map(|name| name.strip_prefix("index-")?.strip_suffix(".jsonl")?.parse().ok())
+            .max()
+    }
+}
+
+impl From<Outage> for MirrorError {
+    fn from(outage: Outage) -> Self {
+        Self::Outage(outage)
+    }
+}
+
+impl std::fmt::Display for MirrorError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (Self::Outage(Outage(words)) | Self::Refused(words)) = self;
+        formatter.write_str(words)
+    }
+}

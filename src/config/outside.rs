@@ -1,0 +1,156 @@
+//! The `[chain]` and `[hub]` tables.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use dethrone_arena::{Mode, SubnetTerms};
+use dethrone_chain::drand::{Drand, RELAYS};
+use dethrone_chain::hub::{self, Hub, USUAL_CONTROL};
+use dethrone_chain::subnet::{Access, Network, Subnet};
+use dethrone_chain::{Blocks, Entropy, Local, Source};
+use dethrone_net::BaseUrl;
+use dethrone_rules::ids;
+use serde::Deserialize;
+
+use crate::error::Error;
+use crate::lanes::LaneName;
+use crate::setup::{self, keys};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChainSettings {
+    pub entropy: Option<Source>,
+    drand: Vec<String>,
+    pub network: Option<Network>,
+    pub netuid: Option<u16>,
+    pub node: Option<String>,
+    pub entries: bool,
+    pub set_weights: bool,
+    pub hotkey_file: Option<PathBuf>,
+    resend_blocks: Option<u64>,
+    poll_seconds: Option<u32>,
+    pub hotkeys: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HubSettings {
+    pub mirror: Option<String>,
+    absence_seconds: Option<u64>,
+    control: Option<String>,
+}
+
+impl ChainSettings {
+    /// Those of someone who has only the contract.
+    pub fn of(terms: Option<SubnetTerms>) -> Self {
+        let (network, netuid) = terms.map(|terms| (terms.network, terms.netuid)).unzip();
+        Self {
+            network,
+            netuid,
+            entries: terms.is_some_and(|terms| terms.entries),
+            ..Self::default()
+        }
+    }
+
+    /// Makes its path absolute and its entropy the lane's, and returns its faults.
+    pub fn settle(&mut self, root: &Path, lane: LaneName, mode: Mode) -> Vec<String> {
+        self.hotkey_file = self.hotkey_file.take().map(|path| {
+            match (path.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => root.join(path),
+            }
+        });
+        let own = (lane == LaneName::Bench).then_some(if self.entries {
+            Source::Bittensor
+        } else {
+            Source::Local
+        });
+        let is_other = own.is_some() && self.entropy.is_some() && self.entropy != own;
+        self.entropy = own.or(self.entropy);
+        let needs_subnet =
+            self.entries || self.set_weights || self.entropy == Some(Source::Bittensor);
+        let is_rehearsal =
+            mode != Mode::Official && [LaneName::Search, LaneName::Bench].contains(&lane);
+        let faults = [
+            (is_other, "an epoch is dealt from a block of its own board. Remove `entropy`"),
+            (
+                (needs_subnet || self.network.is_some() || self.netuid.is_some())
+                    && self.terms().is_none(),
+                "give both network and netuid",
+            ),
+            (self.set_weights && self.hotkey_file.is_none(), "set_weights needs a hotkey_file"),
+            (self.set_weights && mode == Mode::Staging, "a staging arena never sets weights"),
+            (
+                self.set_weights && is_rehearsal && self.network == Some(Network::Finney),
+                "this lane's offline scores are a rehearsal, so only an official arena sets weights on finney",
+            ),
+            (self.relays().is_err(), "each of drand's relays is an http:// or https:// URL"),
+            (self.poll_seconds == Some(0), "poll_seconds must be over 0"),
+            (
+                self.hotkeys.values().any(|hotkey| hotkey.len() != 48 || !hotkey.starts_with('5')),
+                "each of hotkeys is an SS58 address: 48 characters, from 5",
+            ),
+        ];
+        faults
+            .into_iter()
+            .filter(|(is_found, _)| *is_found)
+            .map(|(_, fault)| fault.into())
+            .collect()
+    }
+
+    pub fn terms(&self) -> Option<SubnetTerms> {
+        Some(SubnetTerms { network: self.network?, netuid: self.netuid?, entries: self.entries })
+    }
+
+    pub fn resend_blocks(&self) -> u64 {
+        self.resend_blocks.unwrap_or(180)
+    }
+
+    pub fn poll(&self) -> Duration {
+        Duration::from_secs(self.poll_seconds.unwrap_or(60).into())
+    }
+
+    /// It can send only if it `signs`, and has a hotkey file.
+    pub fn subnet(&self, signs: bool) -> Result<Box<dyn Subnet>, Error> {
+        let SubnetTerms { network, netuid, .. } =
+            self.terms().ok_or_else(|| Error::Input("set network and netuid in [chain]".into()))?;
+        let hotkey =
+            self.hotkey_file.as_deref().filter(|_| signs).map(|path| (path, keys::for_hotkey()));
+        Ok(Access { network, netuid, node: self.node.as_deref(), hotkey }.open()?)
+    }
+
+    pub fn entropy(&self) -> Result<Box<dyn Entropy>, Error> {
+        Ok(match self.entropy.unwrap_or_default() {
+            Source::Local => Box::new(Local),
+            Source::Bittensor => Box::new(Blocks(self.subnet(false)?)),
+            Source::Drand => {
+                let relays = self.relays().map_err(|remedy| Error::Input(remedy.into()))?;
+                Box::new(Drand { client: setup::client(&Vec::from_iter(&relays))?, relays })
+            }
+        })
+    }
+
+    fn relays(&self) -> Result<Vec<BaseUrl>, &'static str> {
+        let usual = RELAYS.into_iter().filter(|_| self.drand.is_empty());
+        self.drand.iter().map(String::as_str).chain(usual).map(str::parse).collect()
+    }
+}
+
+impl HubSettings {
+    pub fn faults(&self) -> Vec<String> {
+        let named = self.mirror.iter().chain(&self.control);
+        named
+            .filter(|name| !ids::is_repo(name))
+            .map(|name| format!("{name:?} is not owner/name"))
+            .collect()
+    }
+
+    pub fn absence_seconds(&self) -> u64 {
+        self.absence_seconds.unwrap_or(3600)
+    }
+
+    pub fn open(&self, cache: Option<PathBuf>) -> Result<Box<dyn Hub>, Error> {
+        Ok(hub::open(self.control.as_deref().unwrap_or(USUAL_CONTROL), cache)?)
+    }
+}
