@@ -25,7 +25,7 @@ use dethrone_sandbox::keeper;
 
 /// King-of-the-hill competitions whose verdicts anyone can recompute.
 #[derive(Debug, Parser)]
-#[command(version, after_help = "Start with: dethrone demo")]
+#[command(version, after_help = "Example: dethrone demo")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -39,5 +39,31 @@ fn main() -> ExitCode {
     match Cli::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, CommandFactory};
+
+    use super::Cli;
+
+    fn check_examples(command: &Command, path: &str) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let example =
+            help.lines().find_map(|line| line.strip_prefix("Example: ")).unwrap_or_default();
+        let words =
+            example.find(path).map(|at| example[at..].split([')', '>']).next().unwrap_or_default());
+        let parsed =
+            Cli::command().try_get_matches_from(words.unwrap_or_default().split_whitespace());
+        assert!(parsed.is_ok() || example.contains('"'), "{path}: {example}: {parsed:?}");
+        for inner in command.get_subcommands() {
+            check_examples(inner, &format!("{path} {}", inner.get_name()));
+        }
+    }
+
+    #[test]
+    fn every_command_has_an_example_that_parses() {
+        check_examples(&Cli::command(), "dethrone");
     }
 }

@@ -71,7 +71,9 @@ def serve(descriptor: int) -> None:
         agent = build()
         failure = "raised"
         answer = agent(prompt, channel.call_model)
-        ending = {"answer": "" if answer is None else str(answer)}
+        if answer is None:
+            raise TypeError("the agent returned None")
+        ending = {"answer": str(answer)}
     except BaseException as error:
         traceback.print_exc()
         ending = {failure: f"{type(error).__name__}: {error}"}

@@ -19,7 +19,8 @@ pub struct InitArgs {
     /// The kind of contest
     #[arg(long, value_enum, default_value = "search")]
     lane: LaneName,
-    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For rank, a BEIR folder. For units, a suite. For bench, a folder with gsm8k/ and mmlu/ [default: built in]
+    /// For search, pages and questions, as SQuAD-format JSON or one page a line. For rank, a BEIR folder. For units, a suite.
+    /// For bench, a folder with gsm8k/ and mmlu/ [default: built in]
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
 }

@@ -4,6 +4,7 @@ mod attest;
 mod bench;
 mod check;
 mod commit;
+mod completions;
 mod crown;
 mod deal;
 mod demo;
@@ -75,6 +76,7 @@ pub enum Command {
     Bench(bench::BenchCommand),
     #[command(subcommand)]
     Reign(reign::ReignCommand),
+    Completions(completions::CompletionsArgs),
 }
 
 impl Command {
@@ -104,6 +106,7 @@ impl Command {
             Self::Rank(command) => rank::cmd_rank(command),
             Self::Bench(command) => bench::cmd_bench(command),
             Self::Reign(command) => reign::cmd_reign(command),
+            Self::Completions(args) => completions::cmd_completions(args),
             Self::Commit(args) => commit::cmd_commit(args),
             Self::Weights(args) => weights::cmd_weights(args),
             Self::Mirror(args) => mirror::cmd_mirror(args),

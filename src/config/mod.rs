@@ -6,6 +6,7 @@ pub mod parse;
 mod rank;
 mod rooms;
 mod search;
+mod template;
 mod units;
 mod workers;
 
@@ -42,6 +43,7 @@ use outside::{ChainSettings, HubSettings};
 use rank::RankSettings;
 use rooms::{RoomSettings, RoomSetup};
 use search::SearchSettings;
+pub use template::template;
 use units::UnitsSettings;
 use workers::WorkerSettings;
 
@@ -151,31 +153,6 @@ impl ArenaArgs {
     }
 }
 
-/// What `init` writes.
-pub fn template(lane: LaneName) -> String {
-    let (own, shared) = match (lane, include_str!("templates/shared.toml")) {
-        (LaneName::Search, shared) => (include_str!("templates/search.toml"), shared.into()),
-        (LaneName::Units, shared) => (include_str!("templates/units.toml"), shared.into()),
-        (LaneName::Bench, _) => (include_str!("templates/bench.toml"), String::new()),
-        (LaneName::Rank, shared) => {
-            let shared = shared.replace("[0.4, 0.3, 0.2, 0.1]", &format!("{SEASON_SHARES:?}"));
-            (
-                include_str!("templates/rank.toml"),
-                shared.replace(
-                    "The champions' shares, newest first",
-                    "A season's shares, from first place down",
-                ),
-            )
-        }
-    };
-    // An epoch is dealt from its own board.
-    let outside = include_str!("templates/outside.toml").split_inclusive('\n');
-    let outside = String::from_iter(
-        outside.filter(|line| lane != LaneName::Bench || !line.contains("drand")),
-    );
-    [include_str!("templates/head.toml"), own, &shared, &outside].concat()
-}
-
 impl Written {
     /// Each setting that this lane does not take, with its table.
     fn misplaced(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -246,7 +223,12 @@ impl Config {
     pub fn parse(root: &Path, text: &str) -> Parsed {
         let (written, mut faults) = parse::leniently::<Written>(text);
         let mut tables = BTreeMap::<_, Vec<_>>::new();
-        for (table, fault) in written.misplaced() {
+        // What is misplaced depends on `lane`, which may be one of the faults.
+        for (table, fault) in written.misplaced().filter(|_| {
+            !faults
+                .iter()
+                .any(|fault| fault.contains("`search`, `rank`") && fault.contains("unknown value"))
+        }) {
             tables.entry(table).or_default().push(fault.into());
         }
         let (rule, mut setup) = written.open(root).unwrap_or_else(|(table, error)| {

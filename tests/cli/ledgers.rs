@@ -59,7 +59,10 @@ impl Scratch {
                 let mut exhibit: Value =
                     serde_json::from_slice(&store.evidence(hash.as_str().unwrap()).unwrap())
                         .unwrap();
-                edit_evidence(side, &mut exhibit["units"][0]);
+                exhibit
+                    .pointer_mut("/units/0")
+                    .into_iter()
+                    .for_each(|unit| edit_evidence(side, unit));
                 *hash = writer
                     .files
                     .put(Shelf::Evidence, &compress(exhibit.to_string().as_bytes()))

@@ -49,6 +49,11 @@ impl ContestArgs {
         let before = Before { seating: bench.seating, ..arena.before()? };
         if self.board.is_none() && self.arena.root.join(dethrone_arena::CONFIG).exists() {
             bench.begin(&before)?;
+        } else if !bench.chain.entries && !bench.board.is_dir() {
+            return Err(Error::in_file(
+                &bench.board,
+                "there is no board here. Give --board the operator's board folder",
+            ));
         }
         Ok((arena, bench, before))
     }

@@ -6,7 +6,7 @@ use dethrone_attest::guest::{DSTACK_SOCKET, GuestAgent, TSM_REPORTS};
 use dethrone_bench::prove::{Mishaps, ProveError, Proven, Prover};
 use dethrone_bench::quote::Platform;
 use dethrone_bench::read::Question;
-use dethrone_bench::score::{Rejection, Scanner};
+use dethrone_bench::score::{Examiner, Rejection, Scanner};
 use dethrone_bench::{Artifact, Contest, Epoch, Miner};
 use dethrone_chain::FolderHost;
 use dethrone_rules::ids::is_repo;
@@ -64,7 +64,7 @@ enum PlatformName {
 }
 
 pub fn cmd_prove(args: &ProveArgs) -> Result<(), Error> {
-    check_entrant(&args.hotkey).map_err(|rule| Error::Input(format!("--hotkey: as {rule}")))?;
+    check_entrant(&args.hotkey).map_err(|rule| Error::Input(format!("--hotkey: {rule}")))?;
     let ((artifact, model_id), (_, mut bench, _)) =
         (read_agent(&args.agent)?, args.contest.open()?);
     let repo = args
@@ -74,6 +74,12 @@ pub fn cmd_prove(args: &ProveArgs) -> Result<(), Error> {
     let repo = repo
         .filter(|repo| is_repo(repo))
         .ok_or_else(|| Error::Input("give --repo, as owner/name".into()))?;
+    if !bench.chain.entries && !repo.starts_with(&format!("{}/", args.hotkey)) {
+        return Err(Error::Input(format!(
+            "--repo: on a local board, its owner is the hotkey: {}/NAME",
+            args.hotkey
+        )));
+    }
     if let Err(Rejection { reason, detail }) =
         Scanner::new(&bench.contest.suite.benchmarks).scan(&artifact.source, &artifact.weights)
     {
@@ -229,6 +235,11 @@ fn show(
         (result, question.grade(&question.read(&result.answer)))
     });
     let graded = Vec::from_iter(graded);
+    if let Err(Rejection { reason, detail }) =
+        Examiner::new(contest, epoch, 0).foresee(proof, &proven.trace)
+    {
+        terminal::note(&format!("warning: validators will reject it as {reason}: {detail}"));
+    }
     if args.json {
         let results = graded.iter().map(|(result, right)| json!({"task_id": result.task_id, "answer": result.answer, "right": right}));
         return terminal::print_json(&json!({

@@ -7,7 +7,7 @@ use super::{ContestArgs, table};
 use crate::error::Error;
 use crate::{epochs, runtime, terminal};
 
-/// Check and grade every proof of an epoch as it now stands, and say who would be paid. It records nothing
+/// Check and grade every proof of an epoch as it now stands, and say who would be paid. It records nothing, though any probes call the pool
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone bench verify --arena my-arena")]
 pub struct VerifyArgs {
@@ -56,7 +56,15 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
                 "the node no longer has the state of epoch {number}. Use an archive node"
             ))
         };
-        Ok((bench.contest.labels(), judged.map_err(Error::outage)?.ok_or_else(pruned)?.1))
+        let mut labels = bench.contest.labels();
+        labels.extend(
+            bench
+                .contest
+                .scoring
+                .accumulate
+                .then(|| ("figures".into(), "pooled over each artifact's epochs".into())),
+        );
+        Ok((labels, judged.map_err(Error::outage)?.ok_or_else(pruned)?.1))
     })?;
     let (report, settled) = (&verdict.report, &verdict.settled);
     if args.json {

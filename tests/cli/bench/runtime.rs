@@ -59,7 +59,10 @@ def build_agent(weights):
     assert!((number(&proof["total_cost_usd"]) - 16.0 * (0.00045 + 0.021)).abs() < 1e-12);
     let mut request = pool.requests.lock().unwrap()[0].clone();
     assert_eq!(request["messages"].take()[0]["content"], "Be brief.");
-    let expected = json!({"model": "small", "messages": null, "max_tokens": 4096, "temperature": 0.0, "stop": ["x"], "authorization": format!("Bearer {KEY}")});
+    let expected = json!({
+        "model": "small", "messages": null, "max_tokens": 4096, "temperature": 0.0, "stop": ["x"],
+        "authorization": format!("Bearer {KEY}"),
+    });
     assert_eq!(request, expected);
     assert_eq!(bench.proven("me", 0).trace[0].earlier[0].content, "Be brief.");
     assert!(!bench.0.text_under("a").contains(KEY));

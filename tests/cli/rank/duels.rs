@@ -267,7 +267,11 @@ fn real_judgments_are_measured_as_trec_eval_does() {
 #[ignore = "needs numpy, in the Python that PYTHON_WITH_PACKAGES names"]
 fn numpy_works_once_the_operator_allows_it() {
     let scratch = with_collection();
-    scratch.write("np.py", "import numpy as np\ndef rank(q, cs, *, limit): return np.array([c.id for c in cs])[np.argsort(np.eye(3) @ [len(c.summary) for c in cs])]");
+    scratch.write(
+        "np.py",
+        "import numpy as np\ndef rank(q, cs, *, limit): \
+         return np.array([c.id for c in cs])[np.argsort(np.eye(3) @ [len(c.summary) for c in cs])]",
+    );
     let python = std::path::PathBuf::from(std::env::var("PYTHON_WITH_PACKAGES").unwrap());
     let failures = [&[][..], &["--packages", "numpy"]].map(|more| {
         let mut command = scratch.command(

@@ -20,7 +20,8 @@ fn with_collection() -> Scratch {
     let document = |topic, extra: usize| json!({"_id": format!("d{topic}-{extra}"), "title": format!("topic{topic}"), "text": "filler ".repeat(extra)});
     scratch
         .write("beir/corpus.jsonl", each(&|topic| String::from_iter((0..3).map(|extra| format!("{}\n", document(topic, extra))))))
-        .write("beir/queries.jsonl", each(&|topic| format!("{}\n", json!({"_id": format!("q{topic}"), "text": format!("a secret question that is about topic{topic}")}))))
+        .write("beir/queries.jsonl", each(&|topic| format!("{}\n", json!({"_id": format!("q{topic}"), "text": format!("a secret question that is about \
+            topic{topic}")}))))
         .write("beir/qrels/dev.tsv", format!("query-id\tcorpus-id\tscore\n{}", each(&|topic| format!("q{topic}\td{topic}-0\t1\n"))))
         .write("first.run", each(&|topic| String::from_iter((0..3).map(|extra| format!("q{topic} Q0 d{topic}-{extra} 1 {extra} host\n")))))
         .write("shortest.py", SHORTEST);

@@ -12,7 +12,7 @@ use dethrone_rules::{canonical, ids};
 use serde::{Deserialize, Serialize};
 
 use super::{failed, read, write};
-use crate::{BLOCK_SECONDS, Board, Miner, Outage, Said, now};
+use crate::{BLOCK_SECONDS, Board, Got, Miner, Outage, Said, now};
 
 const CLOCK: &str = "clock.json";
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -61,11 +61,20 @@ impl FolderBoard {
         clock.map_err(|error| failed("read", &path, error))
     }
 
-    /// A file that cannot be understood holds no commitment, as on the chain.
+    /// Its writers are trusted, so a damaged file holds up the epoch and costs its miner nothing.
     fn miner(&self, hotkey: &str) -> Result<Miner, Outage> {
-        let file = read(&self.0, &format!("miners/{hotkey}.json"), MAX_FILE_BYTES)?;
-        let miner = file.found().and_then(|bytes| serde_json::from_slice(bytes).ok());
-        Ok(Miner { hotkey: hotkey.into(), ..miner.unwrap_or_default() })
+        let name = format!("miners/{hotkey}.json");
+        let damaged = |cause: &str| {
+            failed("read", &self.0.join(&name), format!("{cause}. Mend or delete it"))
+        };
+        let miner = match read(&self.0, &name, MAX_FILE_BYTES)? {
+            Got::Found(bytes) => {
+                serde_json::from_slice(&bytes).map_err(|error| damaged(&error.to_string()))?
+            }
+            Got::Absent => Miner::default(),
+            Got::TooLarge => return Err(damaged("it is too large")),
+        };
+        Ok(Miner { hotkey: hotkey.into(), ..miner })
     }
 
     fn change(&self, hotkey: &str, how: impl FnOnce(&mut Miner, &mut Clock)) -> Result<(), Outage> {

@@ -97,7 +97,7 @@ async fn real_hub_serves_a_small_model_by_name() {
         panic!("it was not listed")
     };
     files.retain(|file| ["config.json", "model.safetensors"].contains(&&*file.path));
-    assert!(files.iter().any(|file| file.sha256.is_some()), "{files:?}");
+    assert!(files.iter().any(|file| file.bytes > 40 << 20), "{files:?}");
     hub::fetch(&*hub, Repo::Model(name), &revision, &files, folder.path()).await.unwrap();
     assert!(
         std::fs::read_to_string(folder.path().join("config.json")).unwrap().contains("resnet18")

@@ -53,6 +53,9 @@ impl Benchmark for Mmlu {
                     "line {line}: it has {count} cells, and needs a question, four options and a letter"
                 ));
             };
+            if text.is_empty() {
+                return Err(format!("line {line}: its question is empty"));
+            }
             let gold = LETTERS.iter().position(|gold| gold.eq_ignore_ascii_case(letter));
             let gold =
                 gold.ok_or_else(|| format!("line {line}: its last cell is not A, B, C or D"))?;

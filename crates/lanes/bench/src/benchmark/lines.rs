@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Benchmark, Kind, Task};
+use crate::read::numbers;
 
 pub struct Gsm8k;
 
@@ -45,9 +46,13 @@ impl Benchmark for Gsm8k {
 
     fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, String> {
         rows(text, |Problem { question, answer }, row| {
-            let gold = answer.rsplit_once("####").map(|(_, gold)| gold.trim().replace(',', ""));
-            let gold = gold.filter(|gold| gold.parse().is_ok_and(f64::is_finite));
-            let gold = gold.ok_or("its answer does not end in #### and a number")?;
+            let written = answer.rsplit_once("####").map_or("", |(_, gold)| gold.trim());
+            let gold = written.replace(',', "");
+            if !gold.parse().is_ok_and(|gold: f64| numbers(written) == [gold]) {
+                return Err("its answer does not end in #### and a number, such as 1,250.5");
+            } else if question.trim().is_empty() {
+                return Err("its question is empty");
+            }
             Ok(sum(format!("gsm8k-{}", first_row + row), &question, gold))
         })
     }
@@ -99,6 +104,9 @@ fn rows<T: DeserializeOwned>(
     text: &str,
     task: impl Fn(T, usize) -> Result<Task, &'static str>,
 ) -> Result<Vec<Task>, String> {
+    if text.trim_start().starts_with('[') {
+        return Err("line 1: it is a JSON list. Give one JSON object on each line".into());
+    }
     let (mut stream, mut tasks) =
         (serde_json::Deserializer::from_str(text).into_iter(), Vec::new());
     while let Some(row) = stream.next() {

@@ -4,7 +4,7 @@ mod choice;
 pub mod generated;
 mod lines;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use dethrone_rules::deal::Dealer;
 use serde::{Deserialize, Serialize};
@@ -75,6 +75,9 @@ impl Pool {
                 return Err(format!("{name}: {} is over the limit of {most} KiB", task.id));
             }
         }
+        // A repeated question could be both scored and held out.
+        let mut prompts = HashSet::new();
+        tasks.retain(|task| prompts.insert(task.prompt.clone()));
         Ok(Self {
             name: benchmark.name().into(),
             origin: format!("{} tasks", benchmark.title()),

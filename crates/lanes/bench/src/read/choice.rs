@@ -1,20 +1,33 @@
 //! The letter, from A to D, that a text settles on.
 
-use super::lex::{Token, lex};
+use super::lex::{Token, lex, spoken};
 use super::number::{last_thought, past_label};
 
 /// After "A", one of these shows that it is no article.
 const AFTER_LETTER: [&str; 12] =
     ["is", "and", "or", "because", "since", "as", "was", "seems", "looks", "fits", "would", "must"];
-const DENIALS: [&str; 9] =
-    ["not", "isn't", "nor", "neither", "than", "except", "eliminate", "out", "vitamin"];
+const DENIALS: [&str; 12] = [
+    "not",
+    "isn't",
+    "isn’t",
+    "nor",
+    "neither",
+    "than",
+    "over",
+    "unlike",
+    "except",
+    "eliminate",
+    "out",
+    "vitamin",
+];
 const WRONG: [&str; 5] = ["wrong", "incorrect", "not", "false", "too"];
 const RIGHT: [&str; 4] = ["correct", "right", "best", "answer"];
 
 /// The last letter that it states as its answer; or else the one that it opens with; or else the
 /// last that it does not rule out.
 pub fn choice(text: &str) -> Option<char> {
-    let mut tokens = lex(text);
+    let text = spoken(text);
+    let mut tokens = lex(&text);
     tokens.retain(|token| !matches!(token, Token::Bold | Token::Mark('*' | '\'')));
     let has_capital = (0..tokens.len()).any(|at| letter(&tokens, at, false).is_some());
     let start = last_thought(&tokens, |at| letter(&tokens, at, !has_capital).is_some());
@@ -22,7 +35,18 @@ pub fn choice(text: &str) -> Option<char> {
     let named =
         Vec::from_iter((0..tokens.len()).filter(|&at| letter(tokens, at, !has_capital).is_some()));
 
-    let labelled = |at| past_label(tokens, at).filter(|&at| letter(tokens, at, true).is_some());
+    // "Answer choice D refers to" only discusses an option.
+    let is_subject = |label: usize, at: usize| {
+        tokens[label].is_any(&["answer"])
+            && tokens[label + 1..at].iter().all(|link| link.is_any(&["option", "choice"]))
+            && tokens
+                .get(at + 1)
+                .is_some_and(|next| next.is_word() && !next.is_any(&["because", "since", "as"]))
+    };
+    let labelled = |label| {
+        past_label(tokens, label)
+            .filter(|&at| letter(tokens, at, true).is_some() && !is_subject(label, at))
+    };
     let stated = (0..tokens.len()).rev().find_map(labelled);
     let praised = || named.iter().copied().rfind(|&at| is_called(tokens, at, &RIGHT));
     let opening = || {

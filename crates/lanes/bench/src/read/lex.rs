@@ -1,5 +1,7 @@
 //! Text as words, numbers and marks, with Markdown's and LaTeX's dressing taken off.
 
+use std::borrow::Cow;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Token<'a> {
     Word(&'a str),
@@ -38,9 +40,24 @@ impl Token<'_> {
     }
 }
 
+/// What follows any private reasoning.
+pub fn spoken(text: &str) -> Cow<'_, str> {
+    let after = text.rfind("</think>").map(|at| &text[at + "</think>".len()..]);
+    narrow(after.filter(|after| !after.trim().is_empty()).unwrap_or(text))
+}
+
+/// With full-width letters, digits and marks as ASCII.
+fn narrow(text: &str) -> Cow<'_, str> {
+    let ascii = |each: char| match each {
+        '！'..='～' => char::from((u32::from(each) - 0xFEE0) as u8),
+        _ => each,
+    };
+    if text.is_ascii() { text.into() } else { text.chars().map(ascii).collect() }
+}
+
 /// Every number that is written in digits.
 pub fn numbers(text: &str) -> Vec<f64> {
-    lex(text).iter().filter_map(Token::number).collect()
+    lex(&narrow(text)).iter().filter_map(Token::number).collect()
 }
 
 pub fn lex(text: &str) -> Vec<Token<'_>> {
@@ -126,7 +143,7 @@ fn negative(text: &str) -> Valued<'_> {
     quantity(bare).or_else(|| stacked_fraction(bare)).map(|(value, rest)| (-value, rest))
 }
 
-/// A decimal, a fraction, a mixed number or a time of day.
+/// A decimal, a fraction, a mixed number, a time of day, or thousands as in `62k`.
 fn quantity(text: &str) -> Valued<'_> {
     let (value, rest) = decimal(text)?;
     let over = |top: f64, rest| {
@@ -143,7 +160,12 @@ fn quantity(text: &str) -> Valued<'_> {
         let minutes = minutes.parse::<f64>().ok().filter(|_| minutes.len() == 2)?;
         Some((value + minutes / 60.0, rest))
     };
-    over(value, rest).or_else(mixed).or_else(time).or(Some((value, rest)))
+    let thousands = || {
+        let rest =
+            rest.strip_prefix('k').filter(|rest| !rest.starts_with(char::is_alphanumeric))?;
+        Some((value * 1000.0, rest))
+    };
+    over(value, rest).or_else(mixed).or_else(time).or_else(thousands).or(Some((value, rest)))
 }
 
 fn decimal(text: &str) -> Valued<'_> {

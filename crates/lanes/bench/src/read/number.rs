@@ -1,7 +1,7 @@
 //! The number that a text settles on.
 
 use super::is_near;
-use super::lex::{Token, lex};
+use super::lex::{Token, lex, spoken};
 use super::spelled::spell_out;
 
 /// What may stand between "answer" and the answer.
@@ -32,6 +32,10 @@ const ASIDES: [&str; 17] = [
     "than", "not", "step", "every", "each", "using",
 ];
 const CLOSERS: [&str; 4] = ["because", "since", "as", "or"];
+const DENIALS: [&str; 3] = ["not", "isn't", "isn’t"];
+/// After a number, these open a clause that only explains it; and these draw a conclusion.
+const CLAUSES: [&str; 5] = ["since", "because", "when", "while", "out"];
+const THEREFORE: [&str; 5] = ["so", "therefore", "thus", "hence", "then"];
 const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
 const AFTERTHOUGHTS: [&str; 4] = ["check", "checking", "verification", "note"];
 
@@ -42,13 +46,15 @@ const MOST_UNITS: usize = 2;
 /// The last answer that it states as such, or else what its last sentence comes to. `givens` are the
 /// numbers in the question, which a conclusion often repeats.
 pub fn number(text: &str, givens: &[f64]) -> Option<f64> {
-    let tokens = lex(text);
+    let text = spoken(text);
+    let tokens = lex(&text);
     let label = tokens.iter().rposition(|token| token.is_any(&["answer"])).unwrap_or(0);
     let has_digits = tokens[label..].iter().any(|token| token.number().is_some());
     let tokens = spell_out(&tokens, if has_digits { usize::MAX } else { label });
     let is_claim = |at: usize| tokens[at].number().is_some() && !is_aside(&tokens, at);
     let tokens = &tokens[last_thought(&tokens, is_claim)..];
     let stated = (0..tokens.len()).rev().find_map(|at| stated(tokens, at));
+    let stated = stated.map(|at| rounded(tokens, at).unwrap_or(at)).or_else(|| opening(tokens));
     let (tokens, at) = stated.map(|at| (tokens, at)).or_else(|| conclusion(tokens, givens))?;
     tokens[at].number().filter(|value| !is_hedged(tokens, at, *value))
 }
@@ -76,7 +82,11 @@ pub(super) fn past_label(tokens: &[Token], at: usize) -> Option<usize> {
             )
     };
     let links = || tokens[at + 1..].iter().take(MOST_LINKS).take_while(is_link).count();
-    tokens[at].is_any(&["answer", "boxed"]).then(|| at + 1 + links())
+    let is_praised =
+        || tokens[..at].last().is_some_and(|last| last.is_any(&["correct", "right", "best"]));
+    (tokens[at].is_any(&["answer", "boxed"])
+        || (tokens[at].is_any(&["choice", "option"]) && is_praised()))
+    .then(|| at + 1 + links())
 }
 
 /// The number that a label at `at` gives, unless the working goes on from it.
@@ -101,6 +111,35 @@ fn stated(tokens: &[Token], at: usize) -> Option<usize> {
     (!goes_on || (tokens[at].is_any(&["boxed"]) && units > 0)).then_some(place)
 }
 
+/// In "61.8, which rounds up to 62", the second.
+fn rounded(tokens: &[Token], at: usize) -> Option<usize> {
+    let (value, sentence) =
+        (tokens[at].number()?, (at..tokens.len()).take_while(|&at| !tokens[at].ends_sentence()));
+    let mut rest =
+        sentence.skip_while(|&at| !tokens[at].is_any(&["round", "rounds", "rounded", "rounding"]));
+    rest.find(|&at| {
+        tokens[at].number().is_some_and(|other| (other - value).abs() < 1.0)
+            && !tokens
+                .get(at + 1)
+                .is_some_and(|next| next.is_any(&["decimal", "significant", "place", "places"]))
+    })
+}
+
+/// A number that is a paragraph by itself at the start, unless what follows works towards another.
+fn opening(tokens: &[Token]) -> Option<usize> {
+    let at = tokens.iter().position(|token| !matches!(token, Token::Bold | Token::Line))?;
+    tokens[at].number()?;
+    let dressing = tokens[at + 1..]
+        .iter()
+        .take(MOST_UNITS + 2)
+        .take_while(|token| token.is_word() || matches!(token, Token::Bold | Token::Stop));
+    let rest = tokens[at + 1 + dressing.count()..].strip_prefix(&[Token::Line; 2])?;
+    let last = rest
+        .rsplit(Token::ends_sentence)
+        .find(|sentence| sentence.iter().any(|token| token.number().is_some()))?;
+    (!last.iter().any(|token| *token == Token::Mark('=') || token.is_any(&THEREFORE))).then_some(at)
+}
+
 /// The last sentence that claims anything, and the place in it of the likeliest number.
 fn conclusion<'a, 'b>(tokens: &'a [Token<'b>], givens: &[f64]) -> Option<(&'a [Token<'b>], usize)> {
     let has_number = |tokens: &&[Token]| tokens.iter().any(|token| token.number().is_some());
@@ -110,18 +149,28 @@ fn conclusion<'a, 'b>(tokens: &'a [Token<'b>], givens: &[f64]) -> Option<(&'a [T
     };
     let mut sentences = tokens.rsplit(Token::ends_sentence).filter(has_number);
     let sentence = sentences.clone().find(is_main).or_else(|| sentences.next())?;
+    let has = |words: &[&str]| sentence.iter().any(|token| token.is_any(words));
+    if has(&["cannot", "can't", "can’t", "unable"]) && has(&["determine", "determined"]) {
+        return None;
+    }
     let (mut depth, mut is_bold, mut results) = (0, false, 0);
+    let (mut has_claimed, mut in_clause) = (false, false);
     let ranked = sentence.iter().enumerate().filter_map(|(at, token)| {
         match token {
             Token::Mark('(') => depth += 1,
             Token::Mark(')') => depth -= 1,
             Token::Mark('=') if depth <= 0 => results += 1,
             Token::Bold => is_bold = !is_bold,
-            _ => {}
+            Token::Mark(',') => in_clause = false,
+            _ if token.is_any(&THEREFORE) => in_clause = false,
+            _ => in_clause |= has_claimed && token.is_any(&CLAUSES),
         }
-        let value = token.number()?;
+        let value = token
+            .number()
+            .filter(|_| !sentence[..at].last().is_some_and(|last| last.is_any(&DENIALS)))?;
         let is_new = !givens.iter().any(|given| is_near(*given, value));
-        Some((depth <= 0, results, is_bold, is_new, !is_aside(sentence, at), at))
+        has_claimed |= is_new && !is_aside(sentence, at);
+        Some((depth <= 0, !in_clause, results, is_bold, is_new, !is_aside(sentence, at), at))
     });
     ranked.max().map(|(.., at)| (sentence, at))
 }
@@ -133,15 +182,26 @@ fn is_aside(tokens: &[Token], at: usize) -> bool {
         || tokens.get(at + 1).is_some_and(|next| next.is_any(&ORDINALS))
 }
 
-/// "62 or 63" is no answer, though "0.5 or 50%" is one.
+/// "62 or 63", a range and a list are no answers, though "0.5 or 50%" is one.
 fn is_hedged(tokens: &[Token], at: usize, value: f64) -> bool {
-    let rival = |link: Option<usize>, other: Option<usize>| {
-        tokens.get(link?).filter(|link| link.is_any(&["or"]))?;
-        tokens.get(other?)?.number()
+    let near = |offset: isize| tokens.get(at.checked_add_signed(offset)?).copied();
+    let is = |offset, words: &[&str]| near(offset).is_some_and(|token| token.is_any(words));
+    let is_mark = |offset, mark| near(offset) == Some(Token::Mark(mark));
+    let is_rival = |offset| {
+        let other = near(offset).and_then(|token| token.number());
+        other.is_some_and(|other| {
+            ![1.0, 100.0, 0.01].iter().any(|factor| is_near(other * factor, value))
+        })
     };
-    let rivals = [rival(at.checked_sub(1), at.checked_sub(2)), rival(Some(at + 1), Some(at + 2))];
-    rivals
-        .into_iter()
-        .flatten()
-        .any(|other| ![1.0, 100.0, 0.01].iter().any(|factor| is_near(other * factor, value)))
+    let is_last = |offset| {
+        near(offset).is_none_or(|token| token.ends_sentence() || token == Token::Mark(','))
+    };
+    let before = is(-1, &["or", "boxed"]) && is_rival(-2)
+        || is(-1, &["boxed"]) && is(-2, &["or"]) && is_rival(-3)
+        || is_rival(-2)
+            && (is(-1, &["to"]) && is(-3, &["is", "about"])
+                || is(-1, &["and"]) && is(-3, &["between"]))
+        || is_rival(-2) && is_mark(-1, '-');
+    let after = is(1, &["or"]) || (is(1, &["to"]) || is_mark(1, ',')) && is_last(3);
+    before || after && is_rival(2)
 }

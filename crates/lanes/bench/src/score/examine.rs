@@ -106,6 +106,18 @@ impl<'a> Examiner<'a> {
         Examined { entrant: entrant.clone(), commit, artifact, result }
     }
 
+    /// What a miner can know of its own run: whether it is grounded, and within one epoch's budget.
+    pub fn foresee(&self, proof: &Proof, trace: &[Call]) -> Result<(), Rejection> {
+        let (mut worked, scoring) = (self.place_answers(proof)?, &self.contest.scoring);
+        self.reconcile(proof, trace, &mut worked)?;
+        grounding::check(&worked, scoring.max_ungrounded)?;
+        let (cost, budget) = (dollars(&proof.total_cost_usd), scoring.budget);
+        Reason::OverBudget.unless(
+            scoring.accumulate || cost <= budget,
+            format_args!("it spent ${cost:.4}, of ${budget:.4}"),
+        )
+    }
+
     /// Returns the proof's hash.
     fn attested(
         &self,

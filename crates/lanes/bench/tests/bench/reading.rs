@@ -50,11 +50,36 @@ fn a_number_is_what_the_text_settles_on() {
         ("The answer is 62 or 63.", None),
         ("That is a hard one.", None),
         ("1e999", None),
+        ("<think>So the answer is 60. Hmm, no: 50+12=62.</think>\n\n62", Some(62.0)),
+        ("<think>The answer is 62.</think>\n", Some(62.0)),
+        ("The profit is $62, since he spent $38.", Some(62.0)),
+        ("He buys 12 when it rains, making 62.", Some(62.0)),
+        ("She scored 62 out of 80.", Some(62.0)),
+        ("Thus, Tom will be 62 when Ann is 30.", Some(62.0)),
+        ("The answer is 61.8, which rounds up to 62.", Some(62.0)),
+        ("The answer is 2.25, rounded to 2 decimal places.", Some(2.25)),
+        ("62\n\nExplanation: 50 apples plus 12 apples.", Some(62.0)),
+        ("**62 apples**\n\nShe starts with 50 and buys 12 more.", Some(62.0)),
+        ("50 apples\n\nShe buys 12, so she has 62.", Some(62.0)),
+        ("It rose from 50 to 62.", Some(62.0)),
+        ("In week 3, 62 were sold.", Some(62.0)),
+        ("Answer：６２", Some(62.0)),
+        ("The answer is 62k.", Some(62_000.0)),
+        ("The answer is not 62.", None),
+        ("The answer isn't 62.", None),
+        ("Answer: 60-62", None),
+        ("The answer is 60 to 62.", None),
+        ("Between 60 and 62.", None),
+        ("Answer: 62, 63, 64", None),
+        ("\\boxed{60} \\boxed{61} \\boxed{62}", None),
+        ("\\boxed{60} or \\boxed{62}", None),
+        ("I cannot determine the answer from the 62 given.", None),
     ];
     for (text, expected) in cases {
         assert_eq!(number(text, &[]), expected, "{text}");
     }
     assert_eq!(number("He sold the 3 cars for $62.", &[3.0]), Some(62.0));
+    assert_eq!(number("So it takes 62 days to save $500.", &[500.0]), Some(62.0));
     assert_eq!(number("62 were sold by 5 clerks.", &[5.0]), Some(62.0));
 }
 
@@ -72,6 +97,11 @@ fn a_choice_is_what_the_text_settles_on() {
         ("It is A. Wait, no: B.", Some('B')),
         ("A) too small\nB) fits\nC) too large\nD) absurd\nSo I choose B", Some('B')),
         ("A) one\nB) two\nC) three\nD) four", None),
+        ("<think>I think the answer is A. Hmm, no.</think>\n\nB", Some('B')),
+        ("The correct answer is B.\n\nAnswer choice D refers to Jupiter.", Some('B')),
+        ("The correct choice is B, as A and C are wrong.", Some('B')),
+        ("I'd choose B over A.", Some('B')),
+        ("Ｂ", Some('B')),
         ("A or B", None),
         ("Answer: A, B, C, D", None),
         ("The answer is not A.", None),

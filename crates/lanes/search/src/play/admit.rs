@@ -20,7 +20,7 @@ pub(super) const MAX_RUN_CHARACTERS: usize = 4096;
 pub(super) const MAX_BRACKETS: usize = 500;
 
 /// The answer with its raw tweets converted, unless it is out of bounds or would fault its batch.
-pub(super) fn admit(pool: Pool, task: &Task, json: &str) -> Result<Value, Failure> {
+pub fn admit(pool: Pool, task: &Task, json: &str) -> Result<Value, Failure> {
     let bad = |reason: &str| Failure::new(FailureKind::BadAnswer, reason);
     let mut answer: Value = serde_json::from_str(json).map_err(|error| bad(&error.to_string()))?;
     if answer["task_id"] != task.task_id || answer["protocol_version"] != PROTOCOL_VERSION {

@@ -46,7 +46,7 @@ struct Book {
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "operation", content = "arguments", rename_all = "kebab-case", deny_unknown_fields)]
-enum AgentRequest {
+pub enum AgentRequest {
     WebSearch(Query),
     XSearch(Query),
     FinalSummary { messages: Vec<Message> },
@@ -55,7 +55,7 @@ enum AgentRequest {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Query {
+pub struct Query {
     query: String,
     #[serde(default = "default_count")]
     count: usize,
@@ -203,7 +203,7 @@ impl<'a> Broker<'a> {
 
 impl AgentRequest {
     /// A valid request, or its operation and what is wrong with it.
-    fn parse(text: &str) -> Result<Self, (Option<Operation>, String)> {
+    pub fn parse(text: &str) -> Result<Self, (Option<Operation>, String)> {
         if text.len() > MAX_REQUEST_BYTES {
             return Err((None, format!("the request is over {MAX_REQUEST_BYTES} bytes")));
         }

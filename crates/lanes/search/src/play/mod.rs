@@ -21,6 +21,8 @@ use crate::policy::Patience;
 use crate::providers::Services;
 use crate::upstream::Upstream;
 use crate::{Report, Transcript};
+pub use admit::admit;
+pub use broker::AgentRequest;
 use broker::Broker;
 pub(crate) use broker::{MAX_COUNT, MAX_MESSAGE_CHARACTERS};
 pub(crate) use evaluator::Evaluator;
