@@ -49,7 +49,11 @@ mod tests {
     use super::Cli;
 
     fn check_examples(command: &Command, path: &str) {
-        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", " ");
+        let help = command
+            .get_after_help()
+            .map(ToString::to_string)
+            .unwrap_or_default()
+            .replace("\\\n", " ");
         let example =
             help.lines().find_map(|line| line.strip_prefix("Example: ")).unwrap_or_default();
         let words =

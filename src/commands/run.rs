@@ -57,6 +57,7 @@ fn run(args: &RunArgs) -> Result<(), Error> {
     let (arena, config) = open(&args.arena, args.log_format)?;
     let (prepared, chores) = (config.prepare()?, Chore::of(&config));
     let (entropy, rooms) = (config.chain.entropy()?, config.connect(&prepared.contract)?);
+    config.check_playable()?;
     chores.iter().try_for_each(|chore| chore.check(&config))?;
     if let Setup::Bench(bench) = &config.setup {
         bench.begin(&arena.before()?)?;

@@ -382,7 +382,23 @@ impl Config {
         }
     }
 
+    /// Refuses what could never be played, before a contract is recorded for it.
+    pub fn check_playable(&self) -> Result<(), Error> {
+        match &self.setup {
+            _ if self.workers.url.is_some() && !cfg!(feature = "nats") => {
+                Err(Error::lacks_feature("workers", "nats"))
+            }
+            Setup::Rank(rank) => self.check_unrevealed(rank),
+            _ => Ok(()),
+        }
+    }
+
     pub fn rank_lane(&self, rank: &OpenRank, here: bool) -> Result<RankLane, Error> {
+        self.check_unrevealed(rank)?;
+        rank.lane(here.then(|| Sandbox::open(Confinement::Confined)).transpose()?)
+    }
+
+    fn check_unrevealed(&self, rank: &OpenRank) -> Result<(), Error> {
         let published = rank
             .contest
             .judgments_sha256()
@@ -393,7 +409,7 @@ impl Config {
                 "these judgments were revealed with their season, so an entry could learn them. Give new ones",
             ));
         }
-        rank.lane(here.then(|| Sandbox::open(Confinement::Confined)).transpose()?)
+        Ok(())
     }
 
     pub fn units_lane(&self, suite: &OpenSuite, here: bool) -> Result<UnitsLane, Error> {

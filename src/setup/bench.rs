@@ -133,6 +133,15 @@ impl OpenBench {
 
     /// Collateral and downloads are kept in `workspace`.
     pub async fn equip(&self, workspace: Option<&Path>) -> Result<Equipped<'_>, Error> {
+        for fault in (!self.chain.entries)
+            .then(|| FolderBoard(self.board.clone()).damaged())
+            .into_iter()
+            .flatten()
+        {
+            crate::terminal::note(&format!(
+                "warning: {fault}. That miner has no commit until it proves again"
+            ));
+        }
         let has_images = !self.contest.trust.images.is_empty();
         let probing = match self.contest.probe {
             Some(_) if self.bank.is_empty() => {

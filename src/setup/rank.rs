@@ -125,13 +125,15 @@ impl RankArgs {
         let lacking = run
             .as_ref()
             .map_or(0, |run| qrels.0.keys().filter(|query| !run.0.contains_key(*query)).count());
-        if (1..qrels.0.len()).contains(&lacking) {
-            crate::terminal::note(&format!(
-                "note: {} lacks {lacking} judged queries, which score zero for both sides",
-                run_path.display()
-            ));
-        }
         Collection::build(&texts(&corpus_path)?, &texts(&queries_path)?, &qrels, run.as_ref(), pool)
+            .inspect(|_| {
+                if (1..qrels.0.len()).contains(&lacking) {
+                    crate::terminal::note(&format!(
+                        "note: {} lacks {lacking} judged queries, which score zero for both sides",
+                        run_path.display()
+                    ));
+                }
+            })
             .map_err(|fault| match fault {
                 Fault::Corpus(fault) => Error::in_file(&corpus_path, fault),
                 Fault::Queries(fault) => Error::in_file(&queries_path, fault),

@@ -176,6 +176,11 @@ fn check_every_reason_of_one_epoch(options: &[&str]) {
     tampered("unreadable_source", &|hotkey| bench.swap_source(hotkey, &"(".repeat(5000)));
     tampered("hardcoded_answers", &|hotkey| bench.swap_source(hotkey, "ANSWER_TABLE = {}"));
     bench.0.write("a/board/miners/junk.json", "{");
+    assert!(bench.run(&["bench", "verify"]).stderr.contains("junk.json: EOF"));
+    let honest = fs::read_to_string(bench.0.path("a/board/miners/honest.json")).unwrap();
+    bench.0.write("a/board/miners/honest.json", format!("\u{feff}{honest}"));
+    assert_eq!(bench.verify()["weights"], json!({"honest": 1.0}));
+    bench.0.write("a/board/miners/honest.json", honest);
 
     let verdict = bench.verify();
     assert_eq!(reasons(&verdict), expected);

@@ -232,3 +232,23 @@ else echo fail; fi >"$DETHRONE_RESULT""#;
     assert_eq!(bench.settle()["king"]["entrant"], "reader");
     bench.assert_audited();
 }
+
+#[test]
+fn a_miner_is_told_why_a_run_earns_nothing_and_cannot_overwrite_a_rival() {
+    let bench = Bench::new(&[], &[]);
+    let agent = |body: &str| {
+        format!(
+            "def build_agent(w):\n  def agent(p, call):\n    call('small', [{{'role': 'user', 'content': p}}])\n    {body}\n  return agent"
+        )
+    };
+    for (hotkey, body, words) in
+        [("mute", "pass", "returned None"), ("deaf", "return '-7'", "ungrounded")]
+    {
+        bench.agent(hotkey, &agent(body), "");
+        let ran = bench.run(&["bench", "prove", hotkey, "--hotkey", hotkey]);
+        assert!(ran.stderr.contains(words), "{}", ran.stderr);
+    }
+    bench
+        .run(&["bench", "prove", "deaf", "--hotkey", "deaf", "--repo", "mute/agent"])
+        .assert_refused(&["deaf/NAME"]);
+}

@@ -61,20 +61,41 @@ impl FolderBoard {
         clock.map_err(|error| failed("read", &path, error))
     }
 
-    /// Its writers are trusted, so a damaged file holds up the epoch and costs its miner nothing.
-    fn miner(&self, hotkey: &str) -> Result<Miner, Outage> {
+    /// Why each damaged file of a miner holds no commitment.
+    pub fn damaged(&self) -> Vec<String> {
+        let hotkeys = self.hotkeys().unwrap_or_default();
+        hotkeys.iter().filter_map(|hotkey| self.parse(hotkey).ok()?.err()).collect()
+    }
+
+    /// Sorted.
+    fn hotkeys(&self) -> Result<Vec<String>, Outage> {
+        let (folder, mut hotkeys) = (self.0.join("miners"), Vec::new());
+        let unlisted = |error| failed("read", &folder, error);
+        for file in folder.read_dir().map_err(unlisted)? {
+            let name = file.map_err(unlisted)?.file_name();
+            let hotkey = name.to_str().and_then(|name| name.strip_suffix(".json"));
+            hotkeys.extend(hotkey.filter(|hotkey| ids::is_name(hotkey)).map(str::to_owned));
+        }
+        hotkeys.sort();
+        Ok(hotkeys)
+    }
+
+    fn parse(&self, hotkey: &str) -> Result<Result<Miner, String>, Outage> {
         let name = format!("miners/{hotkey}.json");
-        let damaged = |cause: &str| {
-            failed("read", &self.0.join(&name), format!("{cause}. Mend or delete it"))
-        };
-        let miner = match read(&self.0, &name, MAX_FILE_BYTES)? {
+        let parsed = match read(&self.0, &name, MAX_FILE_BYTES)? {
             Got::Found(bytes) => {
-                serde_json::from_slice(&bytes).map_err(|error| damaged(&error.to_string()))?
+                serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+                    .map_err(|error| error.to_string())
             }
-            Got::Absent => Miner::default(),
-            Got::TooLarge => return Err(damaged("it is too large")),
+            Got::Absent => Ok(Miner::default()),
+            Got::TooLarge => Err("it is too large".into()),
         };
-        Ok(Miner { hotkey: hotkey.into(), ..miner })
+        Ok(parsed.map_err(|cause| format!("{}: {cause}", self.0.join(name).display())))
+    }
+
+    /// A file that cannot be understood holds no commitment, so that no miner can hold up the others.
+    fn miner(&self, hotkey: &str) -> Result<Miner, Outage> {
+        Ok(Miner { hotkey: hotkey.into(), ..self.parse(hotkey)?.unwrap_or_default() })
     }
 
     fn change(&self, hotkey: &str, how: impl FnOnce(&mut Miner, &mut Clock)) -> Result<(), Outage> {
@@ -111,18 +132,12 @@ impl Board for FolderBoard {
     }
 
     async fn miners(&self, block: u64) -> Result<Option<Vec<Miner>>, Outage> {
-        let (folder, mut miners) = (self.0.join("miners"), Vec::new());
-        let unlisted = |error| failed("read", &folder, error);
-        for file in folder.read_dir().map_err(unlisted)? {
-            let name = file.map_err(unlisted)?.file_name();
-            let hotkey = name.to_str().and_then(|name| name.strip_suffix(".json"));
-            if let Some(hotkey) = hotkey.filter(|hotkey| ids::is_name(hotkey)) {
-                let mut miner = self.miner(hotkey)?;
-                miner.reveals.retain(|said| said.block <= block);
-                miners.push(miner);
-            }
-        }
-        miners.sort_by(|a, b| a.hotkey.cmp(&b.hotkey));
+        let mut miners = self
+            .hotkeys()?
+            .iter()
+            .map(|hotkey| self.miner(hotkey))
+            .collect::<Result<Vec<_>, _>>()?;
+        miners.iter_mut().for_each(|miner| miner.reveals.retain(|said| said.block <= block));
         Ok(Some(miners))
     }
 

@@ -116,7 +116,7 @@ fn a_kit_is_bounded_plain_data() {
         ("retrieval: {}\nhooks: x", "hooks does nothing"),
         ("retrieval: {strategy: os.system}", "retrieval.strategy does nothing"),
         ("retrieval: {pages_first: {enabled: true}}", "retrieval.pages_first does nothing"),
-        ("retrieval: {recency.enabled: true}", "does nothing"),
+        ("retrieval: {recency.enabled: true}", "has a dot in a key"),
         ("retrieval: {backend: embedding}", "no embedding model"),
         ("retrieval: {recency: true}", "must be a mapping"),
         ("retrieval: {recency: {half_life_days: true}}", "half_life_days is true"),

@@ -86,7 +86,7 @@ impl Snapshot {
         let question = text("question")?.or(text("query")?).ok_or("it has no question")?;
         let lane = text("lane")?.or(lane);
         let own_id =
-            || hex::encode(&hash_fields(&[lane.unwrap_or_default(), question])[..8]).into();
+            || hex::encode(&hash_fields(&[lane.unwrap_or_default(), question.trim()])[..8]).into();
         let given = Line {
             id: field(object, "id").cloned().unwrap_or_else(own_id),
             question: question.into(),
