@@ -142,7 +142,7 @@ def soak(folder: Path, duels: int) -> bool:
 
     print(f"{kills} kills, {Judge.failures} failed requests, {count(arena, 'deferral')} deferrals")
     for name, part in (
-        ("first", samples[: len(samples) // 3]),
+        ("first", samples[: len(samples) // 3 + 1]),
         ("last", samples[-len(samples) // 3 :]),
     ):
         print(f"peaks in the {name} third of the long run:", Sample(*map(max, zip(*part))))

@@ -27,7 +27,6 @@ impl Error {
         Self::Input(format!("{}: {problem}", path.display()))
     }
 
-    #[cfg(not(feature = "nats"))]
     pub fn lacks_feature(what: &str, feature: &str) -> Self {
         Self::Input(format!(
             "{what} need the cargo feature `{feature}`. Install dethrone with --features {feature}, or from its wheel"

@@ -20,7 +20,12 @@ pub struct MirrorArgs {
 pub fn cmd_mirror(args: &MirrorArgs) -> Result<(), Error> {
     let (arena, settings) = (args.arena.open()?, args.arena.config()?.hub);
     let hub = settings.open(None)?;
-    let name = args.dataset.as_ref().or(settings.mirror.as_ref()).filter(|name| is_repo(name));
+    let name = args
+        .dataset
+        .as_ref()
+        .or(settings.mirror.as_ref())
+        .map(|name| name.trim_start_matches("hf:"))
+        .filter(|name| is_repo(name));
     let name = name.ok_or_else(|| {
         Error::Input("give a dataset, as owner/name, or set `mirror` in [hub]".into())
     })?;

@@ -74,8 +74,18 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
         let rooms = findings.passed(config.connect(&prepared.contract))?.flatten();
         runtime::until_interrupted(async {
             let mut faults = Vec::new();
-            let warnings = findings.passed(try_outside(&arena, &config).await)?;
-            warnings.into_iter().flatten().for_each(|warning| findings.add("warning", warning));
+            let tried = [
+                try_entropy(&config).await,
+                try_hub(&arena, &config).await,
+                try_subnet(&arena, &config).await,
+            ];
+            for warning in tried {
+                findings
+                    .passed(warning)?
+                    .into_iter()
+                    .flatten()
+                    .for_each(|warning| findings.add("warning", warning));
+            }
             if let Setup::Bench(bench) = &config.setup {
                 findings.passed(try_bench(&arena, bench).await)?;
             } else if config.workers.url.is_some() {
@@ -186,34 +196,44 @@ fn check_workers(present: &[(String, bool)], findings: &mut Findings) {
     }
 }
 
-/// Reaches the node, drand and the Hub, as far as the settings use them, and sends nothing. It returns warnings.
-async fn try_outside(arena: &Arena, config: &Config) -> Result<Vec<String>, Error> {
-    let (chain, mut warnings) = (&config.chain, Vec::new());
-    match chain.entropy.unwrap_or_default() {
-        Source::Local if config.mode == Mode::Official => {
-            warnings.push("the entropy is local, so auditors must trust that you did not choose the tasks. See [chain]".into())
-        }
-        Source::Drand => _ = chain.entropy()?.draw(drand::round_to_reveal(now() - 60)).await?,
-        _ => {}
+/// Like the next two, it sends nothing, and may return a warning.
+async fn try_entropy(config: &Config) -> Result<Option<String>, Error> {
+    let source = config.chain.entropy.unwrap_or_default();
+    if source == Source::Drand {
+        config.chain.entropy()?.draw(drand::round_to_reveal(now() - 60)).await?;
     }
-    if chain.entries || config.hub.mirror.is_some() {
-        config.hub.open(None)?.control().await?;
-    }
-    if chain.terms().is_some() {
-        let subnet = chain.subnet(chain.set_weights)?;
-        warnings.extend(chores::unregistered(
-            &subnet.weigh(&arena.reward_by_hotkey(&chain.hotkeys)?).await?,
-        ));
-        let miners = subnet.miners(subnet.height().await?).await?.unwrap_or_default();
-        if let Some(own) =
-            subnet.hotkey().filter(|own| miners.iter().all(|miner| miner.hotkey != *own))
-        {
-            return Err(Error::Input(format!(
-                "{own} is not registered on the subnet, so it cannot set weights"
-            )));
+    let warning = "the entropy is local, so auditors must trust that you did not choose the tasks. See [chain]";
+    Ok((source == Source::Local && config.mode == Mode::Official).then(|| warning.into()))
+}
+
+async fn try_hub(arena: &Arena, config: &Config) -> Result<Option<String>, Error> {
+    if config.chain.entries || config.hub.mirror.is_some() {
+        let hub = config.hub.open(None)?;
+        hub.control().await?;
+        if let Some(name) = &config.hub.mirror {
+            dethrone_arena::Mirror::new(&*hub, name)
+                .inspect(arena)
+                .await
+                .map_err(|error| Error::Input(error.to_string()))?;
         }
     }
-    Ok(warnings)
+    Ok(None)
+}
+
+async fn try_subnet(arena: &Arena, config: &Config) -> Result<Option<String>, Error> {
+    let chain = &config.chain;
+    if chain.terms().is_none() {
+        return Ok(None);
+    }
+    let subnet = chain.subnet(chain.set_weights)?;
+    let weighed = subnet.weigh(&arena.reward_by_hotkey(&chain.hotkeys)?).await?;
+    let miners = subnet.miners(subnet.height().await?).await?.unwrap_or_default();
+    match subnet.hotkey().filter(|own| miners.iter().all(|miner| miner.hotkey != *own)) {
+        Some(own) => Err(Error::Input(format!(
+            "{own} is not registered on the subnet, so it cannot set weights"
+        ))),
+        None => Ok(chores::unregistered(&weighed)),
+    }
 }
 
 /// Reaches the board and the host, and whatever else an epoch may need.

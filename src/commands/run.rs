@@ -90,6 +90,7 @@ fn run(args: &RunArgs) -> Result<(), Error> {
     for chore in chores.into_iter().filter(|chore| *chore != Chore::Entries) {
         went_well &= chore.work(&arena, &config, true)?;
     }
+    drop(running);
     super::status::show(&arena, args.json)?;
     match (stuck, went_well) {
         (0, true) => Ok(()),

@@ -77,7 +77,7 @@ impl ChainSettings {
             (
                 (needs_subnet || self.network.is_some() || self.netuid.is_some())
                     && self.terms().is_none(),
-                "give both network and netuid",
+                "entries, set_weights and bittensor entropy need both network and netuid",
             ),
             (self.set_weights && self.hotkey_file.is_none(), "set_weights needs a hotkey_file"),
             (self.set_weights && mode == Mode::Staging, "a staging arena never sets weights"),

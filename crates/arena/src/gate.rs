@@ -88,6 +88,7 @@ pub async fn list_entry(
     let bytes = files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.bytes));
     Ok(Some(match files.iter().all(Listed::is_plain) {
         false => Err("one of its files has an impossible name".into()),
+        true if files.is_empty() => Err("it holds no files".into()),
         true if bytes > most_mib << 20 => Err(format!("it is over the limit of {most_mib} MiB")),
         true => Ok(files),
     }))

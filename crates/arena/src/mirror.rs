@@ -111,6 +111,14 @@ impl<'a> Mirror<'a> {
         Ok(self.known.insert(remote).revision.clone())
     }
 
+    /// Refuses a dataset that holds other files, or another arena's ledger. It changes nothing.
+    pub async fn inspect(&mut self, arena: &Arena) -> Result<(), MirrorError> {
+        if self.hub.pin(Repo::Dataset(self.name), "main").await?.is_some() {
+            self.remote(&arena.store).await?;
+        }
+        Ok(())
+    }
+
     /// The dataset as it is, which is made if need be.
     async fn remote(&mut self, store: &Store) -> Result<Remote, MirrorError> {
         let (hub, repo) = (self.hub, Repo::Dataset(self.name));

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use dethrone_chain::Source;
 use dethrone_duel::Cause;
 use dethrone_ledger::Party;
 use dethrone_rules::crown::Reason;
@@ -88,7 +89,7 @@ impl Arena {
                     (format!("the rooms' key has changed, and {entrant} has until {ends} to `dethrone \
                      reseal`; then it scores zero"), "operator")
                 }
-                None => self.why(entry, ahead, running),
+                None => self.why(entry, ahead, running, state.source()),
             };
             let (attempt, archive) = (
                 entry.duel.as_ref().map(|duel| duel.attempt),
@@ -125,7 +126,13 @@ impl Arena {
         })
     }
 
-    fn why(&self, entry: &Entry, ahead: usize, running: bool) -> (String, &'static str) {
+    fn why(
+        &self,
+        entry: &Entry,
+        ahead: usize,
+        running: bool,
+        source: Source,
+    ) -> (String, &'static str) {
         let entrant = &entry.submission.party.entrant;
         match (&entry.hold, &entry.setback, &entry.duel) {
             (Some(Hold::Review(rules)), ..) => (
@@ -167,10 +174,10 @@ impl Arena {
                 "nobody",
             ),
             _ => match entry.entropy_due {
-                Some(due) => (
-                    format!("it is next, and waits for the entropy of round or block {due}"),
-                    "nobody",
-                ),
+                Some(due) => {
+                    let unit = if source == Source::Drand { "drand's round" } else { "block" };
+                    (format!("it is next, and waits for the entropy of {unit} {due}"), "nobody")
+                }
                 None => ("it is next".into(), "nobody"),
             },
         }

@@ -85,9 +85,11 @@ impl Entropy for Drand {
         }
         let mut faults = Vec::new();
         for relay in &self.relays {
+            // The rest of its URL may hold a key.
             match self.ask(relay, due).await {
                 Ok(drawn) => return Ok(Some(drawn)),
-                Err(fault) => faults.push(format!("{relay}: {fault}")),
+                Err(fault) => faults
+                    .push(format!("{}: {fault}", relay.join("/").host_str().unwrap_or_default())),
             }
         }
         Err(Outage(format!("no relay gives drand's round {due}. {}", faults.join("; "))))

@@ -163,7 +163,7 @@ impl State {
                     .unwrap_or(0);
                 let listed = |(path, content): (&String, &Vec<u8>)| {
                     let lfs = path.contains(".gz").then(|| json!({"sha256": sha256(content)}));
-                    json!({"type": "file", "path": path, "size": content.len(), "oid": sha256(content)[..40], "lfs": lfs})
+                    json!({"type": "file", "path": path, "size": content.len(), "oid": git_hash(content), "lfs": lfs})
                 };
                 let next = (skipped + PAGE < files.len()).then(|| {
                     [(
@@ -215,4 +215,13 @@ impl State {
             other => panic!("{other} was asked for"),
         })
     }
+}
+
+fn git_hash(content: &[u8]) -> String {
+    use sha1::Digest;
+    hex::encode(
+        sha1::Sha1::new_with_prefix(format!("blob {}\0", content.len()))
+            .chain_update(content)
+            .finalize(),
+    )
 }

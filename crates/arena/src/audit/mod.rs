@@ -71,7 +71,9 @@ pub struct Summary {
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
-    #[error("{0} is not a ledger. Give the folder that holds {MANIFEST}")]
+    #[error(
+        "{0} is not a ledger. Give the folder that holds {MANIFEST}, or a mirror as hf:OWNER/NAME"
+    )]
     NotAStore(PathBuf),
     #[error("the contract cannot be read: {0}")]
     Spec(serde_json::Error),

@@ -56,13 +56,17 @@ macro_rules! on {
 
 impl Client {
     pub fn new(control: &str, cache: Option<PathBuf>) -> Result<Self, SetupError> {
-        let refused =
-            || SetupError::Refused("HF_ENDPOINT needs an https URL, or http on loopback".into());
-        let hub = HFClient::builder()
-            .cache_enabled(false)
-            .retry_max_attempts(3)
-            .build()
-            .map_err(|_| refused())?;
+        let refused = || {
+            SetupError::Refused(
+                "HF_ENDPOINT needs an https URL, or http on loopback, with no password".into(),
+            )
+        };
+        let mut builder = HFClient::builder().cache_enabled(false).retry_max_attempts(3);
+        if let Some(token) = std::env::var("HF_TOKEN").ok().filter(|token| !token.trim().is_empty())
+        {
+            builder = builder.token(token.trim());
+        }
+        let hub = builder.build().map_err(|_| refused())?;
         hub.endpoint().parse().ok().filter(BaseUrl::keeps_secrets).ok_or_else(refused)?;
         Ok(Self { hub, control: control.into(), cache })
     }
@@ -134,13 +138,8 @@ impl Hub for Client {
                 );
                 for _ in 0..=most {
                     match within(STALL_TIME, async { entries.next().await.transpose() }).await? {
-                        Some(RepoTreeEntry::File { path, size, oid, lfs, .. }) => {
-                            files.push(Listed {
-                                path,
-                                bytes: size,
-                                oid,
-                                sha256: lfs.and_then(|lfs| lfs.sha256),
-                            })
+                        Some(RepoTreeEntry::File { path, size, oid, .. }) => {
+                            files.push(Listed { path, bytes: size, oid })
                         }
                         Some(RepoTreeEntry::Directory { .. }) => {}
                         None => return Ok(Got::Found(files)),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use crate::{Got, Host, Outage, SetupError};
@@ -69,10 +70,8 @@ pub enum Repo<'a> {
 pub struct Listed {
     pub path: String,
     pub bytes: u64,
-    /// Git's hash of it.
+    /// Git's hash of it, or of its LFS pointer.
     pub oid: String,
-    /// Only of a large file.
-    pub sha256: Option<String>,
 }
 
 pub enum Upload {
@@ -103,12 +102,20 @@ pub async fn fetch(
         let failed = |error| Outage(format!("cannot write {}: {error}", path.display()));
         let created =
             fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| File::create(&path));
-        let mut sink = Checked { file: created.map_err(failed)?, hash: Sha256::new(), bytes: 0 };
+        let mut sink = Checked {
+            file: created.map_err(failed)?,
+            blob: blob_hash(file.bytes),
+            hash: Sha256::new(),
+            bytes: 0,
+        };
         let got = hub.download(repo, revision, name, file.bytes, &mut sink).await?;
-        let hash = hex::encode(sink.hash.finalize());
-        let is_whole = got == Got::Found(())
-            && sink.bytes == file.bytes
-            && file.sha256.as_ref().is_none_or(|listed| *listed == hash);
+        let (hash, bytes) = (hex::encode(sink.hash.finalize()), sink.bytes);
+        let pointer = format!(
+            "version https://git-lfs.github.com/spec/v1\noid sha256:{hash}\nsize {bytes}\n"
+        );
+        let oids = [sink.blob, blob_hash(pointer.len() as u64).chain_update(pointer)]
+            .map(|blob| hex::encode(blob.finalize()));
+        let is_whole = got == Got::Found(()) && bytes == file.bytes && oids.contains(&file.oid);
         if is_whole {
             Ok(())
         } else {
@@ -125,8 +132,14 @@ pub async fn fetch(
     Ok(())
 }
 
+/// Git's hash of a file of this size, before any of its content.
+fn blob_hash(bytes: u64) -> Sha1 {
+    Sha1::new_with_prefix(format!("blob {bytes}\0"))
+}
+
 struct Checked {
     file: File,
+    blob: Sha1,
     hash: Sha256,
     bytes: u64,
 }
@@ -134,6 +147,7 @@ struct Checked {
 impl Write for Checked {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write_all(bytes)?;
+        self.blob.update(bytes);
         self.hash.update(bytes);
         self.bytes += bytes.len() as u64;
         Ok(bytes.len())

@@ -54,7 +54,9 @@ impl Hotkey {
                 None,
             );
         } else if bytes.starts_with(b"$ANSIBLE_VAULT") || bytes.starts_with(b"gAAAAA") {
-            return Err("it has an old kind of encryption. Regenerate the hotkey with btcli");
+            return Err(
+                "it has an old kind of encryption. Restore it from its mnemonic with btcli",
+            );
         }
         let written: Written =
             serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).map_err(

@@ -35,7 +35,9 @@ impl Rpc {
             .and_then(|rest| format!("http{}", rest.split('?').next()?).parse::<BaseUrl>().ok());
         match place.filter(BaseUrl::keeps_secrets) {
             Some(_) => Ok(Self { url: url.into(), link: RefCell::default() }),
-            None => Err("a node needs a wss:// address, or ws:// on loopback".into()),
+            None => {
+                Err("a node needs a wss:// address, or ws:// on loopback, with no password".into())
+            }
         }
     }
 

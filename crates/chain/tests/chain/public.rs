@@ -102,6 +102,9 @@ async fn real_hub_serves_a_small_model_by_name() {
     assert!(
         std::fs::read_to_string(folder.path().join("config.json")).unwrap().contains("resnet18")
     );
+    files.retain(|file| file.path == "config.json");
+    files[0].oid = "0".repeat(40);
+    assert!(hub::fetch(&*hub, Repo::Model(name), &revision, &files, folder.path()).await.is_err());
     assert_eq!(hub.get(name, Some(&revision), "model.safetensors", 1000).await, Ok(Got::TooLarge));
     hub.control().await.unwrap();
 }
