@@ -52,7 +52,7 @@ mod tests {
 
     use super::Cli;
 
-    fn check_examples(command: &Command, path: &str) {
+    fn check_examples(command: &Command, path: &str, faults: &mut Vec<String>) {
         let help = command
             .get_after_help()
             .map(ToString::to_string)
@@ -60,18 +60,22 @@ mod tests {
             .replace("\\\n", " ");
         let example =
             help.lines().find_map(|line| line.strip_prefix("Example: ")).unwrap_or_default();
-        let words =
-            example.find(path).map(|at| example[at..].split([')', '>']).next().unwrap_or_default());
-        let parsed =
-            Cli::command().try_get_matches_from(words.unwrap_or_default().split_whitespace());
-        assert!(parsed.is_ok() || example.contains('"'), "{path}: {example}: {parsed:?}");
+        let command_line = example.find(path).map_or("", |at| &example[at..]);
+        let pieces = command_line.split(['\'', '"']).enumerate();
+        let unquoted = String::from_iter(pieces.map(|(at, piece)| [piece, "QUOTED"][at % 2]));
+        let words = unquoted.split([')', '>']).next().unwrap_or_default().split_whitespace();
+        if let Err(error) = Cli::command().try_get_matches_from(words) {
+            faults.push(format!("{path}: {example:?}: {}", error.kind()));
+        }
         for inner in command.get_subcommands() {
-            check_examples(inner, &format!("{path} {}", inner.get_name()));
+            check_examples(inner, &format!("{path} {}", inner.get_name()), faults);
         }
     }
 
     #[test]
     fn every_command_has_an_example_that_parses() {
-        check_examples(&Cli::command(), "dethrone");
+        let mut faults = Vec::new();
+        check_examples(&Cli::command(), "dethrone", &mut faults);
+        assert_eq!(faults, [""; 0]);
     }
 }

@@ -11,6 +11,7 @@ use crate::{input, terminal};
 
 /// Check hardware evidence
 #[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone attest verify quote.bin --collateral collateral.json")]
 pub enum AttestCommand {
     Verify(VerifyArgs),
 }

@@ -10,6 +10,7 @@ use crate::terminal;
 
 /// Tools of the rank lane
 #[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone rank eval --qrels test.tsv --run bm25.run")]
 pub enum RankCommand {
     Eval(EvalArgs),
 }

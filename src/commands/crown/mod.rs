@@ -9,6 +9,7 @@ use crate::error::Error;
 
 /// Apply a crown rule to scores, or see what it would do to copies and real gains
 #[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone crown calibrate --rule confirmed")]
 pub enum CrownCommand {
     Decide(decide::DecideArgs),
     Calibrate(Box<calibrate::CalibrateArgs>),

@@ -9,6 +9,7 @@ use crate::error::Error;
 
 /// Run or inspect a sealed room
 #[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone room inspect https://room.example")]
 pub enum RoomCommand {
     Serve(Box<serve::ServeArgs>),
     Inspect(Box<inspect::InspectArgs>),

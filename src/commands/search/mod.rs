@@ -10,6 +10,7 @@ use crate::error::Error;
 
 /// The search lane's own tools
 #[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone search score duel-1/king/x_search.json --json")]
 pub enum SearchCommand {
     Score(score::ScoreArgs),
     Combine(combine::CombineArgs),

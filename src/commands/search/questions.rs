@@ -14,6 +14,7 @@ const MAX_SOURCE_MIB: u64 = 1024;
 
 /// Make and inspect the question pools that live duels are dealt from
 #[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone search questions deal pool.jsonl --seed 7")]
 pub enum QuestionsCommand {
     Snapshot(SnapshotArgs),
     Deal(DealArgs),
