@@ -31,10 +31,6 @@ struct Cli {
     command: commands::Command,
 }
 
-/// Audits and pages are mostly small allocations, which cost a third more from glibc.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == keeper::ARGUMENT) {
         return keeper::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
