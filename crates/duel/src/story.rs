@@ -74,6 +74,10 @@ impl Line {
 
 /// `text` with control characters, and those that reorder a line, spelled out.
 pub fn inert(text: &str) -> String {
+    // Without a branch, so that it takes many bytes at a time.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
+        return text.into();
+    }
     let is_active = |character: char| {
         matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
             || (character.is_control() && character != '\n')

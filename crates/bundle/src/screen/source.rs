@@ -15,9 +15,10 @@ use super::outline::{Binding, dotted, outline};
 const MAX_BRACKETS_AND_INDENTS: usize = 100;
 const MAX_TREE_DEPTH: usize = 500;
 
-/// Dropping a tree recurses once for each level, and 128 KiB of `-` is that many levels. Only the
-/// pages that are used cost memory.
-const STACK_BYTES: usize = 128 << 20;
+/// Dropping a tree recurses once for each level, and each `-` of a source can be a level. A small
+/// stack is reused from one thread to the next, where a large one is mapped afresh.
+const STACK_PER_SOURCE_BYTE: usize = 1024;
+const LEAST_STACK_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Default)]
 pub struct Module {
@@ -66,10 +67,11 @@ impl Module {
 
 /// Each source's module, or why it has none. If parsing cannot run at all, the entry is held.
 pub(super) fn parse_all(sources: &[(&str, &str)]) -> Vec<Result<Module, Finding>> {
+    let longest = sources.iter().map(|(_, text)| text.len()).max().unwrap_or(0);
     let parsed = std::thread::scope(|scope| {
         let parse = || sources.iter().map(|(path, text)| parse(path, text)).collect();
         std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
+            .stack_size(LEAST_STACK_BYTES + longest * STACK_PER_SOURCE_BYTE)
             .spawn_scoped(scope, parse)
             .ok()?
             .join()

@@ -23,6 +23,7 @@ const SPACES: [&str; 3] = [" ", "\u{a0}", "\u{2009}"];
 
 impl Token<'_> {
     /// Whether it is one of these words, which are in lower case.
+    #[inline]
     pub fn is_any(&self, words: &[&str]) -> bool {
         matches!(self, Self::Word(word) if words.iter().any(|each| each.eq_ignore_ascii_case(word)))
     }

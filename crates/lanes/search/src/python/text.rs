@@ -44,6 +44,9 @@ pub fn is_blank(text: &str) -> bool {
 
 /// `text[:count]`.
 pub fn head(text: &str, count: usize) -> &str {
+    if text.len() <= count {
+        return text;
+    }
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
