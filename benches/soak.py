@@ -29,14 +29,14 @@ VERDICT = json.dumps({"choices": [{"message": {"content": "Verdict: HIGH"}}]}).e
 
 
 class Judge(BaseHTTPRequestHandler):
-    """It fails one request in two hundred, and now and then all of them for three seconds."""
+    """It fails one request in two hundred, and now and then all of them for twelve seconds."""
 
     down_until, failures = 0.0, 0
 
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["content-length"]))
         if DICE.random() < 0.001:
-            Judge.down_until = time.monotonic() + 3
+            Judge.down_until = time.monotonic() + 12
         status = 200
         if time.monotonic() < Judge.down_until or DICE.random() < 0.005:
             Judge.failures += 1
@@ -151,6 +151,7 @@ def soak(folder: Path, duels: int) -> bool:
     checks = {
         "each entry has one verdict": Counter(each["challenger"]["entrant"] for each in verdicts)
         == Counter(f"e{number}" for number in range(1, duels + 1)),
+        "some outage deferred a duel": count(arena, "deferral") > 0,
         "each was dealt once": count(arena, "deal") == duels,
         "the ledger verifies": dethrone("verify", str(arena))["ok"],
         "no process is left": processes(folder) == 0,

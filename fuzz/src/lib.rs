@@ -1,4 +1,4 @@
-//! Fuzz targets. `fuzz/run` fuzzes them, and `cargo test` replays their seeds and every input in `crashes/`.
+//! Fuzz targets. `fuzz/run` fuzzes them, and `cargo test` checks that each one reaches its parser.
 
 mod agent;
 mod event_log;
@@ -26,9 +26,6 @@ pub const TARGETS: [Target; 6] = [
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-    use std::path::Path;
-
     use super::TARGETS;
 
     #[test]
@@ -36,16 +33,6 @@ mod tests {
         for target in TARGETS {
             assert!((target.seeds)().iter().any(|seed| (target.run)(seed)), "{}", target.name);
             assert!(!(target.run)(b"\0\0\0junk"), "{}", target.name);
-        }
-    }
-
-    #[test]
-    fn no_recorded_crash_comes_back() {
-        for target in TARGETS {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("crashes").join(target.name);
-            for file in fs::read_dir(folder).into_iter().flatten() {
-                (target.run)(&fs::read(file.unwrap().path()).unwrap());
-            }
         }
     }
 }

@@ -81,7 +81,7 @@ fn run(args: &RunArgs) -> Result<(), Error> {
         rooms,
         options,
     };
-    let Drained { stuck, .. } = runtime::until_interrupted(async {
+    let Drained { stuck } = runtime::until_interrupted(async {
         match &config.setup {
             Setup::Bench(bench) => run.epochs(bench).await,
             _ => config.with_lane(&prepared, config.workers.url.is_none(), run).await,
@@ -147,7 +147,7 @@ impl Run<'_> {
             closes: options.drain.into(),
         };
         arena.run_epochs(running, &step, *options).await.map_err(Error::outage)?;
-        Ok(Drained { stuck: 0, in_review: 0 })
+        Ok(Drained { stuck: 0 })
     }
 }
 

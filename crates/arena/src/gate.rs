@@ -9,6 +9,7 @@ use dethrone_chain::{Board, Got, Outage, now};
 use dethrone_ledger::durable;
 use dethrone_rules::ids::{self, Ref};
 
+use crate::enact::MAX_REASON_CHARACTERS;
 use crate::state::MAX_OPEN_ENTRIES;
 use crate::{Act, Arena, ArenaError, Origin};
 
@@ -19,7 +20,6 @@ const MAX_LISTED: usize = 2000;
 
 /// How many times the Hub must say that something is absent.
 const CONFIRMATIONS: u32 = 3;
-const MAX_REASON_CHARACTERS: usize = 500;
 
 /// A commitment to enter a duel: `dethrone1|OWNER/NAME@REVISION|SALT`.
 #[derive(Debug, Clone)]

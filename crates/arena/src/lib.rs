@@ -8,6 +8,7 @@ mod act;
 pub mod audit;
 mod cache;
 mod contract;
+mod decisions;
 mod derived;
 mod enact;
 mod epochs;

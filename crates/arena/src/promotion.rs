@@ -123,9 +123,9 @@ impl State {
             return Err("that entry is shipped already");
         }
         let mut champions = self.reign.line().iter().map(|champion| &champion.submission);
-        champions
-            .find(|champion| champion.party.digest == digest)
-            .ok_or("no champion has that digest. Give all 64 digits of it")
+        champions.find(|champion| champion.party.digest == digest).ok_or(
+            "no champion has that digest. Give all 64 digits, of an entry that took the crown",
+        )
     }
 }
 

@@ -40,7 +40,6 @@ pub struct Running {
 pub struct Drained {
     /// Parked, or held up by a stale seal or a source of entropy.
     pub stuck: usize,
-    pub in_review: usize,
 }
 
 struct Run<'a, L> {
@@ -330,5 +329,5 @@ impl<L: Lane> Run<'_, L> {
 fn drained(state: &State) -> Drained {
     let in_review =
         state.queue.iter().filter(|entry| matches!(entry.hold, Some(Hold::Review(_)))).count();
-    Drained { stuck: state.queue.len() - in_review, in_review }
+    Drained { stuck: state.queue.len() - in_review }
 }

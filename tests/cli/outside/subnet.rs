@@ -254,6 +254,21 @@ fn real_chain_bench_miners_publish_commit_prove_and_are_paid() {
 }
 
 #[test]
+#[ignore = "needs --features hub"]
+fn a_model_past_the_limits_is_refused_from_its_listing() {
+    let world = World::new("search", "");
+    let many = Files::from_iter((0..2001).map(|number| (format!("{number}.py"), Vec::new())));
+    let large = Files::from([("agent.py".into(), vec![b'#'; 17 << 20])]);
+    let cases = [(many, "2000 files"), (large, "MiB"), (Files::new(), "no files")];
+    for (number, (files, words)) in cases.into_iter().enumerate() {
+        world.hub.state().commit(&format!("models/elm/{number}"), files);
+        let ran = world.run(&format!("submit elm/{number}@main --entrant elm --arena a"));
+        assert!(ran.stderr.contains(words) && ran.code != Some(0), "{}", ran.stderr);
+    }
+    assert_eq!(world.status()["queue"], json!([]));
+}
+
+#[test]
 fn a_dry_run_needs_no_node_and_burns_what_is_not_the_lanes() {
     let world = World::new("search", "");
     assert_eq!(

@@ -84,7 +84,7 @@ async fn an_entry_in_review_waits_and_nothing_private_is_published() {
         offer("a", 10).bundle.files().chain([(SEAL, &b"a private seal"[..])]).collect();
     competition.arena.submit(Offer { bundle, ..offer("a", 10) }, |_| vec![]).unwrap();
     competition.submit_for_review("b", 30).submit("c", 20);
-    assert_eq!(competition.drain().await, Drained { stuck: 0, in_review: 1 });
+    assert_eq!(competition.drain().await, Drained { stuck: 0 });
     let waiting = competition.arena.status().unwrap().queue.remove(0);
     assert_eq!((waiting.state, waiting.fault), ("review", "entry"));
     assert_eq!(competition.events("entry")[0]["act"]["seal_sha256"], sha256(b"a private seal"));
@@ -113,7 +113,7 @@ async fn a_deferred_duel_is_parked_and_keeps_its_deal_jobs_and_try() {
     let competition = Competition::new();
     competition.lane.outage.set(Some(30));
     competition.submit("a", 20).submit("b", 30).submit("c", 10);
-    assert_eq!(competition.drain().await, Drained { stuck: 1, in_review: 0 });
+    assert_eq!(competition.drain().await, Drained { stuck: 1 });
     assert_eq!(competition.events("deferral").len(), 3);
     let waiting = competition.arena.status().unwrap().queue.remove(0);
     assert_eq!((waiting.state, waiting.fault, waiting.attempt), ("parked", "provider", Some(1)));

@@ -1,28 +1,22 @@
 //! Which acts are allowed, and what each one does to the state.
 
-use std::time::Duration;
+mod duel;
+mod terms;
 
-use dethrone_chain::Drawn;
-use dethrone_ledger::{Party, PublicKey};
+use dethrone_ledger::Party;
 use dethrone_rules::compare::{Difference, same};
-use dethrone_rules::crown::{Pair, SCALE, Spend, Standing};
 use dethrone_rules::ids::{self, Ref};
-use dethrone_rules::units::Count;
-use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::act::{RESEAL, commitment_to, reseal_statement};
 use crate::contract::LINE_OF_SUCCESSION;
-use crate::event::{Closed, Enacted};
-use crate::session::published_time;
+use crate::event::Enacted;
 use crate::state::{
-    Champion, Claim, Commitment, Due, Duel, Entry, Hold, Round, Setback, State, Submission,
-    TOO_MANY_VOID, Tries,
+    Champion, Claim, Commitment, Due, Entry, Hold, Setback, State, Submission, TOO_MANY_VOID, Tries,
 };
-use crate::{Act, Contract, derived};
+use crate::{Act, derived};
+use duel::close;
 
-const MAX_REASON_CHARACTERS: usize = 500;
+pub(crate) const MAX_REASON_CHARACTERS: usize = 500;
 
 type Checked<T> = Result<T, Box<Difference>>;
 
@@ -254,186 +248,11 @@ impl State {
         same("whose turn it is", &Some(key), &self.next().map(Entry::key))
     }
 
-    fn adopt(&mut self, contract: &Contract, commitment: &str, draft: Enacted) -> Checked<Enacted> {
-        contract.check().map_err(|why| Difference::new("the contract", why, "valid"))?;
-        check_hash(&contract.materials_sha256)?;
-        if let Some(old) = &self.contract {
-            same("the contract's lane", &contract.lane, &old.lane)?;
-            same("whether it has seats", &contract.seats.is_some(), &old.seats.is_some())?;
-        }
-        self.commit(commitment)?;
-        if let Some(rooms) =
-            contract.rooms.as_ref().filter(|rooms| Some(rooms.sealing_key) != self.room_key())
-        {
-            let (time, grace) = (
-                &draft.record.finished_at,
-                std::mem::take(&mut self.grace_promised).max(rooms.grace_seconds),
-            );
-            let ends = time
-                .parse()
-                .and_then(|now: Timestamp| now.checked_add(Duration::from_secs(grace.into())));
-            self.grace_ends = Some(published_time(
-                ends.map_err(|_| Difference::new("finished_at", time, "a time"))?,
-            ));
-        }
-        self.grace_promised =
-            self.grace_promised.max(contract.rooms.as_ref().map_or(0, |rooms| rooms.grace_seconds));
-        self.change_sources(contract);
-        (self.contract, self.version) = (Some(contract.clone()), self.version + 1);
-        Ok(draft.contract(self.version, contract))
-    }
-
-    fn reseal(
-        &mut self,
-        key: &str,
-        seal_sha256: &str,
-        proof: Option<&str>,
-        draft: Enacted,
-    ) -> Checked<Enacted> {
-        check_hash(seal_sha256)?;
-        let room_key = self
-            .room_key()
-            .ok_or_else(|| Difference::new("the mode", "offline", "one with rooms"))?;
-        let champions = self.reign.line_mut().iter_mut().map(|champion| &mut champion.submission);
-        let mut all = champions.chain(self.queue.iter_mut().map(|entry| &mut entry.submission));
-        let found = all.find(|submission| {
-            submission.party.id.key == key && submission.room_key != Some(room_key)
-        });
-        let submission = found.ok_or_else(|| {
-            Difference::new("act.key", key, "that of an entry whose seal is stale")
-        })?;
-        let is_proven = submission.owner.as_ref().is_none_or(|owner| {
-            let statement = reseal_statement(&submission.party.digest, seal_sha256, &room_key);
-            owner
-                .parse::<PublicKey>()
-                .ok()
-                .zip(proof)
-                .is_some_and(|(owner, proof)| owner.has_signed(RESEAL, &statement, proof))
-        });
-        require(
-            is_proven,
-            "the proof",
-            proof,
-            "its owner's signature of this seal, as `dethrone seal --owner-key` prints it",
-        )?;
-        same("whether it has a proof", &proof.is_some(), &submission.owner.is_some())?;
-        require(
-            submission.seal_sha256.as_deref() != Some(seal_sha256),
-            "the seal",
-            "the stale one",
-            "a new one",
-        )?;
-        submission.earlier_seals.extend(submission.seal_sha256.replace(seal_sha256.into()));
-        submission.room_key = Some(room_key);
-        Ok(draft.about_party(submission))
-    }
-
-    fn deal(
-        &mut self,
-        key: &str,
-        entropy: Option<&Drawn>,
-        deal_sha256: &str,
-        draft: Enacted,
-    ) -> Checked<Enacted> {
-        check_hash(deal_sha256)?;
-        same("whether it has entropy", &entropy.is_some(), &self.find_ready(key)?.duel.is_none())?;
-        if let Some(entropy) = entropy {
-            self.check_turn(key)?;
-            self.check_drawn(key, entropy)?;
-            self.find(key)?.duel = Some(self.open_duel(key, entropy, &draft.record.finished_at)?);
-        }
-        let entry = self.find(key)?;
-        let earlier = entry.duel.as_mut().and_then(|duel| duel.dealt.replace(deal_sha256.into()));
-        same("the deal that has no result", &earlier, &None)?;
-        Ok(draft.about(entry))
-    }
-
-    fn open_duel(&mut self, key: &str, entropy: &Drawn, time: &str) -> Checked<Duel> {
-        same(
-            "act.entropy.hash",
-            &Some(format!("0:{}", entropy.hash)),
-            &ids::entropy(0, &entropy.hash).ok(),
-        )?;
-        let challenger = self.find(key)?.submission.party.clone();
-        let rule = self.contract.as_ref().and_then(|contract| contract.crown);
-        let (Some(king), Some(contract), Some(rule)) = (self.king().cloned(), &self.contract, rule)
-        else {
-            return Err(Difference::new("kind", "deal", "genesis"));
-        };
-        let own = self.tries.by_entrant.entry(challenger.entrant.to_ascii_lowercase()).or_default();
-        let attempt = 1 + if rule.spend() == Spend::Entrant { *own } else { self.tries.all };
-        // A canary cannot take the crown, so it spends none of the risk of a false one.
-        if !contract.canary {
-            (self.tries.all, *own) = (self.tries.all + 1, *own + 1);
-        }
-        Ok(Duel {
-            seq: self.seq,
-            id: ids::duel_id(self.version, &challenger.id, Some(&king.party.id)),
-            started_at: time.into(),
-            version: self.version,
-            rule,
-            max_void: contract.max_void,
-            promotion: contract.promotion,
-            standing: Standing::default(),
-            canary: contract.canary,
-            terms: contract.terms(),
-            king,
-            reign_since: self.tries.since,
-            attempt: attempt.min(SCALE as u32),
-            entropy: entropy.clone(),
-            rounds: Vec::new(),
-            dealt: None,
-        })
-    }
-
-    fn score(
-        &mut self,
-        key: &str,
-        scores: Pair,
-        count: Option<&Count>,
-        draft: Enacted,
-    ) -> Checked<Enacted> {
-        require(count.is_none_or(Count::is_in_range), "act.count", count, "that of one round")?;
-        require(scores.is_in_range(), "act.scores", scores, "from 0 to 1")?;
-        if let Some((_, ends)) =
-            self.entry(key).and_then(|entry| self.awaits_reseal(entry, &draft.record.finished_at))
-        {
-            return Err(Difference::new(
-                "finished_at",
-                &draft.record.finished_at,
-                format!("{ends} or later, since a seal is stale"),
-            ));
-        }
-        let (seq, entry) = (self.seq, self.find_ready(key)?);
-        let dealt = entry.duel.as_mut().and_then(|duel| Some((duel.dealt.take()?, duel)));
-        let (deal_sha256, duel) = dealt.ok_or_else(|| Difference::new("kind", "round", "deal"))?;
-        duel.rounds.push(Round {
-            seq,
-            deal_sha256,
-            scores,
-            is_void: count.is_some_and(Count::is_all_void),
-        });
-        duel.standing.add(scores, count);
-        entry.setback = None;
-        Ok(draft.about(entry))
-    }
-
     fn crown(&mut self, enacted: Enacted, submission: Submission) -> Enacted {
         let (event_id, crowned_at) =
             (enacted.record.event_id.clone(), enacted.record.finished_at.clone());
         self.reign.crown(Champion { submission, event_id, crowned_at }, LINE_OF_SUCCESSION);
         self.tries = Tries { since: self.seq, ..Tries::default() };
-        enacted
-    }
-
-    fn end_duel(&mut self, mut enacted: Enacted, reason: &str) -> Enacted {
-        enacted.event["verdict"] = json!({"reason": reason});
-        if let Some(count) =
-            enacted.closed.as_ref().and_then(|closed| closed.duel.standing.count.as_ref())
-        {
-            enacted.event["verdict"]["void_fraction"] = count.void_fraction().into();
-        }
-        self.last_duel = derived::finished(&enacted);
         enacted
     }
 
@@ -470,13 +289,6 @@ impl State {
     fn take(&mut self, key: &str) -> Checked<Entry> {
         self.position(key).map(|at| self.queue.remove(at))
     }
-}
-
-fn close(entry: &Entry, secret: &str) -> Checked<Closed> {
-    same("the hash of act.secret", &commitment_to(secret), &entry.commitment.sha256)?;
-    let duel =
-        entry.duel.clone().ok_or_else(|| Difference::new("the entry's duel", (), "dealt"))?;
-    Ok(Closed::new(duel, entry.submission.clone(), secret))
 }
 
 fn check_hash(hash: &str) -> Checked<()> {
