@@ -14,6 +14,7 @@ mod corpus;
 mod dashboard;
 mod duel;
 mod fake;
+mod install;
 mod kata;
 mod ledgers;
 mod lifetime;
