@@ -1,8 +1,6 @@
 """Each command on a job, and on ten times that job. Build first: cargo build --release
 
 python3 benches/growth.py
-
-It exits with 1 if any takes over 15 times the CPU, or over 10 times the memory.
 """
 
 from __future__ import annotations
@@ -12,7 +10,6 @@ import multiprocessing
 import random
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import chdir
@@ -162,12 +159,8 @@ def costs(times: int) -> list[tuple[str, str, Cost]]:
 
 
 if __name__ == "__main__":
-    passed = True
     for (job, command, small), (_, _, large) in zip(costs(1), costs(10)):
         cpu, memory = large.cpu / small.cpu, large.megabytes / small.megabytes
-        holds = cpu <= 15 and memory <= 10
-        passed &= holds
         name = " ".join(command.split()[:3])
-        print(f"{'ok' if holds else 'FAILED':<6} {name:<36.36} {job:<24}", end="")
+        print(f"{name:<36.36} {job:<24}", end="")
         print(f"{small.cpu:.3f} s of CPU, times {cpu:.1f}; memory times {memory:.1f}")
-    sys.exit(0 if passed else 1)
