@@ -136,7 +136,7 @@ async fn check_table(table: &[(&[Operation], Mischief, Expected)], controls_too:
             );
             assert!(requests.iter().all(|request| request.path != "/elsewhere"), "{cell}");
             assert!(
-                !result.to_string().contains("4f9a") && !result.to_string().contains("SAYS"),
+                !result.to_string().contains("4q9z") && !result.to_string().contains("SAYS"),
                 "{cell}"
             );
         };

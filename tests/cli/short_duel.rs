@@ -31,8 +31,9 @@ pub struct ShortDuel<'a> {
     seats: &'a Seats,
 }
 
+/// Its mark is not hex, so that no hash holds it by chance.
 pub fn key_of(side: Side) -> String {
-    format!("{side}-key/4f9a+c1d7")
+    format!("{side}-key/4q9z+c1d7")
 }
 
 /// The official timeouts, with no waiting between attempts.
