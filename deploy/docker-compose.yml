@@ -4,7 +4,7 @@ services:
   room:
     # Put your own image here, with the digest that pushing it printed. These zeros pull nothing.
     image: registry.example/dethrone-room@sha256:0000000000000000000000000000000000000000000000000000000000000000
-    command: ["--summary-model", "gpt-4.1-mini", "--jobs-per-day", "500"]
+    command: ["--summary-model", "gpt-5.4-mini", "--jobs-per-day", "500"]
     environment:
       KATA_ROOM_AUTH_SECRET: ${KATA_ROOM_AUTH_SECRET}
     ports: ["8080:8080"]

@@ -3,12 +3,12 @@
 //! Each chore has a thread, so that none which is slow can hold up another, or a duel's clocks.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use dethrone_arena::{Admission, Arena, Fetched, Gate, Mirror, Pledge};
 use dethrone_bundle::screen::Severity;
-use dethrone_chain::subnet::{Paying, Weighed};
+use dethrone_chain::subnet::Paying;
 use dethrone_chain::{Blocks, Entropy, Outage};
-use dethrone_sandbox::Scratch;
 
 use crate::config::{Config, Setup};
 use crate::error::Error;
@@ -78,7 +78,7 @@ impl Chore {
                         Ok(arena.pay(&*subnet, &chain.hotkeys, chain.resend_blocks()).await)
                     })?;
                     Ok(paid.map(|paid| {
-                        arena.report("hotkeys", unregistered(&paid.0));
+                        arena.report("hotkeys", paid.0.unpaid());
                         if last.replace(paid.clone()).as_ref() != Some(&paid) {
                             arena.tell("weights", paying(paid.1));
                         }
@@ -108,12 +108,6 @@ pub fn paying(paying: Paying) -> String {
             format!("the subnet's rate limit holds the weights back until block {block}")
         }
     }
-}
-
-pub fn unregistered(weighed: &Weighed) -> Option<String> {
-    let names = weighed.unregistered.join(", ");
-    (!names.is_empty())
-        .then(|| format!("these champions are not registered hotkeys, and are not paid: {names}"))
 }
 
 struct Intake<'a> {
@@ -146,16 +140,27 @@ impl Intake<'_> {
         Ok(outcome)
     }
 
-    /// An error leaves the pledge to be tried again.
+    /// An error leaves the pledge to be tried again, with what has been downloaded.
     fn take(&self, pledge: &Pledge) -> Result<(), Error> {
+        let folder = Entry::download_folder(self.config, &pledge.origin)?;
+        self.answer(pledge, folder.path()).map(|()| folder.discard())
+    }
+
+    /// Queues or refuses the pledged entry, unless it is not public yet. A refusal is public and final,
+    /// so only a fault of the entry itself leads to one.
+    fn answer(&self, pledge: &Pledge, folder: &Path) -> Result<(), Error> {
         let Self { gate, config, runtime, .. } = self;
-        let scratch = Scratch::inside(&Arena::workspace(&config.root)?)?;
-        let entry = match runtime
-            .run(async { Ok(gate.fetch(pledge, Entry::most_mib(config), scratch.path()).await?) })?
-        {
-            Fetched::Whole => Entry::read(config, scratch.path()),
+        let fetched = runtime
+            .run(async { Ok(gate.fetch(pledge, Entry::most_mib(config), folder).await?) })?;
+        let entry = match fetched {
+            Fetched::Whole => match Entry::read(config, folder) {
+                Err(error) if error.is_unreadable() => return Err(error.into()),
+                read => read.map_err(|error| {
+                    error.to_string().replace(&*folder.to_string_lossy(), &pledge.origin.repo)
+                }),
+            },
             Fetched::NotYet => return Ok(()),
-            Fetched::Refused(reason) => Err(Error::Input(reason)),
+            Fetched::Refused(reason) => Err(reason),
         };
         let admission = match entry {
             Ok(entry) => {
@@ -169,9 +174,7 @@ impl Intake<'_> {
                 };
                 entry.submit(gate.arena, config, applicant)?
             }
-            Err(error) => Admission::Refused(
-                error.words().replace(&*scratch.path().to_string_lossy(), &pledge.origin.repo),
-            ),
+            Err(reason) => Admission::Refused(reason),
         };
         Ok(match admission {
             Admission::Queued { .. } => Ok(()),

@@ -13,9 +13,11 @@ mod report;
 mod runtime;
 mod scoreboard;
 mod scorecard;
+mod seal_note;
 mod setup;
 mod terminal;
 #[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]
+mod user_folders;
 mod workers;
 
 use std::process::ExitCode;

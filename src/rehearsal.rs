@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_attest::Platform;
-use dethrone_bundle::Bundle;
+use dethrone_bundle::EntryFiles;
 use dethrone_duel::{
     Ahead, Contestant, DuelResult, Ending, Lane, Output, Progress, Series, Side, Sides,
 };
@@ -100,7 +100,7 @@ impl RehearsalArgs {
         self.rank.open(corpus, &self.crown())
     }
 
-    pub fn rehearse_rank(&self, entries: &Sides<Bundle>, rank: &OpenRank) -> Result<(), Error> {
+    pub fn rehearse_rank(&self, entries: &Sides<EntryFiles>, rank: &OpenRank) -> Result<(), Error> {
         if self.tasks != TASK_COUNT
             || self.machine.parallel.is_some()
             || !self.machine.devices.is_empty()
@@ -111,7 +111,7 @@ impl RehearsalArgs {
         }
         let has_code = [&entries.king, &entries.challenger]
             .into_iter()
-            .any(|entry| !dethrone_rank::entry::is_kit(entry));
+            .any(|entry| !dethrone_rank::entry::is_kit(&entry.bundle));
         let lane = rank.lane(has_code.then(|| self.confinement.open()).transpose()?)?;
         let terms = Terms { rule: rank.rule, max_void: None, paid: false, root: self.out.clone() };
         runtime::until_interrupted(self.play_series(&lane, entries.as_ref().map(Into::into), terms))

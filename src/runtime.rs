@@ -3,6 +3,8 @@
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
+use std::sync::Once;
+use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
@@ -10,6 +12,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::error::Error;
 use crate::terminal;
+
+/// How long a command has to stop by itself after Ctrl-C or SIGTERM.
+const GRACE: Duration = Duration::from_secs(5);
 
 /// A runtime for work that keeps its connections from one step to the next.
 pub struct Foreground(Option<Runtime>);
@@ -27,16 +32,40 @@ impl Foreground {
 
     /// Runs `work` to its end, or drops it, and with it every process it started, on Ctrl-C.
     pub fn run<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        static WATCHDOG: Once = Once::new();
+        WATCHDOG.call_once(|| drop(std::thread::spawn(exit_after_grace)));
         self.0.as_ref().ok_or(Error::Interrupted)?.block_on(async {
-            let (mut interrupt, mut terminate) =
-                (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            let stopped = stop_signal()?;
             tokio::select! {
                 done = work => done,
-                _ = interrupt.recv() => Err(Error::Interrupted),
-                _ = terminate.recv() => Err(Error::Interrupted),
+                () = stopped => Err(Error::Interrupted),
             }
         })
     }
+}
+
+/// Starts to listen for Ctrl-C and SIGTERM. The future ends at the first of them.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Ends a process that has not stopped by itself after a signal.
+///
+/// Once a signal has been listened for, it no longer ends the process. Without this, work that blocks
+/// its thread, such as a wait for a lock, could not be stopped. Every write is safe to cut short.
+fn exit_after_grace() -> std::io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let _context = runtime.enter();
+    runtime.block_on(stop_signal()?);
+    std::thread::sleep(GRACE);
+    std::process::exit(130)
 }
 
 impl Drop for Foreground {

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from . import checks, settings
@@ -85,21 +86,13 @@ def document(duel: Any, king: Entry, challenger: Entry, folder: Path) -> dict[st
     won, sides = duel["outcome"] == "dethroned", ("king", "challenger")
     summary_path = str(folder / "challenge_summary.json")
     entry = {**card(duel["challenger"], challenger, won), "challenge_summary_path": summary_path}
-    policy = call("search", "policy", "--json").document["scorer_policy"]
 
     def numbers(side: str, pool: str) -> list[float]:
         scored = duel[side]["pools"].get(pool)
         return [float(scored[name]) for name in POOL_NUMBERS] if scored else []
 
     return {
-        "schema_version": 1,
-        "evaluator_id": EVALUATOR_ID,
-        "lane_id": PACK,
-        "protocol_version": 1,
-        "plugin_revision": PLUGIN_REVISION,
-        "judge_policy_id": JUDGE_POLICY_ID,
-        "upstream_commit": policy["upstream_commit"],
-        "benchmark_identity": duel["deal_sha256"],
+        **provenance(duel["deal_sha256"]),
         "challenge_id": duel["seed"],
         "task_manifest_sha256": duel["deal_sha256"],
         "scorer_policy_hash": duel["labels"]["policy"],
@@ -114,6 +107,28 @@ def document(duel: Any, king: Entry, challenger: Entry, folder: Path) -> dict[st
         "labels": duel["labels"],
         "report_path": str(folder / "report.html"),
     }
+
+
+def provenance(benchmark_identity: str) -> dict[str, Any]:
+    """What identifies the contest that a challenge was played in."""
+    policy = call("search", "policy", "--json").document["scorer_policy"]
+    return {
+        "schema_version": 1,
+        "evaluator_id": EVALUATOR_ID,
+        "lane_id": PACK,
+        "protocol_version": 1,
+        "plugin_revision": PLUGIN_REVISION,
+        "judge_policy_id": JUDGE_POLICY_ID,
+        "upstream_commit": policy["upstream_commit"],
+        "benchmark_identity": benchmark_identity,
+    }
+
+
+def record_promotion(submission_id: str, benchmark_identity: str, public_root: str) -> None:
+    """Publishes, beside a crown, which contest it was won in."""
+    name = f"{benchmark_identity[:16] or 'unknown'}.json"
+    path = Path(public_root).expanduser() / PACK / "promotions" / name
+    write(path, {**provenance(benchmark_identity), "entry": submission_id})
 
 
 def card(side: Any, entry: Entry, won: bool) -> dict[str, Any]:
@@ -142,6 +157,7 @@ def summary(result: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "schema_version": 1,
         "run_id": result["challenge_id"],
+        "benchmark_identity": result["benchmark_identity"],
         "mode": MODE,
         "candidate_artifact_hash": result["challenger"]["artifact_hash"],
         "king_artifact_hash": result["king"]["artifact_hash"],
@@ -149,6 +165,11 @@ def summary(result: Mapping[str, Any]) -> dict[str, Any]:
         "promotion_ready": won,
         "promotion_reason": f"the challenger {'dethroned' if won else 'did not dethrone'} the King",
     }
+
+
+def read_summary(path: str | Path) -> SimpleNamespace:
+    """A written `summary`, with its fields as attributes."""
+    return SimpleNamespace(**json.loads(Path(path).expanduser().read_text(encoding="utf-8")))
 
 
 def write(path: Path, content: object) -> None:

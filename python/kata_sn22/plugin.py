@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,6 +71,23 @@ class DesearchPlugin(contract.SubnetPlugin):  # type: ignore[misc, unused-ignore
         embedded = checks.embedded_questions(bundle_files, strict)
         found = [models.ScreeningFinding(**finding) for finding in embedded]
         return (found, [], float(len(found))) if strict else ([], found, float(len(found)))
+
+    def add_challenge_arguments(self, parser: argparse.ArgumentParser) -> None:
+        settings.add_arguments(parser)
+
+    def build_challenge_config(self, args: argparse.Namespace) -> dict[str, int]:
+        return settings.challenge_config(args)
+
+    def load_challenge_summary(self, path: str | Path) -> Any:
+        return challenge.read_summary(path)
+
+    def record_promotion_provenance(
+        self, *, entry: Any, verification: Any, summary: Any, public_root: str | None = None
+    ) -> None:
+        if public_root is not None:
+            submission_id = getattr(entry, "submission_id", None) or str(entry)
+            identity = getattr(summary, "benchmark_identity", "")
+            challenge.record_promotion(submission_id, identity, public_root)
 
     def run_challenge(
         self,

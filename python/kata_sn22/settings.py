@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -70,6 +71,23 @@ def first_wait() -> float:
         raise LaneError(f"{PREFIX}ROOM_RETRY_BASE_SECONDS must be a number") from None
 
 
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the `--sn22-*` options of `kata challenge`."""
+    for option, only in (("task-count", TASK_COUNT), ("max-results", RESULT_COUNT)):
+        parser.add_argument(f"--sn22-{option}", type=int, default=only, help=f"Must be {only}.")
+    for option in ("max-provider-calls", "max-tokens", "max-wall-seconds"):
+        explanation = "Has no effect, since the scorer's policy fixes each task's quota."
+        parser.add_argument(f"--sn22-{option}", type=int, help=explanation)
+
+
+def challenge_config(args: argparse.Namespace) -> dict[str, int]:
+    """The challenge config that those options stand for."""
+    return {
+        "task_count": getattr(args, "sn22_task_count", TASK_COUNT),
+        "max_results": getattr(args, "sn22_max_results", RESULT_COUNT),
+    }
+
+
 def question_pool(config: Mapping[str, Any]) -> str:
     """Its path, or nothing for the built-in questions. Also checks the rest of `config`."""
     for name, only in (("task_count", TASK_COUNT), ("max_results", RESULT_COUNT)):
@@ -84,7 +102,12 @@ def question_pool(config: Mapping[str, Any]) -> str:
 
 
 def models() -> list[str]:
-    return options(summary_model="SUMMARY_MODEL", judge_model="JUDGE_MODEL")
+    return options(
+        summary_model="SUMMARY_MODEL",
+        summary_request="SUMMARY_REQUEST",
+        judge_model="JUDGE_MODEL",
+        judge_request="JUDGE_REQUEST",
+    )
 
 
 def trust() -> list[str]:

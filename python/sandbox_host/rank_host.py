@@ -67,6 +67,8 @@ def serve(descriptor: int) -> None:
     while line and not line.endswith(b"\n"):
         line += os.read(descriptor, CHUNK_BYTES + len(line))
     reply: dict[str, object]
+    # Only here, and never in the fork server, may the entry's own modules be imported.
+    sys.path.insert(0, os.getcwd())
     try:
         if request := json.loads(line):
             reply = {"returned": returned(request)}

@@ -16,7 +16,7 @@ use crate::rehearsal::ConfinementArgs;
 use crate::setup::rank::RankArgs;
 use crate::setup::units::OpenSuite;
 use crate::terminal::{self, one_line};
-use crate::{runtime, setup};
+use crate::{runtime, seal_note, setup};
 
 /// Screen an entry as an operator would, then try it briefly. Exits with 1 on a rejection
 #[derive(Debug, Args)]
@@ -35,7 +35,7 @@ pub struct CheckArgs {
     /// A question pool whose questions it must not hold [default: built in]
     #[arg(long, value_name = "POOL")]
     questions: Option<PathBuf>,
-    /// Require a seal, as an official duel does
+    /// Require a seal that is for these very files, as an official duel does
     #[arg(long)]
     official: bool,
     /// Reject an embedded question instead of holding it for review
@@ -69,15 +69,16 @@ pub fn cmd_check(args: &CheckArgs) -> Result<(), Error> {
 }
 
 fn check_rank(args: &CheckArgs) -> Result<(), Error> {
-    use dethrone_rank::entry::{findings, is_kit, read};
-    let (entry, king) = (
-        read(&args.dir).map_err(Error::Input)?,
-        args.king.as_deref().map(read).transpose().map_err(Error::Input)?,
-    );
+    use dethrone_rank::entry::{is_kit, read};
     let rank = args.rank.open(args.corpus.as_deref(), &Default::default())?;
-    conclude(args, findings(&entry, king.as_ref(), rank.collection.as_deref()), || {
-        let lane = rank.lane((!is_kit(&entry)).then(|| args.confinement.open()).transpose()?)?;
-        runtime::until_interrupted(async { Ok(lane.trial(&entry).await?) })
+    let entry = read(&args.dir, rank.contest.max_mib())?;
+    let king = args.king.as_deref().map(|king| read(king, rank.contest.max_mib())).transpose()?;
+    let king = king.as_ref().map(|king| &king.bundle);
+    let findings = dethrone_rank::screen::findings(&entry.bundle, king, rank.collection.as_deref());
+    conclude(args, findings, || {
+        let lane =
+            rank.lane((!is_kit(&entry.bundle)).then(|| args.confinement.open()).transpose()?)?;
+        runtime::until_interrupted(async { Ok(lane.trial((&entry).into()).await?) })
     })
 }
 
@@ -85,11 +86,15 @@ fn check_units(args: &CheckArgs) -> Result<(), Error> {
     let suite = OpenSuite::at(args.corpus.as_deref(), &Default::default())?;
     let (entry, king) =
         (suite.entry(&args.dir)?, args.king.as_deref().map(|king| suite.entry(king)).transpose()?);
-    conclude(args, entry.findings(&suite.contest, king.as_ref().map(|king| &king.bundle)), || {
-        let lane =
-            suite.lane(&Default::default(), std::env::temp_dir(), || args.confinement.open())?;
-        runtime::until_interrupted(async { Ok(lane.trial(Some(entry.contestant())).await?) })
-    })
+    conclude(
+        args,
+        entry.findings(&suite.contest, king.as_ref().map(|king| &king.files.bundle)),
+        || {
+            let lane = suite
+                .lane(&Default::default(), std::env::temp_dir(), || args.confinement.open())?;
+            runtime::until_interrupted(async { Ok(lane.trial(Some((&entry.files).into())).await?) })
+        },
+    )
 }
 
 fn check_search(args: &CheckArgs) -> Result<(), Error> {
@@ -104,7 +109,12 @@ fn check_search(args: &CheckArgs) -> Result<(), Error> {
         official: args.official,
         strict: args.strict,
     };
-    conclude(args, screen.findings(&entry, &args.dir.canonicalize()?), || {
+    let mut findings = screen.findings(&entry, &args.dir.canonicalize()?);
+    if args.official {
+        findings.extend(seal_note::check(&args.dir)?);
+        findings.sort();
+    }
+    conclude(args, findings, || {
         let runnable: Bundle =
             entry.bundle.files().filter(|(path, _)| *path != dethrone_bundle::SEAL).collect();
         let lane = SearchLane::new(

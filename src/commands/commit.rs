@@ -32,7 +32,7 @@ pub struct CommitArgs {
     /// A wallet's hotkey file. If it is encrypted, its password comes from HOTKEY_PASSWORD
     #[arg(long, value_name = "FILE")]
     hotkey_file: PathBuf,
-    /// Reveal it after this many blocks of 12 s
+    /// Reveal it after this many blocks, which take 12 s each on finney
     #[arg(long, value_name = "N", default_value_t = REVEAL_BLOCKS, value_parser = clap::value_parser!(u64).range(5..=1_000_000))]
     blocks: u64,
     /// Commit it in the clear, with no timelock

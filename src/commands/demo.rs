@@ -21,7 +21,9 @@ pub fn cmd_demo(args: &DemoArgs) -> Result<(), Error> {
             let (seed, sandbox) = rehearsal.for_bench()?;
             super::bench::demo::cmd_demo(&seed, rehearsal.out.as_deref(), &sandbox, rehearsal.json)
         }
-        LaneName::Rank => rehearsal.rehearse_rank(&examples::rank(), &rehearsal.open_rank(None)?),
+        LaneName::Rank => {
+            rehearsal.rehearse_rank(&examples::rank().map(Into::into), &rehearsal.open_rank(None)?)
+        }
         LaneName::Search => rehearsal.rehearse_search(
             examples::search().as_ref().map(Into::into),
             &Default::default(),

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use dethrone_bundle::{Folder, is_dropping};
+use dethrone_rank::MAX_ENTRY_MIB;
 
 use crate::error::Error;
 use crate::lanes::LaneName;
@@ -24,9 +25,12 @@ pub struct DigestArgs {
 pub fn cmd_digest(args: &DigestArgs) -> Result<(), Error> {
     let bundle = match args.lane {
         LaneName::Units => {
-            OpenSuite::at(args.suite.as_deref(), &Default::default())?.entry(&args.dir)?.bundle
+            OpenSuite::at(args.suite.as_deref(), &Default::default())?
+                .entry(&args.dir)?
+                .files
+                .bundle
         }
-        LaneName::Rank => dethrone_rank::entry::read(&args.dir).map_err(Error::Input)?,
+        LaneName::Rank => dethrone_rank::entry::read(&args.dir, MAX_ENTRY_MIB)?.bundle,
         LaneName::Bench => return Err(crate::lanes::not_for_bench()),
         LaneName::Search => Folder::to_digest(&args.dir)?,
     };

@@ -4,7 +4,6 @@ use clap::Args;
 use dethrone_bundle::Folder;
 use dethrone_duel::{Contestant, Side, Sides};
 use dethrone_net::BaseUrl;
-use dethrone_units::screen::Entry;
 
 use crate::error::Error;
 use crate::lanes::LaneName;
@@ -77,7 +76,7 @@ fn duel_units(args: &DuelArgs, paths: Sides<&Path>) -> Result<(), Error> {
             ));
         }
     }
-    args.rehearsal.rehearse_units(entries.as_ref().map(Entry::contestant), &suite)
+    args.rehearsal.rehearse_units(entries.as_ref().map(|entry| (&entry.files).into()), &suite)
 }
 
 fn duel_search(args: &DuelArgs, folders: Sides<&Path>) -> Result<(), Error> {
@@ -106,7 +105,7 @@ fn duel_search(args: &DuelArgs, folders: Sides<&Path>) -> Result<(), Error> {
     let entries = entries.as_ref().map(|(bundle, seal)| Contestant {
         bundle,
         seal: seal.as_deref(),
-        attached: None,
+        attached: &[],
     });
     args.rehearsal.rehearse_search(
         entries,

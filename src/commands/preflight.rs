@@ -1,10 +1,11 @@
 use clap::Args;
 use dethrone_arena::audit::{self, Known};
 use dethrone_arena::{Arena, LEDGER, Mode};
-use dethrone_duel::{Lane, Seat, Side};
+use dethrone_duel::Lane;
 use dethrone_rules::crown::Rule;
 use dethrone_search::SearchLane;
 use dethrone_search::providers::Operation;
+use dethrone_search::providers::live::Provider;
 use serde::Serialize;
 use serde_json::json;
 
@@ -12,9 +13,11 @@ use crate::config::{ArenaArgs, Config, Parsed, Prepared, Setup};
 use crate::error::Error;
 use crate::lanes::WithLane;
 use crate::setup::bench::OpenBench;
-use crate::{chores, examples, lanes, runtime, terminal, workers};
+use crate::setup::{self, keys};
+use crate::{examples, lanes, runtime, terminal, workers};
 use dethrone_bench::benchmark::Kind;
-use dethrone_chain::{Source, drand, now};
+use dethrone_bench::play::PoolFault;
+use dethrone_chain::{BLOCK_SECONDS, Source, drand, now};
 
 /// Find every fault that would stop or spoil a competition. Exits with 1 if there is one
 #[derive(Debug, Args)]
@@ -78,6 +81,7 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
                 try_entropy(&config).await,
                 try_hub(&arena, &config).await,
                 try_subnet(&arena, &config).await,
+                try_entering(&config).await,
             ];
             for warning in tried {
                 findings
@@ -88,6 +92,8 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
             }
             if let Setup::Bench(bench) = &config.setup {
                 findings.passed(try_bench(&arena, bench).await)?;
+                let tried = try_pool(bench, &mut findings).await;
+                findings.passed(tried)?;
             } else if config.workers.url.is_some() {
                 let present = config.with_lane(&prepared, false, CallTheRoll(&config)).await;
                 if let Some(present) = findings.passed(present)? {
@@ -95,7 +101,7 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
                 }
             } else if let Setup::Rank(rank) = &config.setup {
                 let tried = async {
-                    Ok(config.rank_lane(rank, true)?.trial(&examples::rank().king).await?)
+                    Ok(config.rank_lane(rank, true)?.trial((&examples::rank().king).into()).await?)
                 };
                 let failed = findings.passed(tried.await)?.into_iter().flatten();
                 faults.extend(failed.map(|finding| {
@@ -112,6 +118,8 @@ pub fn cmd_preflight(args: &PreflightArgs) -> Result<(), Error> {
             {
                 faults.extend(findings.passed(try_out(&lane).await)?.into_iter().flatten());
             }
+            let tried = try_models(&config, &prepared, &mut findings).await;
+            findings.passed(tried)?;
             for (rooms, url) in
                 rooms.iter().flat_map(|rooms| rooms.urls.iter().map(move |url| (rooms, url)))
             {
@@ -196,7 +204,7 @@ fn check_workers(present: &[(String, bool)], findings: &mut Findings) {
     }
 }
 
-/// Like the next two, it sends nothing, and may return a warning.
+/// Like the next three, it sends nothing, and may return a warning.
 async fn try_entropy(config: &Config) -> Result<Option<String>, Error> {
     let source = config.chain.entropy.unwrap_or_default();
     if source == Source::Drand {
@@ -232,8 +240,32 @@ async fn try_subnet(arena: &Arena, config: &Config) -> Result<Option<String>, Er
         Some(own) => Err(Error::Input(format!(
             "{own} is not registered on the subnet, so it cannot set weights"
         ))),
-        None => Ok(chores::unregistered(&weighed)),
+        None => Ok(weighed.unpaid()),
     }
+}
+
+async fn try_entering(config: &Config) -> Result<Option<String>, Error> {
+    if !config.chain.entries {
+        return Ok(None);
+    }
+    // A node that is down has been reported already.
+    let Ok(conditions) =
+        async { Ok::<_, Error>(config.chain.subnet(false)?.conditions().await?) }.await
+    else {
+        return Ok(None);
+    };
+    let block_seconds = conditions.block_time.as_secs_f64();
+    Ok(if conditions.charges_for_commitments {
+        Some("the subnet has commit burn on, so it refuses the free commitments that dethrone sends. \
+              Turn that off, or entrants must pay to commit with btcli".into())
+    } else if matches!(config.setup, Setup::Bench(_)) && block_seconds < BLOCK_SECONDS as f64 {
+        Some(format!(
+            "this chain's blocks take {block_seconds} s, but a miner's time was checked for blocks of {BLOCK_SECONDS} s. \
+             Raise epoch_blocks and grace_blocks to match"
+        ))
+    } else {
+        None
+    })
 }
 
 /// Reaches the board and the host, and whatever else an epoch may need.
@@ -242,11 +274,6 @@ async fn try_bench(arena: &Arena, bench: &OpenBench) -> Result<(), Error> {
     let (equipped, suite) = (bench.equip(None).await?, &bench.contest.suite);
     equipped.venue.board.height().await?;
     equipped.venue.host.control().await?;
-    if let Some(prober) = equipped.validator(None).prober {
-        let unanswered =
-            |fault| Error::Input(format!("probes cannot run: {fault}. Check POOL_API_KEY"));
-        prober.outlet.control(&suite.models).await.map_err(unanswered)?;
-    }
     let patched = suite
         .benchmarks
         .iter()
@@ -258,22 +285,70 @@ async fn try_bench(arena: &Arena, bench: &OpenBench) -> Result<(), Error> {
     }
 }
 
-/// Runs the starter entry, and asks the judge a question.
-async fn try_out(lane: &SearchLane) -> Result<Vec<String>, Error> {
-    let starter = examples::search().king;
-    let player = lane.seat(Seat::alone(Side::King, &starter)).await?;
-    let mut faults = Vec::new();
-    if !lane.control(&player, Operation::ChutesScore.name()).await {
-        faults.push(format!(
-            "the judge, {}, does not answer. Check its address, model and key",
-            lane.labels().remove("judge").unwrap_or_default()
-        ));
+/// Sends one small request to each model of the pool, and sees that its cost is known.
+async fn try_pool(bench: &OpenBench, findings: &mut Findings) -> Result<(), Error> {
+    let (pool, suite) = (bench.pool().await?, &bench.contest.suite);
+    // Only probes need the operator to have a key.
+    let needs_key = bench.contest.probe.is_some();
+    for model in &suite.models {
+        match pool.outlet.control(suite, model).await {
+            Ok(()) => {}
+            Err(
+                fault @ (PoolFault::Unpriced(_) | PoolFault::Unmetered(_) | PoolFault::Setting(_)),
+            ) => {
+                findings.add("error", fault.to_string());
+            }
+            Err(fault) if needs_key => {
+                return Err(Error::Input(format!(
+                    "probes cannot run: {fault}. Check POOL_API_KEY"
+                )));
+            }
+            Err(fault) => {
+                let untried = "the pool's models and prices were not tried";
+                findings.add("warning", format!("{untried}: {fault}. Check POOL_API_KEY"));
+                break;
+            }
+        }
     }
-    let failed = lane.trial(&starter).await?.into_iter();
-    faults.extend(
-        failed.map(|finding| format!("the starter entry cannot play here: {}", finding.reason)),
-    );
-    Ok(faults)
+    Ok(())
+}
+
+/// Runs the starter entry.
+async fn try_out(lane: &SearchLane) -> Result<Vec<String>, Error> {
+    let failed = lane.trial(&examples::search().king).await?.into_iter();
+    Ok(failed
+        .map(|found| format!("the starter entry cannot play here: {}", found.reason))
+        .collect())
+}
+
+/// Sends one small request to each model of a search arena. The entrants' keys are sealed, so a live
+/// model is tried with the operator's own.
+async fn try_models(
+    config: &Config,
+    prepared: &Prepared,
+    findings: &mut Findings,
+) -> Result<(), Error> {
+    let Some((services, _)) = &prepared.search else { return Ok(()) };
+    for (operation, role) in Operation::MODELS {
+        let provider = Provider::of(operation);
+        let services = if !config.sources.live {
+            services.king.clone()
+        } else if let Some(key) = keys::for_provider(provider)? {
+            let settings = config.sources.live_settings();
+            settings.services(&setup::client(&[&settings.base(provider)])?, |_| key.clone())
+        } else {
+            let variable = keys::variable(provider);
+            let untried =
+                format!("the {role} model was not tried. Set {variable} to a key of your own");
+            findings.add("warning", untried);
+            continue;
+        };
+        if let Err(trouble) = services.try_model(operation, Operation::retry).await {
+            let remedy = format!("Check its address and key, {role}_model and {role}_request");
+            findings.add("error", format!("the {role} model does not answer: {trouble}. {remedy}"));
+        }
+    }
+    Ok(())
 }
 
 impl Findings {

@@ -4,8 +4,7 @@ use clap::{Args, Subcommand};
 use dethrone_rank::ir::{Qrels, Run, evaluate};
 
 use crate::error::Error;
-use crate::input::read_text;
-use crate::setup::rank::MAX_FILE_MIB;
+use crate::setup::rank::{read_qrels, read_run};
 use crate::terminal;
 
 /// Tools of the rank lane
@@ -31,7 +30,7 @@ pub struct EvalArgs {
 }
 
 pub fn cmd_rank(RankCommand::Eval(args): &RankCommand) -> Result<(), Error> {
-    let (qrels, run) = (read_text(&args.qrels, MAX_FILE_MIB)?, read_text(&args.run, MAX_FILE_MIB)?);
+    let (qrels, run) = (read_qrels(&args.qrels)?, read_run(&args.run)?);
     let qrels = Qrels::parse(&qrels).map_err(|fault| Error::in_file(&args.qrels, fault))?;
     let run = Run::parse(&run).map_err(|fault| Error::in_file(&args.run, fault))?;
     if let Err(mismatch) = run.check_against(&qrels) {

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dethrone_arena::{Admission, Arena, Origin, check_entrant};
-use dethrone_chain::hub::{self, Repo};
-use dethrone_sandbox::Scratch;
+use dethrone_arena::{Admission, Origin, check_entrant};
+use dethrone_chain::address;
+use dethrone_chain::hub::{self, DownloadFolder, Repo};
 use serde_json::json;
 
 use super::check::describe;
@@ -11,7 +11,7 @@ use crate::config::{ArenaArgs, Config, Setup};
 use crate::error::Error;
 use crate::setup::entry::{Applicant, Entry};
 use crate::setup::hosted::Hosted;
-use crate::{runtime, terminal};
+use crate::{lanes, runtime, terminal};
 
 /// Screen an entry, freeze its bytes and queue it. Exits with 1 if it is not taken
 #[derive(Debug, Args)]
@@ -37,18 +37,22 @@ pub struct SubmitArgs {
 
 pub fn cmd_submit(args: &SubmitArgs) -> Result<(), Error> {
     check_entrant(&args.entrant).map_err(|rule| Error::Input(format!("--entrant: {rule}")))?;
+    address::check_if_meant(&args.entrant)
+        .map_err(|error| Error::Input(format!("--entrant: {error}")))?;
     let (arena, config) = (args.arena.open()?, args.arena.config()?);
+    if matches!(config.setup, Setup::Bench(_)) {
+        return Err(lanes::not_for_bench());
+    }
     if args.owner.is_some() && !matches!(config.setup, Setup::Search) {
         return Err(Error::Input("--owner is for entries with a seal".into()));
     }
     let owner = args.owner.as_deref().map(str::parse).transpose();
     let owner = owner.map_err(|error| Error::Input(format!("--owner: {error}")))?;
-    let (scratch, origin) = Hosted::named_by(&args.bundle)
+    let (download, origin) = Hosted::named_by(&args.bundle)
         .map(|hosted| download(&config, &hosted))
         .transpose()?
         .unzip();
-    let entry =
-        Entry::read(&config, scratch.as_ref().map_or(&args.bundle, |scratch| scratch.path()))?;
+    let entry = Entry::read(&config, download.as_ref().map_or(&args.bundle, DownloadFolder::path))?;
     let applicant = Applicant {
         entrant: &args.entrant,
         owner,
@@ -56,18 +60,21 @@ pub fn cmd_submit(args: &SubmitArgs) -> Result<(), Error> {
         origin,
         next_block: next_block(&config)?,
     };
-    show(args, &entry.submit(&arena, &config, applicant)?)
+    let admission = entry.submit(&arena, &config, applicant)?;
+    download.into_iter().for_each(DownloadFolder::discard);
+    show(args, &admission)
 }
 
-fn download(config: &Config, hosted: &Hosted) -> Result<(Scratch, Origin), Error> {
-    let (hub, scratch) =
-        (config.hub.open(None)?, Scratch::inside(&Arena::workspace(&config.root)?)?);
+fn download(config: &Config, hosted: &Hosted) -> Result<(DownloadFolder, Origin), Error> {
+    let hub = config.hub.open(None)?;
     runtime::until_interrupted(async {
         let (place, files) = hosted.entry(&*hub, Entry::most_mib(config)).await?;
-        hub::fetch(&*hub, Repo::Model(&place.repo), &place.revision, &files, scratch.path())
+        let origin = Origin { repo: place.repo, revision: place.revision, block: None };
+        let folder = Entry::download_folder(config, &origin)?;
+        hub::fetch(&*hub, Repo::Model(&origin.repo), &origin.revision, &files, folder.path())
             .await
             .map_err(Error::outage)?;
-        Ok((scratch, Origin { repo: place.repo, revision: place.revision, block: None }))
+        Ok((folder, origin))
     })
 }
 

@@ -6,11 +6,11 @@ use clap::Args;
 use dethrone_arena::audit::{self, Finding, Known, Report};
 use dethrone_arena::{LEDGER, MAX_MIRRORED};
 use dethrone_chain::Got;
-use dethrone_chain::hub::{self, Repo};
+use dethrone_chain::hub::{self, DownloadFolder, Repo};
 use dethrone_chain::subnet::{Access, Network};
 use dethrone_ledger::{MANIFEST, PublicKey, Store};
 use dethrone_rules::compare::differences;
-use dethrone_sandbox::{Confinement, Sandbox, Scratch};
+use dethrone_sandbox::{Confinement, Sandbox};
 use dethrone_search::Disputed;
 use dethrone_search::upstream::{Checkout, Upstream};
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ use crate::config::outside::HubSettings;
 use crate::error::Error;
 use crate::setup::hosted::Hosted;
 use crate::terminal::{self, one_line};
-use crate::{input, lanes, runtime};
+use crate::{input, lanes, runtime, user_folders};
 
 const FINDINGS_SHOWN: usize = 20;
 const MAX_MIRROR_GIB: u64 = 64;
@@ -68,7 +68,7 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
         spec: args.spec.as_deref().map(|path| input::read_json(path, 16)).transpose()?,
     };
     let mirror = Hosted::named_by(&args.store).map(|hosted| download(&hosted)).transpose()?;
-    let store = mirror.as_ref().map_or(&*args.store, Scratch::path);
+    let store = mirror.as_ref().map_or(&*args.store, DownloadFolder::path);
     let inner = store.join(LEDGER);
     let is_arena = inner.join(MANIFEST).exists()
         && store.join(dethrone_arena::CONFIG).exists()
@@ -94,12 +94,9 @@ pub fn cmd_verify(args: &VerifyArgs) -> Result<(), Error> {
     if report.ok { Ok(()) } else { Err(Error::SaidNo) }
 }
 
-fn download(hosted: &Hosted) -> Result<Scratch, Error> {
-    let (hub, repo, scratch) = (
-        HubSettings::default().open(None)?,
-        Repo::Dataset(hosted.repo),
-        Scratch::inside(&std::env::temp_dir())?,
-    );
+/// Brings the user's copy of a mirror up to date.
+fn download(hosted: &Hosted) -> Result<DownloadFolder, Error> {
+    let (hub, repo) = (HubSettings::default().open(None)?, Repo::Dataset(hosted.repo));
     let too_large = || {
         Error::Input(format!(
             "{repo} is over the limit of {MAX_MIRROR_GIB} GiB or {MAX_MIRRORED} files. Download it, and give its folder"
@@ -123,11 +120,14 @@ fn download(hosted: &Hosted) -> Result<Scratch, Error> {
                 "{repo} is not a ledger, since it has no {MANIFEST}"
             )));
         }
-        terminal::note(&format!("Downloading {} files of {repo}@{revision}.", files.len()));
-        hub::fetch(&*hub, repo, &revision, &files, scratch.path())
-            .await
-            .map_err(Error::outage)
-            .map(|()| scratch)
+        let folder = user_folders::download(hosted.repo)?;
+        terminal::note(&format!(
+            "Downloading {} files of {repo}@{revision} to {}, unless they are there. The Hub's rate limit can pause this for five minutes at a time.",
+            files.len(),
+            folder.path().display()
+        ));
+        hub::fetch(&*hub, repo, &revision, &files, folder.path()).await.map_err(Error::outage)?;
+        Ok(folder)
     })
 }
 

@@ -63,9 +63,11 @@ pub fn cmd_weights(args: &WeightsArgs) -> Result<(), Error> {
                 .into_iter()
                 .chain(weighed.uids.iter().map(|(uid, weight)| format!("{weight:>6}  uid {uid}"))),
         );
-        lines.extend(chores::unregistered(&weighed).map(|words| format!("note: {words}")));
-        (document["uids"], document["unregistered"], document["chain"]) =
-            (json!(weighed.uids), json!(weighed.unregistered), json!(paying));
+        lines.extend(weighed.unpaid().map(|words| format!("note: {words}")));
+        document["uids"] = json!(weighed.uids);
+        document["unregistered"] = json!(weighed.unregistered);
+        document["unpayable"] = json!(weighed.unpayable);
+        document["chain"] = json!(paying);
     }
     lines.push(paying.map_or("\nNothing was sent.".into(), |paying| {
         format!("\nNow {}.", chores::paying(paying))

@@ -181,7 +181,9 @@ fn read(benchmark: &dyn Benchmark, path: &Path) -> Result<Pool, Error> {
     let mut files = vec![path.to_owned()];
     if path.is_dir() {
         let listed = path.read_dir().map_err(|error| Error::in_file(path, error))?.flatten();
-        let is_own = |name: String| name.ends_with(benchmark.suffix()) && !name.starts_with('.');
+        let is_own = |name: String| {
+            name.trim_end_matches(".gz").ends_with(benchmark.suffix()) && !name.starts_with('.')
+        };
         files = listed
             .filter(|file| is_own(file.file_name().to_string_lossy().to_lowercase()))
             .map(|file| file.path())
@@ -189,7 +191,10 @@ fn read(benchmark: &dyn Benchmark, path: &Path) -> Result<Pool, Error> {
         files.sort_by_key(|path| path.to_string_lossy().to_lowercase());
     }
     if files.is_empty() {
-        return Err(Error::in_file(path, format!("no file in it ends in {}", benchmark.suffix())));
+        return Err(Error::in_file(
+            path,
+            format!("no file in it ends in {}. Give the file itself", benchmark.suffix()),
+        ));
     }
     let texts =
         files.iter().map(|file| Ok((file.display().to_string(), read_text(file, MAX_FILE_MIB)?)));

@@ -183,7 +183,7 @@ impl Written {
             ),
             LaneName::Units => (
                 "units",
-                OpenSuite::at(suite.as_deref(), crown)
+                OpenSuite::for_arena(suite.as_deref(), crown)
                     .map(|open| (Some(open.rule), Setup::Units(open.into()))),
             ),
             LaneName::Bench => (

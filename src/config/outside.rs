@@ -8,7 +8,7 @@ use dethrone_arena::{Mode, SubnetTerms};
 use dethrone_chain::drand::{Drand, RELAYS};
 use dethrone_chain::hub::{self, Hub, USUAL_CONTROL};
 use dethrone_chain::subnet::{Access, Network, Subnet};
-use dethrone_chain::{Blocks, Entropy, Local, Source};
+use dethrone_chain::{Blocks, Entropy, Local, Source, address};
 use dethrone_net::BaseUrl;
 use dethrone_rules::ids;
 use serde::Deserialize;
@@ -87,15 +87,15 @@ impl ChainSettings {
             ),
             (self.relays().is_err(), "each of drand's relays is an http:// or https:// URL"),
             (self.poll_seconds == Some(0), "poll_seconds must be over 0"),
-            (
-                self.hotkeys.values().any(|hotkey| hotkey.len() != 48 || !hotkey.starts_with('5')),
-                "each of hotkeys is an SS58 address: 48 characters, from 5",
-            ),
         ];
+        let mistyped = self.hotkeys.iter().filter_map(|(entrant, hotkey)| {
+            address::check(hotkey).err().map(|error| format!("hotkeys.{entrant}: {error}"))
+        });
         faults
             .into_iter()
             .filter(|(is_found, _)| *is_found)
             .map(|(_, fault)| fault.into())
+            .chain(mistyped)
             .collect()
     }
 

@@ -19,6 +19,7 @@ pub struct RankSettings {
     packages: Vec<String>,
     call_seconds: Option<f64>,
     run_seconds: Option<f64>,
+    max_mib: Option<u64>,
     pub ship_kits: Option<bool>,
 }
 
@@ -26,7 +27,7 @@ impl RankSettings {
     /// Paths are relative to `root`.
     pub fn open(&self, root: &Path, crown: &crown::Settings) -> Result<OpenRank, Error> {
         let [corpus, run] = [&self.corpus, &self.run].map(|path| Some(root.join(path.as_ref()?)));
-        let Self { pool, seeds, call_seconds, run_seconds, .. } = *self;
+        let Self { pool, seeds, call_seconds, run_seconds, max_mib, .. } = *self;
         let (split, packages) = (self.split.clone(), self.packages.clone());
         RankArgs {
             run,
@@ -37,6 +38,7 @@ impl RankSettings {
             packages,
             call_seconds,
             run_seconds,
+            max_mib,
         }
         .open(corpus.as_deref(), crown)
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use dethrone_arena::Mode;
 use dethrone_net::BaseUrl;
 use dethrone_search::policy::Policy;
+use dethrone_search::providers::RequestSettings;
 use serde::Deserialize;
 
 use crate::setup::{self, ModelArgs, SourceArgs};
@@ -19,6 +20,7 @@ pub struct SearchSettings {
     pub parallel: Option<NonZeroUsize>,
     pub judge_url: Option<String>,
     pub judge_model: Option<String>,
+    pub judge_request: Option<RequestSettings>,
     pub strict_screening: bool,
 
     /// Whether the rooms use the real providers. They do unless this says otherwise.
@@ -26,6 +28,7 @@ pub struct SearchSettings {
     pub questions: Option<PathBuf>,
     pub upstream: Option<PathBuf>,
     pub summary_model: Option<String>,
+    pub summary_request: Option<RequestSettings>,
     pub base_urls: BTreeMap<String, String>,
     pub scorer_policy_hash: Option<String>,
     pub route_policy_hash: Option<String>,
@@ -49,8 +52,9 @@ impl SearchSettings {
                 !live
                     && (self.questions.is_some()
                         || self.summary_model.is_some()
+                        || self.summary_request.is_some()
                         || !self.base_urls.is_empty()),
-                "questions, summary_model and base_urls are for live rooms",
+                "questions, summary_model, summary_request and base_urls are for live rooms",
             ),
             (
                 !in_rooms && self.upstream.is_some(),
@@ -63,6 +67,10 @@ impl SearchSettings {
             (
                 !live && self.judge_url.is_some() != self.judge_model.is_some(),
                 "give both judge_url and judge_model, or neither",
+            ),
+            (
+                !live && self.judge_url.is_none() && self.judge_request.is_some(),
+                "judge_request needs judge_url, or live rooms",
             ),
             (official && !self.base_urls.is_empty(), "an official arena takes no base_urls"),
             (
@@ -98,7 +106,8 @@ impl SearchSettings {
                 .ok()
         });
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| root.join(path));
-        let judge_model = self.judge_model.clone().filter(|_| live || judge.is_some());
+        let judge = judge.filter(|_| self.judge_model.is_some());
+        let has_judge = live || judge.is_some();
         SourceArgs {
             corpus: path(&self.corpus),
             latency,
@@ -108,7 +117,9 @@ impl SearchSettings {
             judge,
             models: ModelArgs {
                 summary_model: self.summary_model.clone().filter(|_| live),
-                judge_model,
+                summary_request: self.summary_request.clone().filter(|_| live),
+                judge_model: self.judge_model.clone().filter(|_| has_judge),
+                judge_request: self.judge_request.clone().filter(|_| has_judge),
             },
             upstream: path(&self.upstream),
             official: official && self.questions.is_some(),

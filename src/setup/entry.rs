@@ -4,7 +4,8 @@ use std::path::Path;
 
 use dethrone_arena::{Admission, Arena, Offer, Origin};
 use dethrone_bundle::screen::{Finding, Severity};
-use dethrone_bundle::{Bundle, Folder, SEAL};
+use dethrone_bundle::{Bundle, BundleError, EntryFiles, Folder, SEAL};
+use dethrone_chain::hub::DownloadFolder;
 use dethrone_ledger::PublicKey;
 use dethrone_search::screen::{self, Screen};
 
@@ -12,14 +13,13 @@ use super::rank::OpenRank;
 use super::units::OpenSuite;
 use crate::config::{Config, Setup};
 use crate::error::Error;
-use crate::lanes;
 
 /// Above what screening admits of code.
 const MAX_CODE_MIB: u64 = 16;
 
 pub enum Entry<'a> {
     Search(Folder, &'a Path),
-    Rank(Bundle, &'a OpenRank),
+    Rank(EntryFiles, &'a OpenRank),
     Units(dethrone_units::screen::Entry, &'a OpenSuite),
 }
 
@@ -35,21 +35,29 @@ pub struct Applicant<'a> {
 impl<'a> Entry<'a> {
     /// The most that is worth downloading.
     pub fn most_mib(config: &Config) -> u64 {
-        if let Setup::Units(suite) = &config.setup {
-            suite.contest.entry.max_mib
-        } else {
-            MAX_CODE_MIB
+        match &config.setup {
+            Setup::Units(suite) => suite.contest.entry.max_mib,
+            Setup::Rank(rank) => rank.contest.max_mib(),
+            _ => MAX_CODE_MIB,
         }
     }
 
-    pub fn read(config: &'a Config, path: &'a Path) -> Result<Self, Error> {
+    /// Where an entry on the Hub is downloaded to. It is kept until the entry has been answered.
+    pub fn download_folder(config: &Config, origin: &Origin) -> Result<DownloadFolder, Error> {
+        let downloads = Arena::workspace(&config.root)?.join("downloads");
+        Ok(DownloadFolder::open(&downloads, &format!("{}@{}", origin.repo, origin.revision))?)
+    }
+
+    /// Reads the entry at `path`. The arena's lane must be one of duels.
+    pub fn read(config: &'a Config, path: &'a Path) -> Result<Self, BundleError> {
         Ok(match &config.setup {
-            Setup::Bench(_) => return Err(lanes::not_for_bench()),
             Setup::Rank(rank) => {
-                Self::Rank(dethrone_rank::entry::read(path).map_err(Error::Input)?, rank)
+                Self::Rank(dethrone_rank::entry::read(path, rank.contest.max_mib())?, rank)
             }
-            Setup::Units(suite) => Self::Units(suite.entry(path)?, suite),
-            Setup::Search | Setup::AtFault => Self::Search(screen::read(path)?, path),
+            Setup::Units(suite) => {
+                Self::Units(dethrone_units::screen::Entry::read(path, &suite.contest)?, suite)
+            }
+            _ => Self::Search(screen::read(path)?, path),
         })
     }
 
@@ -70,20 +78,28 @@ impl<'a> Entry<'a> {
         };
         Ok(match self {
             Self::Rank(entry, rank) => {
-                use dethrone_rank::entry::{findings, fingerprint, is_kit};
-                let offer = Offer { is_data: is_kit(entry), ..offer(entry, fingerprint(entry)) };
+                use dethrone_rank::entry::{fingerprint, is_kit};
+                let EntryFiles { bundle, attached } = entry;
+                let offer = Offer {
+                    is_data: is_kit(bundle),
+                    attached,
+                    ..offer(bundle, fingerprint(bundle))
+                };
                 arena.submit(offer, |king| {
-                    findings(entry, king.as_ref(), rank.collection.as_deref())
+                    dethrone_rank::screen::findings(
+                        bundle,
+                        king.as_ref(),
+                        rank.collection.as_deref(),
+                    )
                 })?
             }
             // Screened before a large file is copied for nothing. The queue itself refuses a copy of the King.
             Self::Units(entry, suite) => match entry.findings(&suite.contest, None) {
                 findings if rejects(&findings) => Admission::Rejected(findings),
                 findings => {
-                    let offer =
-                        offer(&entry.bundle, dethrone_units::screen::fingerprint(&entry.bundle));
-                    arena
-                        .submit(Offer { attached: Some(&entry.attached), ..offer }, |_| findings)?
+                    let EntryFiles { bundle, attached } = &entry.files;
+                    let offer = offer(bundle, dethrone_units::screen::fingerprint(bundle));
+                    arena.submit(Offer { attached, ..offer }, |_| findings)?
                 }
             },
             Self::Search(entry, path) => {

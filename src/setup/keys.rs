@@ -12,20 +12,29 @@ const JUDGE_KEY: &str = "JUDGE_API_KEY";
 
 /// Each side's keys. `KING_APIFY_API_KEY`, for example, takes the place of `APIFY_API_KEY` for the King.
 pub fn for_sides(providers: &[Provider]) -> Result<Sides<BTreeMap<Provider, SecretString>>, Error> {
-    let usual = |provider: Provider| format!("{}_API_KEY", provider.name().to_uppercase());
     let of_side = |side: Side| {
         let (mut keys, mut missing) = (BTreeMap::new(), Vec::new());
         for &provider in providers {
-            let own = read(&format!("{}_{}", side.name().to_uppercase(), usual(provider)))?;
-            match own.map_or_else(|| read(&usual(provider)), |key| Ok(Some(key)))? {
+            let own = read(&format!("{}_{}", side.name().to_uppercase(), variable(provider)))?;
+            match own.map_or_else(|| read(&variable(provider)), |key| Ok(Some(key)))? {
                 Some(key) => drop(keys.insert(provider, key)),
-                None => missing.push(usual(provider)),
+                None => missing.push(variable(provider)),
             }
         }
         let unset = || Error::Input(format!("--live needs keys. Set {}", missing.join(", ")));
         missing.is_empty().then_some(keys).ok_or_else(unset)
     };
     Sides::from_fn(of_side).transpose()
+}
+
+/// The key that both sides share, if it is set.
+pub fn for_provider(provider: Provider) -> Result<Option<SecretString>, Error> {
+    read(&variable(provider))
+}
+
+/// The name of the variable that holds a provider's key.
+pub fn variable(provider: Provider) -> String {
+    format!("{}_API_KEY", provider.name().to_uppercase())
 }
 
 pub fn for_judge(url: &BaseUrl) -> Result<Option<SecretString>, Error> {

@@ -22,8 +22,9 @@ use dethrone_search::providers::live::{
     DEFAULT_JUDGE_MODEL, DEFAULT_SUMMARY_MODEL, Provider, Settings,
 };
 use dethrone_search::providers::offline::{self, Corpus, DEFAULT_LATENCY};
-use dethrone_search::providers::{ModelJudge, Services};
+use dethrone_search::providers::{Model, ModelJudge, RequestSettings, Services};
 use dethrone_search::questions::{self, QuestionPool};
+use dethrone_search::score::BODY_CHARACTERS;
 use dethrone_search::upstream::{Checkout, Upstream};
 
 use crate::error::Error;
@@ -69,27 +70,44 @@ pub struct ModelArgs {
     pub summary_model: Option<String>,
     #[arg(long, value_name = "MODEL", help = format!("The judge's model [default on Chutes: {DEFAULT_JUDGE_MODEL}]"))]
     pub judge_model: Option<String>,
+    /// The summary model's request settings, in place of the usual ones, like '{"reasoning_effort": "low"}'
+    #[arg(long, value_name = "JSON", value_parser = parse_request)]
+    pub summary_request: Option<RequestSettings>,
+    /// The judge's request settings, in place of the usual ones
+    #[arg(long, value_name = "JSON", value_parser = parse_request)]
+    pub judge_request: Option<RequestSettings>,
 }
 
 impl ModelArgs {
     pub fn settings(&self) -> Settings {
-        let usual = Settings::default();
+        let model = |name: &Option<String>, usual: &str, request: &Option<RequestSettings>| Model {
+            name: name.as_deref().unwrap_or(usual).into(),
+            request: request.clone(),
+        };
         Settings {
-            summary_model: self.summary_model.clone().unwrap_or(usual.summary_model),
-            judge_model: self.judge_model.clone().unwrap_or(usual.judge_model),
-            ..usual
+            summary: model(&self.summary_model, DEFAULT_SUMMARY_MODEL, &self.summary_request),
+            judge: model(&self.judge_model, DEFAULT_JUDGE_MODEL, &self.judge_request),
+            ..Settings::default()
         }
+    }
+
+    fn sets_summary(&self) -> bool {
+        self.summary_model.is_some() || self.summary_request.is_some()
+    }
+
+    fn sets_judge(&self) -> bool {
+        self.judge_model.is_some() || self.judge_request.is_some()
     }
 }
 
 impl SourceArgs {
     /// Whether anything is given that only the search lane reads.
     pub fn is_for_search(&self) -> bool {
-        let models = [&self.models.summary_model, &self.models.judge_model];
         self.live
             || self.latency.is_some()
             || self.upstream.is_some()
-            || models.iter().any(|model| model.is_some())
+            || self.models.sets_summary()
+            || self.models.sets_judge()
     }
 
     pub fn scorer(&self) -> Scorer {
@@ -118,7 +136,8 @@ impl SourceArgs {
     pub fn open(&self) -> Result<(Sides<Services>, Questions), Error> {
         let (mut services, questions) =
             if self.live { self.open_live()? } else { self.open_offline()? };
-        if let Some((url, model)) = self.judge.clone().zip(self.models.judge_model.as_deref()) {
+        if let Some(url) = self.judge.clone() {
+            let model = &self.models.settings().judge;
             let key = keys::for_judge(&url)?;
             let judge = Arc::new(ModelJudge::at(client(&[&url])?, url, key, model));
             services = services.map(|services| Services { judge: judge.clone(), ..services });
@@ -151,9 +170,7 @@ impl SourceArgs {
     }
 
     fn open_offline(&self) -> Result<(Sides<Services>, Questions), Error> {
-        if self.models.summary_model.is_some()
-            || (self.models.judge_model.is_some() && self.judge.is_none())
-        {
+        if self.models.sets_summary() || (self.models.sets_judge() && self.judge.is_none()) {
             return Err(Error::Input(
                 "an offline duel calls no model. Add --live, or --judge URL for the judge".into(),
             ));
@@ -181,11 +198,18 @@ pub fn open_corpus(path: Option<&Path>, latency: Duration) -> Result<(Services, 
         None => Corpus::parse(&name, examples::SEARCH_CORPUS),
     };
     let corpus = corpus.map_err(|error| Error::in_file(shown, error))?;
-    if let Some(first) = corpus.unanswerable.first() {
-        let count = corpus.unanswerable.len();
-        terminal::note(&format!(
-            "note: {name}: left out {count} question(s) whose answer is not in their page, first at {first}"
-        ));
+    let too_late = format!(
+        "comes after the first {BODY_CHARACTERS} characters of their page, which are all that the scorer reads"
+    );
+    let left_out =
+        [(&corpus.unanswerable, "is not in their page"), (&corpus.answered_too_late, &too_late)];
+    for (places, reason) in left_out {
+        if let Some(first) = places.first() {
+            let count = places.len();
+            terminal::note(&format!(
+                "note: {name}: left out {count} question(s) whose answer {reason}, first at {first}"
+            ));
+        }
     }
     offline::services(corpus, latency).map_err(|error| Error::in_file(shown, error))
 }
@@ -204,6 +228,10 @@ pub fn latency(seconds: f64) -> Result<Duration, &'static str> {
 
 pub fn parse_latency(text: &str) -> Result<Duration, &'static str> {
     latency(text.parse().unwrap_or(f64::NAN))
+}
+
+fn parse_request(text: &str) -> Result<RequestSettings, serde_json::Error> {
+    serde_json::from_str(text)
 }
 
 pub fn parse_base_url(text: &str) -> Result<(Provider, BaseUrl), &'static str> {

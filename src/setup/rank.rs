@@ -1,14 +1,17 @@
 //! Opening a rank contest: the memory benchmark, or a collection in BEIR's layout.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use dethrone_bundle::Bundle;
-use dethrone_rank::ir::{Collection, Fault, MAX_POOL, Qrels, Run, read_texts};
+use dethrone_bundle::EntryFiles;
+use dethrone_rank::ir::{
+    Collection, Fault, MAX_POOL, Qrels, Run, read_texts, standard_qrels, standard_run,
+};
 use dethrone_rank::memory::Wording;
-use dethrone_rank::{Benchmark, Contest, POOL, RankLane, entry};
+use dethrone_rank::{Benchmark, Contest, POOL, RankLane, USUAL_MAX_MIB, entry, screen};
 use dethrone_rules::crown::{self, Rule, RuleName};
 use dethrone_sandbox::Sandbox;
 
@@ -16,7 +19,10 @@ use crate::error::Error;
 use crate::input::read_text;
 use crate::lanes::LaneName;
 
-pub const MAX_FILE_MIB: u64 = 4096;
+/// The extensions of a collection's files. The last is found only so that it is refused by name.
+const FORMS: [&str; 5] = ["jsonl", "tsv", "json", "csv", "parquet"];
+
+const MAX_FILE_MIB: u64 = 4096;
 const USUAL_SEEDS: usize = 24;
 
 #[derive(Debug, Clone, Default, PartialEq, Args)]
@@ -46,6 +52,9 @@ pub struct RankArgs {
     /// For all of a strategy's calls [default: a fifth of a second for each]
     #[arg(long, value_name = "SECONDS")]
     pub run_seconds: Option<f64>,
+    /// How large an entry may be, with all of its files [default: 256]
+    #[arg(long, value_name = "MIB")]
+    pub max_mib: Option<u64>,
 }
 
 pub struct OpenRank {
@@ -83,6 +92,7 @@ impl RankArgs {
         let benchmark = collection.as_ref().map_or(memory, |collection| collection.benchmark());
         let contest =
             Contest::new(benchmark, self.packages.clone(), self.call_seconds, self.run_seconds)
+                .and_then(|contest| contest.with_max_mib(self.max_mib.unwrap_or(USUAL_MAX_MIB)))
                 .map_err(Error::Input)?;
         let usual = LaneName::Rank.usual_rule();
         let units = crown.units.or((crown.rule.unwrap_or(usual) == RuleName::Band).then_some(1));
@@ -102,20 +112,18 @@ impl RankArgs {
         if !folder.is_dir() {
             return Err(Error::in_file(
                 folder,
-                "give the folder that holds corpus.jsonl, queries.jsonl and qrels/",
+                "give the folder that holds corpus.jsonl, queries.jsonl and qrels/. Unpack a zip first",
             ));
         }
         let [corpus_path, queries_path] =
-            ["corpus.jsonl", "queries.jsonl"].map(|name| folder.join(name));
-        let (qrels_path, run_path) =
-            (self.qrels_in(&folder.join("qrels")), self.run.clone().unwrap_or_default());
+            ["corpus", "queries"].map(|stem| file_in(folder, stem, "jsonl"));
+        let qrels_path = self.qrels_in(&folder.join("qrels"));
+        let run_path = self.run.clone().unwrap_or_default();
         let texts = |path: &Path| {
             read_texts(&read_text(path, MAX_FILE_MIB)?).map_err(|fault| Error::in_file(path, fault))
         };
-        let (qrels, run) = (
-            read_text(&qrels_path, MAX_FILE_MIB)?,
-            self.run.as_deref().map(|path| read_text(path, MAX_FILE_MIB)).transpose()?,
-        );
+        let qrels = read_qrels(&qrels_path)?;
+        let run = self.run.as_deref().map(read_run).transpose()?;
         let qrels = Qrels::parse(&qrels).map_err(|fault| Error::in_file(&qrels_path, fault))?;
         let run = run
             .as_deref()
@@ -143,23 +151,47 @@ impl RankArgs {
     }
 
     fn qrels_in(&self, folder: &Path) -> PathBuf {
-        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
-        let splits = Vec::from_iter(
-            files.filter(|path| path.extension().is_some_and(|extension| extension == "tsv")),
-        );
-        match (&self.split, &splits[..]) {
-            (None, [only]) => only.clone(),
-            (split, _) => folder.join(format!("{}.tsv", split.as_deref().unwrap_or("test"))),
-        }
+        let splits: BTreeSet<_> = data_files(folder).into_iter().map(|(stem, _)| stem).collect();
+        let only = splits.first().filter(|_| splits.len() == 1);
+        file_in(folder, self.split.as_ref().or(only).map_or("test", String::as_str), "tsv")
     }
+}
+
+/// Returns a file of judgments, in the standard columns.
+pub fn read_qrels(path: &Path) -> Result<String, Error> {
+    standard_qrels(read_text(path, MAX_FILE_MIB)?).map_err(|fault| Error::in_file(path, fault))
+}
+
+/// Returns a run, in the standard columns.
+pub fn read_run(path: &Path) -> Result<String, Error> {
+    standard_run(read_text(path, MAX_FILE_MIB)?).map_err(|fault| Error::in_file(path, fault))
+}
+
+/// The file `stem.usual` in `folder`, or failing that the same in another form, such as gzipped.
+fn file_in(folder: &Path, stem: &str, usual: &str) -> PathBuf {
+    let usual = folder.join(format!("{stem}.{usual}"));
+    let other = data_files(folder).into_iter().find(|(found, _)| found == stem);
+    other.filter(|_| !usual.exists()).map_or(usual, |(_, path)| path)
+}
+
+/// The files in `folder` that may hold rows, each with its name up to its extensions, best form first.
+fn data_files(folder: &Path) -> Vec<(String, PathBuf)> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+    let described = paths.filter_map(|path| {
+        let name = path.file_name()?.to_str()?.to_owned();
+        let (stem, extension) = name.trim_end_matches(".gz").rsplit_once('.')?;
+        let form = FORMS.iter().position(|form| form.eq_ignore_ascii_case(extension))?;
+        (!stem.starts_with('.')).then(|| (form, stem.to_owned(), path))
+    });
+    described.collect::<BTreeSet<_>>().into_iter().map(|(_, stem, path)| (stem, path)).collect()
 }
 
 impl OpenRank {
     /// For a rehearsal, which cannot play a kit that is at fault.
-    pub fn playable(&self, path: &Path) -> Result<Bundle, Error> {
-        let bundle = entry::read(path).map_err(Error::Input)?;
-        match entry::kit_faults(&bundle, self.collection.as_deref()) {
-            faults if faults.is_empty() => Ok(bundle),
+    pub fn playable(&self, path: &Path) -> Result<EntryFiles, Error> {
+        let entry = entry::read(path, self.contest.max_mib())?;
+        match screen::kit_faults(&entry.bundle, self.collection.as_deref()) {
+            faults if faults.is_empty() => Ok(entry),
             faults => Err(Error::Input(
                 Vec::from_iter(faults.iter().map(|fault| format!("{}: {fault}", path.display())))
                     .join("\n"),

@@ -18,8 +18,15 @@ use crate::lanes::LaneName;
 
 const MAX_SLOTS: usize = 1024;
 
-/// Of each task, when the rule looks at one round alone.
-const RUNS_IN_A_LONE_ROUND: usize = 10;
+/// How often each task is played under a rule that looks only once, unless the suite says.
+const FIXED_SAMPLE: u32 = 10;
+
+/// How that sample is played.
+#[derive(Clone, Copy)]
+enum FixedSample {
+    OneRound,
+    ManyRounds,
+}
 
 #[derive(Debug, Clone, Default, Args)]
 pub struct MachineArgs {
@@ -42,8 +49,22 @@ pub struct OpenSuite {
 }
 
 impl OpenSuite {
-    /// `path` is a suite's file or folder, or nothing for the built-in one.
+    /// Opens a suite for a rehearsal. `path` is its file or folder, or nothing for the built-in one.
     pub fn at(path: Option<&Path>, crown: &crown::Settings) -> Result<Self, Error> {
+        Self::open(path, crown, FixedSample::OneRound)
+    }
+
+    /// Opens a suite for an arena. Its rounds do not depend on the crown rule, so a change of rule
+    /// leaves a dealt duel standing.
+    pub fn for_arena(path: Option<&Path>, crown: &crown::Settings) -> Result<Self, Error> {
+        Self::open(path, crown, FixedSample::ManyRounds)
+    }
+
+    fn open(
+        path: Option<&Path>,
+        crown: &crown::Settings,
+        sample: FixedSample,
+    ) -> Result<Self, Error> {
         let staged = path.is_none().then(|| Scratch::inside(&std::env::temp_dir())).transpose()?;
         let mut path = path.map(Path::to_owned).unwrap_or_default();
         if let Some(staged) = &staged {
@@ -62,10 +83,16 @@ impl OpenSuite {
         }
         let folder = std::path::absolute(&path)?.with_file_name("");
         let tensors = suite.tensors().map(|name| read_shapes(&folder.join(name))).transpose()?;
-        let is_lone = matches!(crown.rule, Some(RuleName::Higher | RuleName::Margin))
+        let looks_once = matches!(crown.rule, Some(RuleName::Higher | RuleName::Margin))
             && crown.units.unwrap_or(1) == 1;
-        let (runs, max_void) =
-            (suite.runs.unwrap_or(if is_lone { RUNS_IN_A_LONE_ROUND } else { 1 }), suite.max_void);
+        let (runs, crown) = match (suite.runs, looks_once, sample) {
+            (None, true, FixedSample::OneRound) => (FIXED_SAMPLE as usize, *crown),
+            (None, true, FixedSample::ManyRounds) => {
+                (1, crown::Settings { units: Some(FIXED_SAMPLE), ..*crown })
+            }
+            (runs, ..) => (runs.unwrap_or(1), *crown),
+        };
+        let max_void = suite.max_void;
         let (contest, evaluator) =
             suite.open(&folder, runs, tensors).map_err(|fault| Error::in_file(&path, fault))?;
         let rule = crown.rule_over(LaneName::Units.usual_rule(), runs * contest.tasks.len())?;
@@ -73,7 +100,7 @@ impl OpenSuite {
     }
 
     pub fn entry(&self, path: &Path) -> Result<Entry, Error> {
-        Entry::read(path, &self.contest).map_err(Error::Input)
+        Ok(Entry::read(path, &self.contest)?)
     }
 
     /// The sandbox is opened only for a suite that runs entries' code.

@@ -246,3 +246,15 @@ fn a_ledger_in_format_1_verifies() {
     let report = Scratch::new().run(&["verify", &ledger, "--json"]).json();
     assert_eq!((&report["signed"], &report["duels"]), (&json!(true), &json!(2)), "{report}");
 }
+
+#[test]
+fn a_mistyped_address_is_refused_wherever_one_is_given() {
+    let (scratch, mistyped) = (Scratch::new(), "5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQZ");
+    quick(&scratch, "init .");
+    quick(&scratch, &format!("submit KING --entrant {mistyped}"))
+        .assert_refused(&["--entrant", "checksum"]);
+    quick(&scratch, &format!("bench prove KING --hotkey {mistyped}"))
+        .assert_refused(&["--hotkey", "checksum"]);
+    scratch.write("dethrone.toml", format!("lane = 'search'\nchain.hotkeys.alder = '{mistyped}'"));
+    quick(&scratch, "run --drain").assert_refused(&["hotkeys.alder", "checksum"]);
+}

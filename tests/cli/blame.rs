@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use dethrone_duel::{Output, Side};
 use dethrone_net::Retry;
+use dethrone_search::providers::Model;
 use dethrone_search::providers::Operation::{self, *};
 use dethrone_search::providers::live::{Provider, Settings};
 use futures_util::{StreamExt, stream};
@@ -40,13 +41,18 @@ const EVERY_REQUEST: &[(&[Operation], Mischief, Expected)] = &[
     (APIFY, Status(402, "not-enough-usage-to-run-paid-actor"), Zeroed("payment_required")),
     (APIFY, Status(403, "Monthly usage hard limit exceeded"), Zeroed("payment_required")),
     (OPENAI, Status(429, "insufficient_quota"), Zeroed("payment_required")),
+    (OPENAI, Status(429, "credit_balance_exhausted"), Zeroed("payment_required")),
+    (OPENAI, Status(429, "project_spend_limit_exceeded"), Zeroed("payment_required")),
     (CHUTES, Status(402, ""), Zeroed("payment_required")),
     (DOG, Status(429, ""), Zeroed("rate_limited")),
     (APIFY, Status(429, ""), Zeroed("rate_limited")),
-    (APIFY, Status(402, "actor-memory-limit-exceeded"), Zeroed("rate_limited")),
     (OPENAI, Status(429, "rate_limit_exceeded"), Zeroed("rate_limited")),
     (OPENAI, Header(429, "retry-after: 86400"), Zeroed("rate_limited")),
     (CHUTES, Status(429, "Stop spamming this prompt"), Zeroed("rate_limited")),
+    (APIFY, Status(402, "actor-memory-limit-exceeded"), Deferred),
+    (APIFY, Status(403, "concurrent-runs-limit-exceeded"), Deferred),
+    (OPENAI, Body(r#"{"error": {"code": 502}}"#), Deferred),
+    (CHUTES, Body(r#"{"choices": [{"message": {"content": {}}}]}"#), Deferred),
     (ALL, Status(500, ""), Deferred),
     (ALL, Status(503, ""), Deferred),
     (DOG, Status(410, ""), Deferred),
@@ -84,6 +90,12 @@ const THE_ENTRYS_REQUESTS: &[(&[Operation], Mischief, Expected)] = &[
     (ALL, Stall, Scored),
 ];
 
+/// Whether a request is tried until its time is up.
+fn is_slow(mischief: Mischief) -> bool {
+    matches!(mischief, Stall | Trickle)
+        || matches!(mischief, Status(_, words) if words.ends_with("limit-exceeded"))
+}
+
 fn impatient(operation: Operation) -> Retry {
     let limit = Duration::from_secs(2);
     Retry { attempt_time: limit, total_time: limit, ..brisk(operation) }
@@ -116,12 +128,11 @@ async fn check_table(table: &[(&[Operation], Mischief, Expected)], controls_too:
             Side::BOTH.map(|side| (operation, side, mischief, expected))
         })
     });
-    let (slow, quick): (Vec<_>, Vec<_>) = cells.partition(|cell| matches!(cell.2, Stall | Trickle));
+    let (slow, quick): (Vec<_>, Vec<_>) = cells.partition(|cell| is_slow(cell.2));
     let play =
         async |(operation, side, mischief, expected): (Operation, Side, Mischief, Expected)| {
             let mut duel = seats.duel();
-            duel.lane.patience =
-                if matches!(mischief, Stall | Trickle) { impatient } else { brisk };
+            duel.lane.patience = if is_slow(mischief) { impatient } else { brisk };
             duel.fake.behave(move |request| {
                 let aimed = request.operation == operation && request.key == key_of(side);
                 (aimed && (controls_too || !request.is_control())).then_some(mischief)
@@ -215,6 +226,20 @@ async fn a_passing_fault_is_retried_when_the_provider_says_and_costs_no_speed() 
 }
 
 #[tokio::test]
+async fn a_limit_on_concurrent_runs_is_waited_out() {
+    let (_machine, seats) = (whole_machine(), Seats::new(true).await);
+    let (duel, refusals) = (seats.duel(), AtomicUsize::new(0));
+    duel.fake.behave(move |r| {
+        let aimed = r.key == key_of(Side::King) && r.operation == XSearch;
+        (aimed && refusals.fetch_add(1, Ordering::Relaxed) < 20)
+            .then_some(Status(402, "concurrent-runs-limit-exceeded"))
+    });
+    let result = duel.run(&Output::nowhere()).await;
+    assert!(number(&result["king"]["score"]) > 0.0, "{result}");
+    assert_eq!(result["king"]["score"], result["challenger"]["score"]);
+}
+
+#[tokio::test]
 async fn an_outage_that_follows_one_key_through_three_runs_is_that_keys_fault() {
     let (_machine, seats, scratch) = (whole_machine(), Seats::new(false).await, Scratch::new());
     for (folder, everyone, last) in [("one", false, Zeroed("invalid")), ("both", true, Deferred)] {
@@ -245,8 +270,8 @@ async fn a_source_that_the_judge_refuses_counts_against_the_entry() {
 #[tokio::test]
 async fn sides_that_ran_under_different_policies_defer() {
     let (_machine, seats) = (whole_machine(), Seats::new(false).await);
-    let duel =
-        seats.duel_with(|side| Settings { judge_model: side.name().into(), ..Settings::default() });
+    let duel = seats
+        .duel_with(|side| Settings { judge: Model::named(side.name()), ..Settings::default() });
     let reason = duel.run(&Output::nowhere()).await["reason"].to_string();
     assert!(reason.contains("different policies"), "{reason}");
 }

@@ -13,7 +13,7 @@ fn assert_challenger_earns_everywhere(result: &Value) {
 }
 
 #[test]
-fn a_corpus_reads_alike_as_squad_and_as_lines_saved_on_windows() {
+fn a_corpus_reads_alike_as_squad_as_an_export_as_an_array_and_as_lines_saved_on_windows() {
     let lines: Vec<_> =
         include_str!("../../examples/search/corpus.jsonl").lines().take(21).collect();
     let article = |line: &&str| {
@@ -28,12 +28,25 @@ fn a_corpus_reads_alike_as_squad_and_as_lines_saved_on_windows() {
     let scratch = Scratch::new();
     scratch.write("squad.json", format!("{squad:#}"));
     scratch.write("pages.jsonl", format!("\u{feff}{}\r\n\r\n", lines.join("\r\n\r\n")));
-    let [from_squad, from_lines] = ["squad.json", "pages.jsonl"].map(|corpus| {
+    scratch.write("array.json", format!("[{}]", lines.join(",")));
+    let rows = |line: &&str| {
+        let page: Value = serde_json::from_str(line).unwrap();
+        let title = page["title"].as_str().unwrap().replace(' ', "_");
+        let row = |asked: &Value| {
+            let answers = json!({"text": [asked["answers"][0]], "answer_start": [0]});
+            json!({"title": title, "context": page["text"], "question": asked["question"], "answers": answers})
+        };
+        String::from_iter(
+            page["questions"].as_array().unwrap().iter().map(|asked| format!("{}\n", row(asked))),
+        )
+    };
+    scratch.write("exported.jsonl", String::from_iter(lines.iter().map(rows)));
+    let answers = ["squad.json", "pages.jsonl", "array.json", "exported.jsonl"].map(|corpus| {
         scratch.duel(KING, CHALLENGER, &["--corpus", corpus, "--latency", "0"]);
         ["balanced", "x_search"]
             .map(|pool| scratch.transcript("challenger", pool)["answers"].clone())
     });
-    assert!(from_squad == from_lines);
+    assert!(answers.iter().all(|each| *each == answers[0]));
 }
 
 #[test]

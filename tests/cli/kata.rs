@@ -134,3 +134,17 @@ fn with_kata_its_own_command_plays_its_shipped_king() {
     assert!(result["king"]["comparable"].as_f64() > Some(0.0), "{result}");
     assert_eq!(result["entries"][0]["submission_id"], "new");
 }
+
+#[test]
+fn the_originals_options_and_its_record_of_a_promotion_are_kept() {
+    let scratch = Scratch::new();
+    let options = "(parser := __import__('argparse').ArgumentParser(), checks.settings.add_arguments(parser), \
+        checks.settings.challenge_config(parser.parse_args(['--sn22-max-tokens=9', '--sn22-task-count=60'])))[2]";
+    assert_eq!(
+        evaluate(&scratch, &[], options).json(),
+        json!({"task_count": 60, "max_results": 10})
+    );
+    evaluate(&scratch, &[], "challenge.record_promotion('new', 'ab' * 32, 'public')").json();
+    let record = scratch.json("public/sn22__desearch/promotions/abababababababab.json");
+    assert_eq!([&record["entry"], &record["evaluator_id"]], ["new", "sn22_desearch"]);
+}

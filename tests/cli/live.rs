@@ -3,7 +3,9 @@
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use dethrone_net::{Client, Network};
 use dethrone_search::providers::Operation::{self, *};
+use dethrone_search::providers::live::{Provider, Settings};
 use serde_json::{Value, json};
 
 use crate::fake::{Fake, Mischief, Request};
@@ -102,9 +104,9 @@ fn assert_requests_are_as_documented(requests: &[Request]) {
     for request in [sent(XSearch), sent(TweetRescrape)] {
         assert_eq!(request.path, "/v2/actors/CJdippxWmn9uRfooo/run-sync-get-dataset-items");
         assert!(
-            request.query.is_empty()
+            request.query.keys().eq(["timeout"])
                 && request.key.starts_with("shared-apify")
-                && request.body["maxItems"].is_u64()
+                && request.body["maxItems"].as_u64() >= Some(20)
         );
     }
     let settings = |operation| {
@@ -112,7 +114,10 @@ fn assert_requests_are_as_documented(requests: &[Request]) {
         body.as_object_mut().unwrap().remove("messages").unwrap();
         body
     };
-    assert_eq!(settings(FinalSummary), json!({"model": "gpt-4.1-mini", "temperature": 0.0}));
+    assert_eq!(
+        settings(FinalSummary),
+        json!({"model": "gpt-5.4-mini", "temperature": 0.0, "reasoning_effort": "none"})
+    );
     let judge = json!({
         "model": "Qwen/Qwen3.5-397B-A17B-TEE", "temperature": 0.0001, "seed": 1234,
         "chat_template_kwargs": {"enable_thinking": false},
@@ -147,6 +152,44 @@ fn kill_9_loses_no_finished_job_and_an_unpaid_king_skips_its_jobs_and_loses() {
     assert!(requests.iter().all(|r| !(r.key.starts_with("king") && r.operation == XSearch)));
     assert_eq!(result["king"]["credential_failure"]["cause"], "payment_required");
     assert_eq!((&result["outcome"], &result["king"]["score"]), (&json!("dethroned"), &json!(0.0)));
+}
+
+#[test]
+fn a_refused_model_or_setting_is_named_before_anything_is_paid_for() {
+    let (scratch, fake) = (Scratch::new(), Fake::start());
+    fake.behave(|request| match request.body["model"].as_str()? {
+        "retired" => Some(Mischief::Status(404, "model_not_found")),
+        _ => request.body.get("top_k").map(|_| Mischief::Status(400, "top_k is not supported")),
+    });
+    for (option, words) in [
+        (["--summary-model", "retired"], r#"refuses model = "retired""#),
+        (["--judge-request", r#"{"top_k": 3}"#], "refuses top_k = 3"),
+    ] {
+        let ran = run(live(&scratch, &fake, &option));
+        assert!(ran.code == Some(3) && ran.stderr.contains(words), "{}", ran.stderr);
+        assert!(fake.take_requests().iter().all(Request::is_control));
+    }
+    let policy =
+        |options: &[&str]| scratch.run(&[&["search", "policy", "--json"], options].concat()).json();
+    assert_ne!(policy(&[]), policy(&["--summary-request", r#"{"temperature": 1}"#]));
+}
+
+#[tokio::test]
+async fn videos_forums_and_later_result_pages_take_upstreams_routes() {
+    let fake = Fake::start();
+    let base_urls = Provider::ALL.map(|provider| (provider, fake.url.parse().unwrap())).into();
+    let client = Client::new(Network::Isolated).unwrap();
+    let providers = Settings { base_urls, ..Settings::default() }
+        .services(&client, |_| SECRET.into())
+        .providers;
+    fake.behave(|request| (request.path == "/youtube/video").then_some(Mischief::Body("{}")));
+    providers.fetch_page("https://youtu.be/aaaaaaaaaaa").await.unwrap();
+    providers.fetch_page("https://www.reddit.com/r/bridges/comments/1/").await.unwrap();
+    providers.web_search("bridge", 30).await.unwrap();
+    let sent = fake.take_requests();
+    assert_eq!((&*sent[0].path, &*sent[0].query["v"]), ("/youtube/video", "aaaaaaaaaaa"));
+    assert_eq!(sent[1].query["url"], "https://old.reddit.com/r/bridges/comments/1/");
+    assert_eq!(Vec::from_iter(sent[2..].iter().map(|request| &request.query["page"])), ["0", "1"]);
 }
 
 #[test]

@@ -129,11 +129,19 @@ fn an_altered_report_defers_and_the_real_one_is_fetched_without_paying_again() {
 }
 
 #[test]
-fn an_edited_agent_scores_zero() {
+fn an_edited_agent_fails_its_check_and_scores_zero() {
     let (_machine, staging) = (whole_machine(), Staging::start());
+    let check = "check challenger --official --no-run";
+    staging.succeed(check);
     staging
         .scratch
         .write("challenger/agent.py", format!("{}# edited\n", include_str!("agents/x_only.py")));
+    let checked = staging.run(check);
+    assert!(
+        checked.code == Some(1) && checked.stdout.contains("differ: agent.py"),
+        "{}",
+        checked.stdout
+    );
     staging.succeed("submit king --entrant king --arena arena");
     let submit = "submit challenger --entrant challenger --arena arena";
     assert!(staging.run(submit).stdout.contains("REFUSED: its sealed key is bound to other files"));

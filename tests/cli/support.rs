@@ -60,6 +60,9 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dethrone"));
         command.args(arguments).current_dir(self.0.path());
         command
+            .env("XDG_STATE_HOME", self.path(".state"))
+            .env("XDG_CACHE_HOME", self.path(".cache"));
+        command
     }
 
     pub fn run(&self, arguments: &[&str]) -> Ran {

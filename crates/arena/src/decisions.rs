@@ -116,7 +116,9 @@ impl Arena {
                 key: entry.key().into(),
                 reason: reason.into(),
                 secret,
-            })
+            })?;
+            session.remove_unused_files();
+            Ok(())
         })
     }
 

@@ -5,13 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use dethrone_bundle::{ArchiveLimits, Bundle};
-use dethrone_duel::Files;
 use dethrone_ledger::{
-    LedgerError, MANIFEST, Manifest, PublicKey, Shelf, Signing, SigningKey, Store, durable, sha256,
+    LedgerError, MANIFEST, Manifest, PublicKey, Signing, SigningKey, Store, durable,
 };
 
-use crate::state::Submission;
 use crate::{ArenaError, Note};
 
 pub const CONFIG: &str = "dethrone.toml";
@@ -25,7 +22,7 @@ const RUN_LOCK: &str = ".orchestrator.lock";
 const LEAST_FREE_MIB: u64 = 256;
 
 pub struct Arena {
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     pub(crate) store: Store,
     pub(crate) public: PublicKey,
     /// Told of each record as it is written, and of anything else that an operator should know.
@@ -149,15 +146,6 @@ impl Arena {
             .map_err(ArenaError::file("create", self.private("")))
     }
 
-    pub(crate) fn frozen(&self, hash: &str) -> PathBuf {
-        self.attached().0.join(hash)
-    }
-
-    /// Where entries' attachments are frozen.
-    pub(crate) fn attached(&self) -> Files {
-        Files(self.private("entries"))
-    }
-
     /// Where a lane or a worker may keep what it can make again.
     pub fn workspace(root: &Path) -> Result<PathBuf, ArenaError> {
         let folder = root.join(PRIVATE).join("work");
@@ -165,68 +153,6 @@ impl Arena {
             .into_iter()
             .try_for_each(|each| durable::create_folder(each, 0o700));
         made.map_err(ArenaError::file("create", &folder)).map(|()| folder)
-    }
-
-    /// Keeps an entry's archive or seal under its hash, and returns that.
-    pub(crate) fn freeze(&self, content: &[u8]) -> Result<String, ArenaError> {
-        let hash = sha256(content);
-        let path = self.frozen(&hash);
-        durable::write_private(&path, content)
-            .map_err(ArenaError::file("write", path))
-            .map(|()| hash)
-    }
-
-    /// From the private folder, or from the ledger once it is published.
-    pub(crate) fn archive(&self, entry: &Submission) -> Result<Vec<u8>, ArenaError> {
-        let path = self.frozen(&entry.bundle_sha256);
-        let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == entry.bundle_sha256);
-        frozen.or_else(|| self.store.get(Shelf::Bundles, &entry.bundle_sha256).ok()).ok_or_else(
-            || {
-                let entrant = &entry.party.entrant;
-                ArenaError::Refused(format!(
-                    "the entry by {entrant} is missing or changed. Restore {}",
-                    path.display()
-                ))
-            },
-        )
-    }
-
-    /// Its attachments are then in [`attached`](Self::attached), though not yet checked.
-    pub(crate) fn bundle(&self, entry: &Submission) -> Result<Bundle, ArenaError> {
-        let refused = |problem| {
-            ArenaError::Refused(format!("the entry by {}: {problem}", entry.party.entrant))
-        };
-        let bundle = Bundle::unpack(&self.archive(entry)?, ArchiveLimits::ANY_ENTRY);
-        let bundle = bundle.map_err(|error| refused(error.to_string()))?;
-        for file in bundle.attachments() {
-            let (frozen, published) =
-                (self.attached().path(&file), Files::shelf(&file).name(&file.sha256));
-            if !frozen.exists()
-                && durable::link(&self.store.root().join(published), &frozen).is_err()
-            {
-                return Err(refused(format!(
-                    "{} is missing. Restore {}",
-                    file.name,
-                    frozen.display()
-                )));
-            }
-        }
-        Ok(bundle)
-    }
-
-    /// Nothing for an entry that came without one.
-    pub(crate) fn seal(&self, entry: &Submission) -> Result<Option<String>, ArenaError> {
-        let Some(hash) = &entry.seal_sha256 else { return Ok(None) };
-        let seal = fs::read_to_string(self.frozen(hash))
-            .ok()
-            .filter(|seal| sha256(seal.as_bytes()) == *hash);
-        let entrant = &entry.party.entrant;
-        seal.map(Some).ok_or_else(|| {
-            ArenaError::Refused(format!(
-                "the seal of {entrant} is missing or changed. Restore {}",
-                self.frozen(hash).display()
-            ))
-        })
     }
 
     /// Held for as long as `run` goes on.

@@ -1,11 +1,8 @@
 //! Taking an entry: screening it, freezing its bytes and queueing it.
 
-use std::fs::{self, File};
-
 use dethrone_attest::seal::RoomKey;
 use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
-use dethrone_bundle::{Attachment, Bundle, SEAL};
-use dethrone_duel::Files;
+use dethrone_bundle::{AttachedFile, Bundle, SEAL};
 use dethrone_ledger::PublicKey;
 use dethrone_rules::ids::Ref;
 
@@ -15,8 +12,8 @@ pub struct Offer<'a> {
     pub entrant: &'a str,
     /// With its seal, if it has one.
     pub bundle: Bundle,
-    /// Where its attachments are, if it has any.
-    pub attached: Option<&'a Files>,
+    /// The large files that the bundle lists.
+    pub attached: &'a [AttachedFile],
     /// The lane's hash of whatever makes it this entry and no other.
     pub fingerprint: String,
     /// Whether it holds no code.
@@ -47,7 +44,7 @@ impl Offer<'_> {
         Offer {
             entrant,
             bundle,
-            attached: None,
+            attached: &[],
             fingerprint,
             is_data: false,
             room_key: None,
@@ -66,54 +63,7 @@ impl Arena {
         offer: Offer,
         screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
     ) -> Result<Admission, ArenaError> {
-        self.ensure_private()?;
-        // Large files are copied before the ledger is locked, and taken back if they are not wanted.
-        let (frozen, mut copied) = (self.attached(), Vec::new());
-        let freeze = |file: &Attachment| {
-            let source = offer.attached.map(|files| files.path(file)).unwrap_or_default();
-            let is_new = !frozen.path(file).exists();
-            if frozen.check(file).is_err() {
-                let received = File::open(source).and_then(|content| frozen.receive(file, content));
-                let received = received.and_then(|()| frozen.sync(std::slice::from_ref(file)));
-                received.map_err(ArenaError::file("freeze", &file.name))?;
-            }
-            copied.extend(is_new.then(|| frozen.path(file)));
-            Ok(())
-        };
-        let admission = offer
-            .bundle
-            .attachments()
-            .iter()
-            .try_for_each(freeze)
-            .and_then(|()| self.admit(offer, screen));
-        if !copied.is_empty()
-            && matches!(admission, Ok(Admission::Refused(_) | Admission::Rejected(_)))
-        {
-            self.write(|session| {
-                // Someone else may have entered the same file meanwhile.
-                let wanted = session
-                    .state
-                    .queue
-                    .iter()
-                    .filter_map(|entry| self.bundle(&entry.submission).ok());
-                let wanted = Vec::from_iter(
-                    wanted.flat_map(|bundle| bundle.attachments()).map(|file| frozen.path(&file)),
-                );
-                copied
-                    .iter()
-                    .filter(|path| !wanted.contains(path))
-                    .for_each(|path| drop(fs::remove_file(path)));
-                Ok(())
-            })?;
-        }
-        admission
-    }
-
-    fn admit(
-        &self,
-        offer: Offer,
-        screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
-    ) -> Result<Admission, ArenaError> {
+        let staged = self.stage(offer.attached)?;
         let Offer {
             entrant,
             mut bundle,
@@ -156,6 +106,7 @@ impl Arena {
                 findings.iter().map(|finding| finding.rule.to_owned()).collect();
             review.sort();
             review.dedup();
+            session.freeze_attachments(&staged)?;
             let seal_sha256 = bundle.remove(SEAL).map(|seal| self.freeze(&seal)).transpose()?;
             let bundle_sha256 =
                 self.freeze(&bundle.pack().map_err(ArenaError::file("pack", "the entry"))?)?;

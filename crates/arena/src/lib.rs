@@ -14,6 +14,7 @@ mod enact;
 mod epochs;
 mod event;
 mod folder;
+mod frozen;
 mod gate;
 mod intake;
 mod mirror;

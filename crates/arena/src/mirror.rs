@@ -11,7 +11,8 @@ use crate::Arena;
 /// Files and folders.
 pub const MAX_MIRRORED: usize = 5_000_000;
 
-const FILES_IN_A_COMMIT: usize = 200;
+/// The most that the Hub advises.
+const FILES_IN_A_COMMIT: usize = 100;
 const MAX_PART_BYTES: u64 = 64 << 20;
 
 pub struct Mirror<'a> {
@@ -70,7 +71,9 @@ impl<'a> Mirror<'a> {
         // A crash can leave an event that no record names, and that a later one replaces.
         let added = self.added_events(&remote, &together)?;
         loose.retain(|name, _| {
-            !name.starts_with("events/") || added.contains(name) || !remote.files.contains_key(name)
+            !name.starts_with("events/")
+                || added.contains(name)
+                || !remote.files.contains_key(&remote.name_of(name))
         });
         together.retain(|name, content| {
             !name.starts_with("index-") || remote.files.get(name) != Some(&(content.len() as u64))
@@ -85,13 +88,15 @@ impl<'a> Mirror<'a> {
             head.zip(signed).is_some_and(|(head, signed)| head["seq"] == signed.size());
 
         // Nothing names these files until the last commit, which holds the index and all that restates it.
-        let loose = Vec::from_iter(loose);
+        let loose = Vec::from_iter(loose.into_iter().map(|(name, size)| {
+            (remote.name_of(&name), store.root().join(store.stored_name(&name)), size)
+        }));
         for batch in loose.chunks(FILES_IN_A_COMMIT) {
             let files =
-                batch.iter().map(|(name, _)| (name.clone(), Upload::File(store.root().join(name))));
+                batch.iter().map(|(name, path, _)| (name.clone(), Upload::File(path.clone())));
             remote.revision =
                 self.hub.commit(repo, Some(&remote.revision), files.collect()).await?;
-            remote.files.extend(batch.iter().cloned());
+            remote.files.extend(batch.iter().map(|(name, _, size)| (name.clone(), *size)));
         }
         if !added.is_empty() || remote.checkpoint.as_ref() != together.get(CHECKPOINT) {
             let files = together
@@ -146,7 +151,7 @@ impl<'a> Mirror<'a> {
         }
         let read = async |name: &str| {
             let mut content = Vec::new();
-            let got = hub.download(repo, &revision, name, MAX_PART_BYTES, &mut content).await?;
+            let got = hub.download(repo, &revision, name, 0..MAX_PART_BYTES, &mut content).await?;
             got.found().map(|()| content).ok_or_else(unseen)
         };
         let mut remote =
@@ -193,6 +198,13 @@ impl<'a> Mirror<'a> {
 }
 
 impl Remote {
+    /// Where the dataset keeps a file. An event is sharded, unless it is there under its published name.
+    fn name_of(&self, name: &str) -> String {
+        Store::sharded_name(name)
+            .filter(|_| !self.files.contains_key(name))
+            .unwrap_or_else(|| name.into())
+    }
+
     fn last_number(&self) -> Option<u64> {
         self.files
             .keys()

@@ -44,7 +44,7 @@ impl<'a> TaskCount<'a> {
 }
 
 fn show_progress(store: &Store, event_id: &str, live: Value) -> Result<(), LedgerError> {
-    let files = store.lock()?;
+    let Some(files) = store.try_lock()? else { return Ok(()) };
     let mut running: Value = store.json(derived::RUNNING)?;
     if running["event_id"] == event_id {
         running[derived::LIVE] = live;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use dethrone_bundle::{Attachment, Bundle};
+use dethrone_bundle::{Attachment, EntryFiles};
 use dethrone_duel::{
     Cause, Contestant, Delay, DuelError, DuelResult, Ending, Evidence, Files, Finished, Lane,
     Output, OutputError, Series, Side, Sides,
@@ -33,7 +33,7 @@ pub(crate) struct Bout {
 pub(crate) struct Table<'a> {
     arena: &'a Arena,
     bout: &'a Bout,
-    entries: Sides<(Bundle, Option<String>)>,
+    entries: Sides<(EntryFiles, Option<String>)>,
     /// How many rounds are on record. Only the next one's progress is shown.
     recorded: Cell<usize>,
 }
@@ -59,10 +59,9 @@ impl Bout {
                 "this version of dethrone deals other tasks than the ones that were recorded",
             ));
         }
-        let entries = self
-            .sides
-            .as_ref()
-            .map(|side| Ok::<_, ArenaError>((arena.bundle(side)?, arena.seal(side)?)));
+        let entries = self.sides.as_ref().map(|side| {
+            Ok::<_, ArenaError>((arena.attached().entry(arena.bundle(side)?), arena.seal(side)?))
+        });
         Ok(Table {
             arena,
             bout: self,
@@ -89,12 +88,11 @@ impl Table<'_> {
         lane: &impl Lane,
         earlier: usize,
     ) -> Result<Result<Played, Delay>, ArenaError> {
-        let (duel, attached) = (&self.bout.duel, self.arena.attached());
-        let entries = self.entries.as_ref().map(|(bundle, seal)| Contestant {
-            bundle,
-            seal: seal.as_deref(),
-            attached: Some(&attached),
-        });
+        let duel = &self.bout.duel;
+        let entries = self
+            .entries
+            .as_ref()
+            .map(|(files, seal)| Contestant { seal: seal.as_deref(), ..files.into() });
         let folder = self
             .arena
             .private("duels")

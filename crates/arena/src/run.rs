@@ -117,6 +117,10 @@ impl Arena {
     ) -> Result<Running, ArenaError> {
         let running = Running { _lock: self.claim_the_run()? };
         self.adopt(contract, materials, void_dealt)?;
+        self.write(|session| {
+            session.remove_unused_files();
+            Ok(())
+        })?;
         self.forget_troubles();
         (self.log)(&Note::new(
             Level::Info,
@@ -133,7 +137,7 @@ impl Arena {
 
 impl<L: Lane> Run<'_, L> {
     async fn step(&mut self) -> Result<Turn, ArenaError> {
-        match self.arena.write(|session| self.turn(session))? {
+        match self.arena.write_async(|session| self.turn(session)).await? {
             Turn::Draw(entry) => return self.open(&entry).await,
             Turn::Play(bout) => self.play(&bout).await?,
             other => return Ok(other),
@@ -191,7 +195,8 @@ impl<L: Lane> Run<'_, L> {
                 Ok(Some(block)) => {
                     return self
                         .arena
-                        .write(|session| session.schedule(entry.key().into(), block))
+                        .write_async(|session| session.schedule(entry.key().into(), block))
+                        .await
                         .map(|()| Turn::Again);
                 }
                 Ok(None) => source.draw(0).await,
@@ -206,7 +211,7 @@ impl<L: Lane> Run<'_, L> {
             Err(_) => return Ok(Turn::Wait(Instant::now() + WAIT_AFTER_ERROR)),
         };
         self.lane.clear().await;
-        let dealt = self.arena.write(|session| {
+        let dealt = self.arena.write_async(|session| {
             let state = &session.state;
             let is_same =
                 |next: &&Entry| next.seq == entry.seq && next.entropy_due == entry.entropy_due;
@@ -224,7 +229,7 @@ impl<L: Lane> Run<'_, L> {
                 deal_sha256,
             })
         });
-        dealt.map(|()| Turn::Again)
+        dealt.await.map(|()| Turn::Again)
     }
 
     /// Plays round after round, for as long as it is this duel's turn.
@@ -233,10 +238,12 @@ impl<L: Lane> Run<'_, L> {
         let table = match bout.lay(arena, lane) {
             Ok(table) => table,
             Err(delay) => {
-                return arena.write(|session| match bout.entry(&session.state).cloned() {
-                    Some(entry) => self.defer(session, &entry, delay),
-                    None => Ok(()),
-                });
+                return arena
+                    .write_async(|session| match bout.entry(&session.state).cloned() {
+                        Some(entry) => self.defer(session, &entry, delay),
+                        None => Ok(()),
+                    })
+                    .await;
             }
         };
         let mut rounds =
@@ -244,7 +251,8 @@ impl<L: Lane> Run<'_, L> {
         let mut next = After::Rounds(bout.duel.standing.rounds_left(&bout.duel.rule));
         while let After::Rounds(left) = next {
             let played = rounds.next(lane, left).await?;
-            next = arena.write(|session| {
+            let lock = rounds.alongside(arena.lock()).await?;
+            next = arena.write_with(lock, |session| {
                 let Some(entry) = bout.entry(&session.state).cloned() else {
                     return Ok(After::End);
                 };
@@ -260,7 +268,12 @@ impl<L: Lane> Run<'_, L> {
         drop(rounds);
         if let After::End = next {
             lane.clear().await;
-            self.tidy(&arena.state()?);
+            arena
+                .write_async(|session| {
+                    self.tidy(session);
+                    Ok(())
+                })
+                .await?;
         }
         Ok(())
     }
@@ -306,7 +319,8 @@ impl<L: Lane> Run<'_, L> {
     }
 
     /// Removes the private files that are no longer needed. One that will not go is tried next time.
-    fn tidy(&self, state: &State) {
+    fn tidy(&self, session: &Session) {
+        session.remove_unused_files();
         let numbered = |folder: &str| {
             let files = fs::read_dir(self.arena.private(folder)).into_iter().flatten().flatten();
             let mut files: Vec<(u64, _)> = files
@@ -315,7 +329,7 @@ impl<L: Lane> Run<'_, L> {
             files.sort_unstable();
             files.into_iter().rev()
         };
-        let queue = &state.queue;
+        let queue = &session.state.queue;
         let over = numbered("duels").filter(|(seq, _)| {
             !queue.iter().filter_map(|entry| entry.duel.as_ref()).any(|duel| duel.seq == *seq)
         });

@@ -62,7 +62,8 @@ impl Arena {
         else {
             return Ok(false);
         };
-        self.write(|session| session.record(&Act::Epoch(settlement)))
+        self.write_async(|session| session.record(&Act::Epoch(settlement)))
+            .await
             .map_err(Outage::of)
             .map(|()| true)
     }

@@ -1,18 +1,26 @@
 //! A turn at writing the ledger. Turns are short, so commands can run while a duel is played.
 
+use std::time::Duration;
+
 use dethrone_chain::Source;
 use dethrone_duel::Files;
 use dethrone_ledger::{DERIVED, Lock, Shelf, SigningKey, Writer};
 use jiff::Timestamp;
 use serde_json::json;
+use tokio::time::{Instant, sleep};
 
 use crate::act::{RoundDetail, commitment_to};
 use crate::cache::{self, RECORDS_BETWEEN_SAVES, Snapshot};
 use crate::state::{Due, Entry, State, Submission};
-use crate::{Act, Arena, ArenaError, Note};
+use crate::{Act, Arena, ArenaError, Level, Note};
+
+const LOCK_POLL: Duration = Duration::from_millis(5);
+
+/// A wait for the lock that is longer than this is logged.
+const USUAL_LOCK_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Session<'a> {
-    arena: &'a Arena,
+    pub arena: &'a Arena,
     key: &'a SigningKey,
     writer: Writer<'a>,
     pub state: State,
@@ -26,7 +34,40 @@ impl Arena {
         &self,
         work: impl FnOnce(&mut Session) -> Result<T, ArenaError>,
     ) -> Result<T, ArenaError> {
-        let (key, lock) = (self.signing_key()?, self.store.lock()?);
+        self.write_with(self.store.lock()?, work)
+    }
+
+    /// As [`write`](Self::write), but other futures go on while it waits for the lock.
+    pub(crate) async fn write_async<T>(
+        &self,
+        work: impl FnOnce(&mut Session) -> Result<T, ArenaError>,
+    ) -> Result<T, ArenaError> {
+        self.write_with(self.lock().await?, work)
+    }
+
+    /// Waits for the ledger's lock without blocking the thread.
+    pub(crate) async fn lock(&self) -> Result<Lock<'_>, ArenaError> {
+        let mut warn_at = Some(Instant::now() + USUAL_LOCK_WAIT);
+        loop {
+            if let Some(lock) = self.store.try_lock()? {
+                return Ok(lock);
+            }
+            if warn_at.take_if(|time| *time <= Instant::now()).is_some() {
+                let message = "waiting for another command, which holds the ledger's lock. \
+                               If that command is suspended, resume or end it";
+                (self.log)(&Note::new(Level::Warning, "lock", message));
+            }
+            sleep(LOCK_POLL).await;
+        }
+    }
+
+    /// As [`write`](Self::write), under a lock that is held already.
+    pub(crate) fn write_with<T>(
+        &self,
+        lock: Lock,
+        work: impl FnOnce(&mut Session) -> Result<T, ArenaError>,
+    ) -> Result<T, ArenaError> {
+        let key = self.signing_key()?;
         self.ensure_private()?;
         let Snapshot { tree, state, .. } = self.snapshot();
         let saved = tree.size();

@@ -77,8 +77,10 @@ impl Boot {
         })
     }
 
-    /// Whether the host's `mr_config_id` is unset or says the same. Version 3 hashes a document
-    /// that a quote does not come with, so it is refused.
+    /// Checks that the host's `mr_config_id` is unset, or agrees with these events.
+    ///
+    /// Version 3 hashes a document that does not come with a quote, so only its form is checked.
+    /// Nothing rests on it: the events themselves are bound to the quote by RTMR3.
     pub fn check_config_id(&self, config_id: &[u8; 48]) -> Result<(), AttestError> {
         let kind = KEY_PROVIDERS.iter().position(|name| *name == self.key_provider.name);
         let hash = match (config_id[0], kind) {
@@ -89,11 +91,12 @@ impl Boot {
                     .concat(),
             )
             .into(),
+            (3, _) => std::array::from_fn(|at| config_id[1 + at]),
             (version, _) => {
                 return expect(
                     "the version of mr_config_id",
                     &version.to_string(),
-                    "0, 1, or 2 with a known key provider",
+                    "0, 1, 3, or 2 with a known key provider",
                 );
             }
         };

@@ -144,12 +144,17 @@ fn flaw_1_a_machine_that_only_claims_the_measurement_is_refused() {
     assert!(refusal(|registers| registers.os_image.rt_mr2[0] = 0).starts_with("rt_mr2"));
     assert!(refusal(|registers| registers.rt_mr3[0] ^= 1).contains("RTMR3"));
     assert!(refusal(|registers| registers.mr_config_id[1] = 0).starts_with("mr_config_id"));
-    assert!(refusal(|registers| registers.mr_config_id[0] = 3).contains("version"));
+    assert!(refusal(|registers| registers.mr_config_id[0] = 4).contains("version"));
     assert!(Policy::default().check_boot(&registers, &log).is_err());
 
     let config = sha3::Keccak256::digest([&[3; 32][..], &[2; 20], &[2, 4]].concat());
     registers.mr_config_id[..33].copy_from_slice(&[&[2][..], &config].concat());
     assert!(policy.check_boot(&registers, &log).is_ok());
+
+    registers.mr_config_id[0] = 3;
+    assert!(policy.check_boot(&registers, &log).is_ok(), "a room with a pinned KMS");
+    registers.mr_config_id[47] = 1;
+    assert!(policy.check_boot(&registers, &log).is_err());
 }
 
 #[test]

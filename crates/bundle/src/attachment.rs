@@ -1,6 +1,8 @@
 //! Files that may be too large to hold in memory. They are named by hash, and only ever streamed.
 
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -19,6 +21,20 @@ pub struct Attachment {
     pub name: String,
     pub sha256: String,
     pub bytes: u64,
+}
+
+/// An attachment, and where its content is on this machine.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AttachedFile {
+    pub attachment: Attachment,
+    pub path: PathBuf,
+}
+
+/// A whole entry: its bundle, and the large files that the bundle lists.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct EntryFiles {
+    pub bundle: Bundle,
+    pub attached: Vec<AttachedFile>,
 }
 
 #[derive(Deserialize)]
@@ -59,6 +75,41 @@ impl Attachment {
     }
 }
 
+impl AttachedFile {
+    /// Passes its content on to `copy`, and fails if that no longer has its hash.
+    pub fn copy(&self, copy: impl Write) -> io::Result<()> {
+        let copied = File::open(&self.path).and_then(|content| self.attachment.copy(content, copy));
+        copied.map_err(|error| {
+            io::Error::new(error.kind(), format!("{}: {error}", self.path.display()))
+        })
+    }
+}
+
+impl EntryFiles {
+    /// Makes `folder`, with the entry's files in it as their author had them.
+    pub fn write_to(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir(folder)?;
+        let create = |name: &str| {
+            let path = Some(folder.join(name)).filter(|_| is_plain(name));
+            let path =
+                path.ok_or_else(|| io::Error::other(format!("{name:?} leaves its folder")))?;
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            File::create(path)
+        };
+        for (name, content) in self.bundle.files().filter(|(name, _)| *name != ATTACHED) {
+            create(name)?.write_all(content)?;
+        }
+        self.attached.iter().try_for_each(|file| file.copy(create(&file.attachment.name)?))
+    }
+}
+
+impl From<Bundle> for EntryFiles {
+    /// For a bundle that lists no attachment.
+    fn from(bundle: Bundle) -> Self {
+        Self { bundle, attached: Vec::new() }
+    }
+}
+
 impl TryFrom<Unchecked> for Attachment {
     type Error = &'static str;
 
@@ -77,6 +128,17 @@ impl Bundle {
     /// The entry's other files. Its digest covers their hashes.
     pub fn attachments(&self) -> Vec<Attachment> {
         self.get(ATTACHED).and_then(|list| serde_json::from_slice(list).ok()).unwrap_or_default()
+    }
+
+    /// The name, hash and size of each of the entry's files, inline or attached.
+    pub fn listing(&self) -> Vec<Attachment> {
+        let inline =
+            self.files().filter(|(path, _)| *path != ATTACHED).map(|(path, content)| Attachment {
+                name: path.into(),
+                sha256: hex::encode(Sha256::digest(content)),
+                bytes: content.len() as u64,
+            });
+        inline.chain(self.attachments()).collect()
     }
 }
 

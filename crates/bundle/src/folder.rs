@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{ATTACHED, Attachment, Bundle};
+use crate::{ATTACHED, AttachedFile, Attachment, Bundle, EntryFiles};
 
 /// The file by which a duel's output folder is known.
 pub const OUTPUT_MARK: &str = "dethrone-duel.json";
@@ -40,6 +40,18 @@ const DROPPINGS: [&str; 10] = [
     ".pytest_cache",
 ];
 
+/// What git, the Hub's client and notebooks keep beside an entry. No entry reads them.
+const TOOL_FILES: [&str; 8] = [
+    ".cache",
+    ".editorconfig",
+    ".gitattributes",
+    ".github",
+    ".gitignore",
+    ".gitkeep",
+    ".ipynb_checkpoints",
+    ".python-version",
+];
+
 /// What a folder holds.
 #[derive(Debug, Default)]
 pub struct Folder {
@@ -66,8 +78,22 @@ pub enum BundleError {
     BadName(PathBuf),
     #[error("{path} holds more than {MAX_ENTRIES} files or {} MiB. Put the entry in a folder of its own", MAX_BYTES >> 20)]
     TooLarge { path: PathBuf },
-    #[error("{path} holds more than {MAX_ENTRIES} files or {most_mib} MiB. Make the entry smaller")]
-    OverLimit { path: PathBuf, most_mib: u64 },
+    #[error("{0} holds more than {MAX_ENTRIES} files and folders. Make the entry smaller")]
+    TooManyFiles(PathBuf),
+    #[error(
+        "{path} holds more than {most_mib} MiB, and its largest file is {largest}. Make the entry smaller"
+    )]
+    OverLimit { path: PathBuf, most_mib: u64, largest: String },
+    /// A lane's own rule about an entry's files.
+    #[error("{path}: {problem}")]
+    Refused { path: PathBuf, problem: String },
+}
+
+impl BundleError {
+    /// Whether the files could not be read, which says nothing about the entry itself.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Self::Unreadable { .. })
+    }
 }
 
 #[derive(PartialEq)]
@@ -91,12 +117,12 @@ impl Folder {
     }
 
     /// As [`to_run`](Self::to_run), with large files attached. `root` may also be one file, which is
-    /// then called `lone_name`, if that is given. Returns where each attachment is, too.
+    /// then called `lone_name`, if that is given.
     pub fn with_attachments(
         root: &Path,
         lone_name: Option<&str>,
         most_mib: u64,
-    ) -> Result<(Bundle, Vec<(Attachment, PathBuf)>), BundleError> {
+    ) -> Result<EntryFiles, BundleError> {
         let unreadable =
             |path: &Path, source| BundleError::Unreadable { path: path.into(), source };
         let metadata = fs::metadata(root).map_err(|source| unreadable(root, source))?;
@@ -120,29 +146,43 @@ impl Folder {
         if let Some(name) = folder.irregular.first() {
             return Err(BundleError::NotRegular(root.join(name)));
         }
-        let sizes = folder.bundle.files().map(|(_, content)| Some(content.len() as u64));
-        let unread = folder.unread.iter().map(|(_, size)| *size);
-        if sizes
-            .chain(unread)
-            .try_fold(most_mib << 20, |room, size| room.checked_sub(size?))
-            .is_none()
-        {
-            return Err(BundleError::OverLimit { path: root.into(), most_mib });
+        let inline =
+            folder.bundle.files().map(|(name, content)| (name, Some(content.len() as u64)));
+        let sizes = inline.chain(folder.unread.iter().map(|(name, size)| (&**name, *size)));
+        let sizes: Option<Vec<_>> = sizes.map(|(name, size)| Some((size?, name))).collect();
+        let sizes = sizes.ok_or_else(|| BundleError::TooManyFiles(root.into()))?;
+        if sizes.iter().fold(0, |sum, (size, _)| size.saturating_add(sum)) > most_mib << 20 {
+            let largest = sizes.iter().max().map_or("", |(_, name)| name).into();
+            return Err(BundleError::OverLimit { path: root.into(), most_mib, largest });
         }
         let attach = |(name, size): &(String, Option<u64>)| {
             let path = if metadata.is_file() { root.into() } else { root.join(name) };
             let read = fs::File::open(&path)
                 .and_then(|file| Attachment::read(name, file.take(size.unwrap_or(0)), io::sink()));
-            Ok((read.map_err(|source| unreadable(&path, source))?, path))
+            Ok(AttachedFile { attachment: read.map_err(|source| unreadable(&path, source))?, path })
         };
         let attached = folder.unread.iter().map(attach).collect::<Result<Vec<_>, _>>()?;
         if !attached.is_empty() {
-            let list = Vec::from_iter(attached.iter().map(|(attachment, _)| attachment));
+            let list = Vec::from_iter(attached.iter().map(|file| &file.attachment));
             let list =
                 serde_json::to_vec_pretty(&list).map_err(|error| unreadable(root, error.into()))?;
             folder.bundle.files.insert(ATTACHED.into(), list);
         }
-        Ok((folder.bundle, attached))
+        Ok(EntryFiles { bundle: folder.bundle, attached })
+    }
+
+    /// The hidden files and folders that [`with_attachments`](Self::with_attachments) leaves out,
+    /// apart from those that tools make.
+    pub fn hidden(root: &Path) -> Result<Vec<String>, BundleError> {
+        let treat = |entry: &DirEntry, name: &str| match name {
+            _ if is_dropping(name) || is_foreign(entry) || TOOL_FILES.contains(&name) => {
+                Treatment::Ignore
+            }
+            _ if name.starts_with('.') || name == SEAL => Treatment::List,
+            _ if entry.file_type().is_dir() => Treatment::Read,
+            _ => Treatment::Ignore,
+        };
+        Ok(Self::read(root, treat)?.unread.into_iter().map(|(name, _)| name).collect())
     }
 
     /// Exactly the files that the published digest counts.
@@ -257,13 +297,16 @@ impl Folder {
 }
 
 fn to_run(entry: &DirEntry, name: &str) -> Treatment {
-    let foreign = entry.file_type().is_dir()
-        && FOREIGN_FOLDER_MARKS.iter().any(|mark| entry.path().join(mark).exists());
-    if foreign || name.starts_with('.') || name == SEAL || is_dropping(name) {
+    if is_foreign(entry) || name.starts_with('.') || name == SEAL || is_dropping(name) {
         Treatment::Ignore
     } else {
         Treatment::Read
     }
+}
+
+fn is_foreign(entry: &DirEntry) -> bool {
+    entry.file_type().is_dir()
+        && FOREIGN_FOLDER_MARKS.iter().any(|mark| entry.path().join(mark).exists())
 }
 
 /// Whether an editor, a tool or the system left this behind. It is never screened and never runs.

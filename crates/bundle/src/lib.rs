@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use sha2::{Digest, Sha256};
 
 pub use archive::{ArchiveError, ArchiveLimits};
-pub use attachment::{ATTACHED, Attachment, is_plain};
+pub use attachment::{ATTACHED, AttachedFile, Attachment, EntryFiles, is_plain};
 pub use folder::{BundleError, Folder, OUTPUT_MARK, SEAL, is_dropping, is_uncounted};
 
 /// Files, by `/`-separated relative path.
@@ -40,6 +40,11 @@ impl Bundle {
     /// Each file's path and content, in path order.
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.files.iter().map(|(path, content)| (path.as_str(), content.as_slice()))
+    }
+
+    /// Adds a file, in place of any other at its path.
+    pub fn insert(&mut self, path: &str, content: Vec<u8>) {
+        self.files.insert(path.into(), content);
     }
 
     pub fn remove(&mut self, path: &str) -> Option<Vec<u8>> {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Outage;
 
+/// How long a block takes on a board in a folder, and on finney. A node is asked for its own.
 pub const BLOCK_SECONDS: u64 = 12;
 
 #[async_trait(?Send)]

@@ -3,6 +3,7 @@
 //! Each is a trait, with a local default. The real ones are drand, a subtensor node (the feature
 //! `bittensor`) and the Hugging Face Hub (the feature `hub`).
 
+pub mod address;
 mod board;
 pub mod drand;
 mod entropy;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use dethrone_net::SecretString;
@@ -21,6 +22,9 @@ pub trait Subnet: Board {
     /// Commits `text`, to be revealed after `delay` blocks if there is one. A hotkey has one slot, so
     /// this refuses to destroy a pending timelock unless it `replaces` it.
     async fn commit(&self, text: &str, delay: Option<u64>, replaces: bool) -> Result<(), Outage>;
+
+    /// The chain's settings that bear on entering.
+    async fn conditions(&self) -> Result<Conditions, Outage>;
 
     /// What `reward` comes to at the finalized block.
     async fn weigh(&self, reward: &Reward) -> Result<Weighed, Outage>;
@@ -53,6 +57,23 @@ pub struct Access<'a> {
     pub hotkey: Option<(&'a Path, Option<SecretString>)>,
 }
 
+/// A subnet's settings that bear on entering.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Conditions {
+    pub block_time: Duration,
+    /// Whether a commitment costs a burn. The chain then refuses free ones.
+    pub charges_for_commitments: bool,
+}
+
+/// The hotkeys that a weight cannot pay.
+#[derive(Debug, Clone, Default)]
+pub struct Unpayable {
+    /// The subnet owner's hotkey, and then the others of the owner's coldkey. The chain burns their pay.
+    pub owners: Vec<String>,
+    /// The validator's own hotkey. The chain ignores a weight on oneself.
+    pub validator: Option<String>,
+}
+
 /// Fractions that sum to one.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reward {
@@ -68,6 +89,8 @@ pub struct Weighed {
     pub uids: BTreeMap<u16, u16>,
     /// Hotkeys that have a share and no uid.
     pub unregistered: Vec<String>,
+    /// Hotkeys that have a share which the chain would not pay, and which is burned. See [`Unpayable`].
+    pub unpayable: Vec<String>,
 }
 
 /// Timelocked weights, as they were first committed.
@@ -109,29 +132,64 @@ impl Access<'_> {
 }
 
 impl Reward {
-    /// The chain burns what goes to the hotkey of the subnet's `owner`, and only that.
-    pub fn weigh(&self, uids: &BTreeMap<String, u16>, owner: &str) -> Result<Weighed, Outage> {
+    /// The weights that pay this reward, given each registered hotkey's uid.
+    pub fn weigh(
+        &self,
+        uids: &BTreeMap<String, u16>,
+        unpayable: &Unpayable,
+    ) -> Result<Weighed, Outage> {
         let shares = self.shares.iter().filter(|(_, share)| *share > 0.0);
-        let (paid, gone): (Vec<_>, Vec<_>) =
+        let (registered, gone): (Vec<_>, Vec<_>) =
             shares.partition(|(hotkey, _)| uids.contains_key(hotkey));
-        let [kept, lost] =
-            [&paid, &gone].map(|part| part.iter().map(|(_, share)| share).sum::<f64>());
+        let total = |shares: &[&(String, f64)]| shares.iter().map(|(_, share)| share).sum::<f64>();
+        let (kept, lost) = (total(&registered), total(&gone));
         let (factor, burn) = if self.resplits && kept > 0.0 {
             ((kept + lost) / kept, self.burn)
         } else {
             (1.0, self.burn + lost)
         };
+        let (burned, paid): (Vec<_>, Vec<_>) =
+            registered.into_iter().partition(|(hotkey, _)| unpayable.includes(hotkey));
+        let burn_uid = unpayable.owners.iter().find_map(|owner| uids.get(owner).copied());
         let paid =
             paid.into_iter().map(|(hotkey, share)| (uids.get(hotkey).copied(), share * factor));
-        let scaled = scale(paid.chain([(uids.get(owner).copied(), burn)]));
+        let scaled = scale(paid.chain([(burn_uid, burn + total(&burned) * factor)]));
         let unburned =
-            || Outage("the subnet owner's hotkey has no uid, so nothing can be burned".into());
+            || Outage("no hotkey of the subnet's owner has a uid, so nothing can be burned".into());
+        let hotkeys = |shares: Vec<&(String, f64)>| {
+            shares.into_iter().map(|(hotkey, _)| hotkey.clone()).collect()
+        };
         Ok(Weighed {
             uids: scaled
                 .into_iter()
                 .map(|(uid, weight)| Ok((uid.ok_or_else(unburned)?, weight)))
                 .collect::<Result<_, _>>()?,
-            unregistered: gone.into_iter().map(|(hotkey, _)| hotkey.clone()).collect(),
+            unregistered: hotkeys(gone),
+            unpayable: hotkeys(burned),
         })
+    }
+}
+
+impl Unpayable {
+    fn includes(&self, hotkey: &str) -> bool {
+        self.owners.iter().chain(&self.validator).any(|each| each == hotkey)
+    }
+}
+
+impl Weighed {
+    /// A sentence that names the champions who are not paid, if there are any.
+    pub fn unpaid(&self) -> Option<String> {
+        let groups = [
+            (&self.unregistered, "are not registered hotkeys, and are not paid"),
+            (
+                &self.unpayable,
+                "are hotkeys of the subnet's owner or of this validator, which the chain does not pay, so their share is burned",
+            ),
+        ];
+        let named = groups.into_iter().filter(|(hotkeys, _)| !hotkeys.is_empty());
+        let sentences = Vec::from_iter(
+            named.map(|(hotkeys, why)| format!("these champions {why}: {}", hotkeys.join(", "))),
+        );
+        (!sentences.is_empty()).then(|| sentences.join("; "))
     }
 }

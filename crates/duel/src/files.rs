@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use dethrone_bundle::Attachment;
+use dethrone_bundle::{AttachedFile, Attachment, Bundle, EntryFiles};
 use dethrone_ledger::{Shelf, durable};
 
 use crate::Fault;
@@ -39,6 +39,17 @@ impl Files {
         self.0.join(&file.sha256).with_extension(if file.is_clip() { "mp4" } else { "" })
     }
 
+    /// `file`, with its path here.
+    pub fn locate(&self, file: &Attachment) -> AttachedFile {
+        AttachedFile { attachment: file.clone(), path: self.path(file) }
+    }
+
+    /// The entry whose attachments are kept here.
+    pub fn entry(&self, bundle: Bundle) -> EntryFiles {
+        let attached = bundle.attachments().iter().map(|file| self.locate(file)).collect();
+        EntryFiles { bundle, attached }
+    }
+
     /// It is durable only after [`sync`](Self::sync).
     pub fn keep(&self, name: &str, content: impl Read) -> io::Result<Attachment> {
         self.write(|copy| Attachment::read(name, content, copy))
@@ -65,11 +76,9 @@ impl Files {
 
     /// Copies `file` into `folder` under its own name, and checks it on the way.
     pub fn unpack(&self, file: &Attachment, folder: &Path) -> io::Result<()> {
-        let (source, target) = (self.path(file), folder.join(&file.name));
+        let target = folder.join(&file.name);
         fs::create_dir_all(target.parent().unwrap_or(folder))?;
-        File::open(&source)
-            .and_then(|content| file.copy(content, File::create(target)?))
-            .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", source.display())))
+        self.locate(file).copy(File::create(target)?)
     }
 
     fn write(&self, fill: impl FnOnce(&File) -> io::Result<Attachment>) -> io::Result<Attachment> {

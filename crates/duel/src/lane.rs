@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use dethrone_bundle::{Attachment, Bundle};
+use dethrone_bundle::{AttachedFile, Attachment, Bundle, EntryFiles};
 use dethrone_rules::canonical;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Card, Fault, Files, Labels, Side, Sides, Story};
+use crate::{Card, Fault, Labels, Side, Sides, Story};
 
 pub trait Lane {
     const NAME: &'static str;
@@ -108,8 +108,8 @@ pub struct Contestant<'a> {
     pub bundle: &'a Bundle,
     /// Its sealed keys, which only a room can open.
     pub seal: Option<&'a str>,
-    /// Where the bundle's attachments are, if it has any.
-    pub attached: Option<&'a Files>,
+    /// The large files that the bundle lists.
+    pub attached: &'a [AttachedFile],
 }
 
 /// An entry's place in one duel.
@@ -124,14 +124,27 @@ pub struct Seat<'a> {
 
 impl<'a> From<&'a Bundle> for Contestant<'a> {
     fn from(bundle: &'a Bundle) -> Self {
-        Self { bundle, seal: None, attached: None }
+        Self { bundle, seal: None, attached: &[] }
+    }
+}
+
+impl<'a> From<&'a EntryFiles> for Contestant<'a> {
+    fn from(entry: &'a EntryFiles) -> Self {
+        Self { bundle: &entry.bundle, seal: None, attached: &entry.attached }
+    }
+}
+
+impl Contestant<'_> {
+    /// A copy of what is known of its files, for another thread.
+    pub fn files(&self) -> EntryFiles {
+        EntryFiles { bundle: self.bundle.clone(), attached: self.attached.into() }
     }
 }
 
 impl<'a> Seat<'a> {
     /// Outside any duel.
-    pub fn alone(side: Side, bundle: &'a Bundle) -> Self {
-        Self { side, entry: bundle.into(), deal_sha256: "", folder: None }
+    pub fn alone(side: Side, entry: impl Into<Contestant<'a>>) -> Self {
+        Self { side, entry: entry.into(), deal_sha256: "", folder: None }
     }
 }
 
@@ -151,7 +164,7 @@ pub trait Job: Serialize + DeserializeOwned + Clone {
         None
     }
 
-    /// What playing it needs from the round's [`Files`].
+    /// What playing it needs from the round's [`Files`](crate::Files).
     fn files(&self) -> Vec<&Attachment> {
         Vec::new()
     }
@@ -167,7 +180,7 @@ pub trait Evidence: Serialize + DeserializeOwned {
         None::<&()>
     }
 
-    /// What is published with it, from the round's [`Files`].
+    /// What is published with it, from the round's [`Files`](crate::Files).
     fn files(&self) -> Vec<&Attachment> {
         Vec::new()
     }

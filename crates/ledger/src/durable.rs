@@ -33,6 +33,14 @@ pub fn link(source: &Path, path: &Path) -> io::Result<()> {
     }
 }
 
+/// Moves the synced file at `source` to `path`, in place of any file there.
+pub fn rename(source: &Path, path: &Path) -> io::Result<()> {
+    create_folder(parent(path), 0o777)?;
+    step(path)?;
+    fs::rename(source, path)?;
+    sync_parent(path)
+}
+
 /// A failure can leave part of `content` behind.
 pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
     step(path)?;

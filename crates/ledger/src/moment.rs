@@ -57,7 +57,10 @@ impl Store {
             }
             "events" => Self::event_name(stem) == name,
             "validator" => is_name(file) && file.ends_with(".json"),
-            _ => Shelf::ALL.iter().any(|shelf| shelf.name(stem) == name),
+            _ => {
+                Shelf::ALL.iter().any(|shelf| shelf.name(stem) == name)
+                    || Self::sharded_name(&Self::event_name(stem)).as_deref() == Some(name)
+            }
         }
     }
 
@@ -87,6 +90,7 @@ impl Store {
                 } else if kind.is_dir() && name.matches('/').count() < 2 {
                     folders.push(name + "/");
                 } else if kind.is_file() && Self::is_public(&name) && !comes_later {
+                    let name = published_name(name);
                     let (content, size) = self.open(&name)?;
                     each(&name, size, &mut content.take(size))?;
                 }
@@ -110,5 +114,13 @@ impl Store {
             .chain(DERIVED.map(|name| (name, derived.remove(name))));
         last.filter_map(|(name, content)| Some((name, content?.ok()?)))
             .try_for_each(|(name, content)| whole(name, &content))
+    }
+}
+
+/// The path that a public file has in the published layout, where events are not sharded.
+fn published_name(name: String) -> String {
+    match name.strip_prefix("events/").and_then(|rest| rest.split_once('/')) {
+        Some((_shard, file)) => format!("events/{file}"),
+        None => name,
     }
 }

@@ -93,8 +93,24 @@ impl Store {
         &self.root
     }
 
+    /// An event's path in the published layout.
     pub fn event_name(event_id: &str) -> String {
         format!("events/{}.json", file_stem(event_id))
+    }
+
+    /// Where a mirror keeps the event with this published path, or nothing for any other file.
+    ///
+    /// The Hub allows 10,000 files in a folder, so a mirror spreads events over 256 of them.
+    pub fn sharded_name(name: &str) -> Option<String> {
+        let id = name.strip_prefix("events/")?.strip_suffix(".json")?;
+        is_hex(id, 64).then(|| format!("events/{}/{id}.json", &id[..2]))
+    }
+
+    /// The file that `name` stands for. In a copy of a mirror, an event is under its sharded name.
+    pub fn stored_name(&self, name: &str) -> String {
+        let sharded = Self::sharded_name(name)
+            .filter(|sharded| !self.root.join(name).exists() && self.root.join(sharded).exists());
+        sharded.unwrap_or_else(|| name.into())
     }
 
     pub fn read(&self, name: &str) -> Result<Vec<u8>, LedgerError> {
@@ -163,6 +179,7 @@ impl Store {
 
     /// The file and its size. Opening a pipe would otherwise wait for ever.
     pub fn open(&self, name: &str) -> io::Result<(File, u64)> {
+        let name = &self.stored_name(name);
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = File::from(if self.follows_links {
             rustix::fs::open(self.root.join(name), flags, Mode::empty())?

@@ -3,7 +3,7 @@
 //! The order is files, event, index line, checkpoint. A record exists once its line does, and a
 //! crash before that leaves only files that nothing names.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
@@ -45,6 +45,19 @@ impl Store {
         Ok(())
     }
 
+    /// Takes the right to write, unless someone else has it.
+    pub fn try_lock(&self) -> Result<Option<Lock<'_>>, LedgerError> {
+        self.change("", |root| {
+            let folder = File::open(root)?;
+            match folder.try_lock() {
+                Ok(()) => Ok(Some(Lock { store: self, _held: folder })),
+                Err(TryLockError::WouldBlock) => Ok(None),
+                Err(TryLockError::Error(error)) => Err(error),
+            }
+        })
+    }
+
+    /// Takes the right to write, and blocks for as long as someone else has it.
     pub fn lock(&self) -> Result<Lock<'_>, LedgerError> {
         let held = self.change("", |root| {
             File::open(root).and_then(|folder| folder.lock().map(|()| folder))

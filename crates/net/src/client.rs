@@ -135,11 +135,9 @@ impl Client {
         }
         let cut = body.len() > reply_bytes;
         body.truncate(reply_bytes);
-        let retry_after =
-            response.headers().get(RETRY_AFTER).and_then(|value| wait_of(value.to_str().ok()?));
         Ok(Reply {
             status: response.status().as_u16(),
-            retry_after,
+            retry_after: retry_after(response.headers()),
             headers: std::mem::take(response.headers_mut()),
             body,
             cut,
@@ -218,6 +216,11 @@ pub fn install_tls() -> rustls::crypto::CryptoProvider {
     // An error only means that a provider is installed already.
     let _ = provider.clone().install_default();
     provider
+}
+
+/// How long a reply's `Retry-After` header asks a client to wait.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    wait_of(headers.get(RETRY_AFTER)?.to_str().ok()?)
 }
 
 /// `Retry-After` is a number of seconds or a date (RFC 9110, section 10.2.3).

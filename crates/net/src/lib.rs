@@ -8,9 +8,9 @@ mod retry;
 mod server;
 
 pub use client::{
-    BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, install_tls,
+    BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, install_tls, retry_after,
 };
 pub use reqwest::Url;
 pub use retry::{Retry, Setback};
 pub use secrecy::{ExposeSecret, SecretString};
-pub use server::serve;
+pub use server::{serve, serve_at_most};

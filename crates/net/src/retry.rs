@@ -23,6 +23,12 @@ pub trait Setback {
 
     /// The least wait before another attempt, or nothing if another cannot help.
     fn least_wait(&self) -> Option<Duration>;
+
+    /// Whether the service only has no free slot just now. That uses up no attempt: it is asked
+    /// again after each [`Retry::first_wait`], for as long as time is left.
+    fn is_busy(&self) -> bool {
+        false
+    }
 }
 
 impl Setback for TransportError {
@@ -58,6 +64,10 @@ impl Retry {
                 Ok(Err(setback)) => setback,
                 Err(_) => E::timed_out(),
             };
+            if setback.is_busy() && self.first_wait < deadline - Instant::now() {
+                sleep(self.first_wait).await;
+                continue;
+            }
             left = left.saturating_sub(1);
             let jitter = f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 4.0;
             match setback.least_wait().map(|least| least.max(backoff.mul_f64(1.0 + jitter))) {

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use dethrone_bundle::Attachment;
+use dethrone_bundle::{AttachedFile, Attachment};
 use dethrone_duel::{
     Card, Deal, Fault, Files, Job, Labels, Lane, Played, PlayedBy, Progress, Seat, Sides, Story,
     Unfair,
@@ -47,8 +47,7 @@ pub struct InWorkers<L> {
 pub struct Player {
     seating: Seating,
     archive: Vec<u8>,
-    attachments: Vec<Attachment>,
-    attached: Files,
+    attached: Vec<AttachedFile>,
     files: Files,
 }
 
@@ -160,8 +159,9 @@ impl<L: Lane> InWorkers<L> {
         Errand { job, player, files, .. }: &Errand<'_, L::Job>,
     ) -> Result<(), Lost> {
         let Some(player) = player else { return Ok(()) };
-        let needed = player.attachments.iter().map(|file| (file, Some(&player.attached)));
-        let needed = needed.chain(job.files().into_iter().map(|file| (file, Some(*files))));
+        let for_job: Vec<_> = job.files().into_iter().map(|file| files.locate(file)).collect();
+        let needed =
+            player.attached.iter().chain(&for_job).map(|file| (&file.attachment, Some(file)));
         let mut sent = self.sent.lock().await;
         for (file, source) in needed.chain([(&player.seating.archive, None)]) {
             if sent.get(&file.sha256).is_some_and(|seen| seen.elapsed() < LOOK_EVERY) {
@@ -169,7 +169,7 @@ impl<L: Lane> InWorkers<L> {
             }
             let objects = self.queue.objects(&self.arena);
             match source {
-                Some(source) => objects.send(file, source).await?,
+                Some(source) => objects.send(source).await?,
                 None if objects.has(file).await? => {}
                 None => objects.put(file, &*player.archive).await?,
             }
@@ -226,8 +226,7 @@ impl<L: Lane> Lane for InWorkers<L> {
         Ok(Player {
             seating: Seating { side, deal_sha256: deal_sha256.into(), archive },
             archive: packed,
-            attachments: entry.bundle.attachments(),
-            attached: entry.attached.cloned().unwrap_or(Files(PathBuf::new())),
+            attached: entry.attached.into(),
             files: Files::of_round(folder)?,
         })
     }

@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read};
 
 use async_nats::jetstream::object_store::{Config, InfoErrorKind, ObjectInfo, ObjectStore};
 use async_nats::jetstream::stream::DirectGetErrorKind;
-use dethrone_bundle::Attachment;
+use dethrone_bundle::{AttachedFile, Attachment};
 use dethrone_duel::{Files, Progress};
 use futures_util::future::join;
 use tokio::io::AsyncRead;
@@ -55,20 +55,17 @@ impl Objects<'_> {
     }
 
     /// Unless the store has it.
-    pub async fn send(&self, file: &Attachment, from: &Files) -> Result<(), Lost> {
-        if self.has(file).await? {
+    pub async fn send(&self, file: &AttachedFile) -> Result<(), Lost> {
+        if self.has(&file.attachment).await? {
             return Ok(());
         }
         // Bytes that had changed here would be refused by every reader, for ever.
-        let (source, expected, path) = (from.clone(), file.clone(), from.path(file));
-        let checked = spawn_blocking(move || {
-            source.check(&expected).and_then(|()| File::open(source.path(&expected)))
-        })
-        .await;
-        let unreadable =
-            |error: io::Error| Lost::Here(io::Error::other(format!("{}: {error}", path.display())));
-        let content = checked.unwrap_or_else(|panic| Err(panic.into())).map_err(unreadable)?;
-        Ok(self.put(file, tokio::fs::File::from_std(content)).await?)
+        let source = file.clone();
+        let checked =
+            spawn_blocking(move || source.copy(io::sink()).and_then(|()| File::open(&source.path)));
+        let content =
+            checked.await.unwrap_or_else(|panic| Err(panic.into())).map_err(Lost::Here)?;
+        Ok(self.put(&file.attachment, tokio::fs::File::from_std(content)).await?)
     }
 
     /// Those that are not in `into` yet.

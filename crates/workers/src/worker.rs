@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{AckKind, Message};
-use dethrone_bundle::{ArchiveLimits, Attachment, Bundle};
+use dethrone_bundle::{ArchiveLimits, Attachment, Bundle, EntryFiles};
 use dethrone_duel::{Contestant, Evidence, Fault, Files, Job, Lane, Progress, Seat};
 use dethrone_sandbox::Scratch;
 use futures_util::future::{join, join_all};
@@ -46,8 +46,7 @@ pub struct Worker<'a, L> {
 }
 
 struct Entry {
-    bundle: Bundle,
-    attached: Files,
+    files: EntryFiles,
     _folder: Scratch,
 }
 
@@ -205,8 +204,7 @@ impl<L: Lane> Worker<'_, L> {
             Some(seating) => {
                 let kept = self.entry(order, &seating.archive, entries, pulse).await?;
                 self.queue.objects(&order.arena).fetch(job.files(), &files, pulse).await?;
-                let entry =
-                    Contestant { bundle: &kept.bundle, seal: None, attached: Some(&kept.attached) };
+                let entry = Contestant::from(&kept.files);
                 let player = self
                     .lane
                     .seat(Seat {
@@ -251,7 +249,7 @@ impl<L: Lane> Worker<'_, L> {
 
     async fn deliver(&self, order: &Order, done: &Done, files: &Files) -> Result<(), Lost> {
         for file in &done.files {
-            self.queue.objects(&order.arena).send(file, files).await?;
+            self.queue.objects(&order.arena).send(&files.locate(file)).await?;
         }
         Ok(self.queue.store_once(order.result_subject(), done).await?)
     }
@@ -283,7 +281,7 @@ impl<L: Lane> Worker<'_, L> {
                     .objects(&order.arena)
                     .fetch(&bundle.attachments(), &attached, pulse)
                     .await?;
-                Rc::new(Entry { bundle, attached, _folder: folder })
+                Rc::new(Entry { files: attached.entry(bundle), _folder: folder })
             }
         };
         recent.push_front((archive.sha256.clone(), entry.clone()));

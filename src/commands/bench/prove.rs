@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use dethrone_arena::check_entrant;
 use dethrone_attest::guest::{DSTACK_SOCKET, GuestAgent, TSM_REPORTS};
+use dethrone_bench::play::PoolFault;
 use dethrone_bench::prove::{Mishaps, ProveError, Proven, Prover};
 use dethrone_bench::quote::Platform;
 use dethrone_bench::read::Question;
@@ -65,6 +66,8 @@ enum PlatformName {
 
 pub fn cmd_prove(args: &ProveArgs) -> Result<(), Error> {
     check_entrant(&args.hotkey).map_err(|rule| Error::Input(format!("--hotkey: {rule}")))?;
+    dethrone_chain::address::check_if_meant(&args.hotkey)
+        .map_err(|error| Error::Input(format!("--hotkey: {error}")))?;
     let ((artifact, model_id), (_, mut bench, _)) =
         (read_agent(&args.agent)?, args.contest.open()?);
     let repo = args
@@ -215,6 +218,9 @@ pub fn failure(error: ProveError) -> Error {
         ProveError::Sandbox(error) => error.into(),
         ProveError::Platform(error) => error.into(),
         ProveError::Unloaded(error, _) => Error::Input(error),
+        ProveError::Pool(fault @ (PoolFault::Unpriced(_) | PoolFault::Unmetered(_))) => {
+            Error::Input(fault.to_string())
+        }
         ProveError::Pool(fault) => Error::Deferred(format!(
             "DEFERRED: {fault}, so there is no proof. Check POOL_API_KEY, and try again."
         )),
@@ -231,7 +237,7 @@ fn show(
     let (proof, slice) =
         (&proven.proof, epoch.slice(&contest.suite.benchmarks, contest.suite.tasks));
     let graded = slice.tasks().zip(&proof.results).map(|((pool, task), result)| {
-        let question = Question::new(task, pool.kind);
+        let question = Question::new(task, pool.kind, contest.grader());
         (result, question.grade(&question.read(&result.answer)))
     });
     let graded = Vec::from_iter(graded);

@@ -11,7 +11,7 @@ use dethrone_net::BaseUrl;
 
 use crate::error::Error;
 use crate::setup::rooms::{TrustArgs, parse_url, room_error};
-use crate::{runtime, setup, terminal};
+use crate::{runtime, seal_note, setup, terminal};
 
 /// Encrypt your provider keys to a verified room, for these exact files only
 #[derive(Debug, Args)]
@@ -95,6 +95,12 @@ pub fn cmd_seal(args: &SealArgs) -> Result<(), Error> {
     let seal = room_key.seal(&profile, &keys, &digest)?;
     args.check_size(&bundle, seal.len())?;
     durable::write_private(&out, seal.as_bytes()).map_err(|error| Error::in_file(&out, error))?;
+    if let Err(error) = seal_note::write(&bundle, seal.as_bytes()) {
+        let cause = error.words();
+        terminal::note(&format!(
+            "warning: `check --official` will not notice an edit, since no note was kept: {cause}"
+        ));
+    }
     let ownership = owner.map_or(String::new(), |owner| {
         let proof = dethrone_arena::reseal_proof(&owner, &digest, &seal, &room_key);
         format!("  owner     {}\n  proof     {proof}\nGive the owner with a new entry, or the proof with a reseal.\n", owner.public())

@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use dethrone_chain::Got;
-use dethrone_chain::hub::{self, Hub, Listed, Repo};
-use dethrone_sandbox::Scratch;
+use dethrone_chain::hub::{self, DownloadFolder, Hub, Listed, Repo};
 use dethrone_search::questions::Snapshot;
 use serde_json::json;
 
 use crate::config::outside::HubSettings;
 use crate::error::Error;
 use crate::setup::hosted::Hosted;
-use crate::{input, runtime, terminal};
+use crate::{input, runtime, terminal, user_folders};
 
 /// JSON rows, whose folder gives their lane.
 const OWN: &str = "desearch/dataset";
@@ -86,8 +85,8 @@ async fn download(
     name: &str,
     wanted: impl Fn(&str) -> bool,
     sources: &mut Vec<String>,
-) -> Result<(Scratch, Vec<Listed>), Error> {
-    let (repo, scratch) = (Repo::Dataset(name), Scratch::inside(&std::env::temp_dir())?);
+) -> Result<(DownloadFolder, Vec<Listed>), Error> {
+    let (repo, folder) = (Repo::Dataset(name), user_folders::download(name)?);
     let revision = Hosted { repo: name, revision: "main" }.pin(hub, repo).await?;
     let listed = hub.list(repo, &revision, MAX_FILES).await.map_err(Error::outage)?;
     let mut files = if let Got::Found(files) = listed { files } else { Vec::new() };
@@ -100,9 +99,9 @@ async fn download(
             "{name} has none of the files that upstream reads, or over {MAX_MIB} MiB of them"
         )));
     }
-    hub::fetch(hub, repo, &revision, &files, scratch.path()).await.map_err(Error::outage)?;
+    hub::fetch(hub, repo, &revision, &files, folder.path()).await.map_err(Error::outage)?;
     sources.push(format!("{name}@{revision}"));
-    Ok((scratch, files))
+    Ok((folder, files))
 }
 
 #[cfg(feature = "hub")]

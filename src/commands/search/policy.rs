@@ -13,7 +13,7 @@ use crate::{runtime, terminal};
 
 /// Print the hashes of the official policy: live providers, scored by upstream
 #[derive(Debug, Args)]
-#[command(after_help = "Example: dethrone search policy --summary-model gpt-4.1-mini")]
+#[command(after_help = "Example: dethrone search policy --summary-model gpt-5.6-luna")]
 pub struct PolicyArgs {
     #[command(flatten)]
     models: ModelArgs,

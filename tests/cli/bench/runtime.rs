@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
@@ -251,4 +253,59 @@ fn a_miner_is_told_why_a_run_earns_nothing_and_cannot_overwrite_a_rival() {
     bench
         .run(&["bench", "prove", "deaf", "--hotkey", "deaf", "--repo", "mute/agent"])
         .assert_refused(&["deaf/NAME"]);
+}
+
+#[test]
+fn a_failure_inside_a_success_is_tried_again_and_content_may_come_in_parts() {
+    let turns = AtomicUsize::new(0);
+    let pool = FakePool::new(move |request| {
+        let is_control = request["messages"][0]["content"] == "Say yes.";
+        if !is_control && turns.fetch_add(1, Ordering::Relaxed) == 0 {
+            return (
+                200,
+                json!({"choices": [{"message": {"content": ""}, "error": {"code": 502}}], "usage": {"cost": 0}}),
+            );
+        }
+        let parts = json!([{"type": "thinking"}, {"type": "text", "text": "Answer: "}, {"type": "text", "text": "7"}]);
+        (200, json!({"choices": [{"message": {"content": parts}}], "usage": {"cost": 0.0001}}))
+    });
+    let bench = against(&pool, &[]);
+    prove_with_key(&bench, STARTER).json();
+    let results = bench.0.json(&bench.file("me", "proofs/0.json"))["results"].take();
+    assert!(
+        results.as_array().unwrap().iter().all(|result| result["answer"] == "Answer: 7"),
+        "{results}"
+    );
+}
+
+#[test]
+fn a_pool_with_no_costs_and_no_prices_is_found_before_a_task_is_paid_for() {
+    let pool = FakePool::new(|_| said("7", json!({"prompt_tokens": 9, "completion_tokens": 1})));
+    let bench = against(&pool, &[]);
+    let ran = prove_with_key(&bench, STARTER);
+    assert!(ran.code != Some(0) && ran.stderr.contains("`prices` in [bench]"), "{}", ran.stderr);
+    assert_eq!(pool.requests.lock().unwrap().len(), 1);
+    assert!(bench.run(&["preflight"]).stdout.contains("`prices` in [bench]"));
+}
+
+#[test]
+fn a_miner_whose_own_requests_fail_in_its_probe_defers_nobodys_epoch() {
+    let is_probing = Arc::new(AtomicBool::new(false));
+    let fails = is_probing.clone();
+    let pool = FakePool::new(move |request| {
+        let is_control = request["messages"][0]["content"] == "Say yes.";
+        if fails.load(Ordering::Relaxed) && !is_control {
+            (0, Value::Null)
+        } else {
+            said("Answer: A", json!({"cost": 0.0001}))
+        }
+    });
+    let bench = against(
+        &pool,
+        &[("# probe = true", "probe = true\nprobe_tasks = 2\ntask_seconds = 1\nfloor = 0")],
+    );
+    prove_with_key(&bench, STARTER).json();
+    is_probing.store(true, Ordering::Relaxed);
+    assert_eq!(bench.settle()["epoch"], 0);
+    assert!(pool.requests.lock().unwrap().last().unwrap()["messages"][0]["content"] == "Say yes.");
 }

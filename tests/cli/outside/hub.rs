@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -9,6 +10,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use dethrone_ledger::sha256;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -34,7 +36,14 @@ pub struct State {
     pub flaky_every: usize,
     /// Someone else commits just before the next commit.
     pub is_raced: bool,
+    /// After this many more requests, the next gets a 429 that holds for a second.
+    pub quota: Option<usize>,
+    limited_until: Option<Instant>,
+    /// A file is sent only up to this byte, and then the connection breaks.
+    pub breaks_at: Option<usize>,
     pub uploads: Vec<String>,
+    /// Each file that was asked for, and the first byte that was wanted.
+    pub downloads: Vec<(String, usize)>,
     requests: usize,
     url: String,
 }
@@ -57,9 +66,12 @@ impl FakeHub {
             let is_owner = headers
                 .get("authorization")
                 .is_some_and(|given| *given == format!("Bearer {TOKEN}"));
+            let range = headers.get("range").map(|range| range.to_str().unwrap());
+            let start = range.map_or(0, |range| range[6..range.len() - 1].parse().unwrap());
             served.lock().unwrap().serve(
                 &uri,
                 is_owner,
+                start,
                 (method == Method::POST).then_some(&body[..]),
             )
         };
@@ -88,8 +100,16 @@ impl State {
         revision
     }
 
-    fn serve(&mut self, uri: &Uri, is_owner: bool, body: Option<&[u8]>) -> Response {
+    fn serve(&mut self, uri: &Uri, is_owner: bool, start: usize, body: Option<&[u8]>) -> Response {
         self.requests += 1;
+        if self.quota == Some(0) {
+            self.limited_until = Some(Instant::now() + Duration::from_secs(1));
+        }
+        self.quota = self.quota.and_then(|left| left.checked_sub(1));
+        if self.limited_until.is_some_and(|until| Instant::now() < until) {
+            return (StatusCode::TOO_MANY_REQUESTS, [("ratelimit", r#""resolvers";r=0;t=1"#)])
+                .into_response();
+        }
         let turn = self.requests.checked_rem(self.flaky_every);
         if let Some((_, status)) = self.fails.filter(|(part, _)| uri.path().contains(part)) {
             return (StatusCode::from_u16(status).unwrap(), format!("sorry, {TOKEN}"))
@@ -98,9 +118,9 @@ impl State {
             return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "1")]).into_response();
         }
         let response = self
-            .answer(uri, is_owner, body)
+            .answer(uri, is_owner, start, body)
             .unwrap_or_else(|(status, code)| (status, [("x-error-code", code)]).into_response());
-        let broken = || Body::from_stream(futures_util::stream::iter([Ok("["), Err("cut short")]));
+        let broken = || Body::from_stream(stream::iter([Ok("["), Err("cut short")]));
         if turn == Some(1) { response.map(|_| broken()) } else { response }
     }
 
@@ -108,6 +128,7 @@ impl State {
         &mut self,
         uri: &Uri,
         is_owner: bool,
+        start: usize,
         body: Option<&[u8]>,
     ) -> Result<Response, (StatusCode, &'static str)> {
         let (parts, reply) = (Vec::from_iter(uri.path().split('/').skip(1)), |value: Value| {
@@ -186,7 +207,11 @@ impl State {
                 )
                     .into_response()
             })?,
-            "blob" => file()?.clone().into_response(),
+            "blob" => {
+                let content = file()?.clone();
+                self.downloads.push((path.join("/"), start));
+                part_of(&content, start, self.breaks_at)
+            }
             "preupload" => {
                 let asked = lines().next().unwrap()["files"].take();
                 reply(
@@ -215,6 +240,19 @@ impl State {
             other => panic!("{other} was asked for"),
         })
     }
+}
+
+fn part_of(content: &[u8], start: usize, breaks_at: Option<usize>) -> Response {
+    let status = if start > 0 { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK };
+    let Some(end) = breaks_at.filter(|end| *end < content.len()) else {
+        return (status, content[start..].to_vec()).into_response();
+    };
+    let pause_and_break = stream::once(async {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        Err("cut short")
+    });
+    let sent = stream::iter([Ok(content[start..end].to_vec())]);
+    (status, Body::from_stream(sent.chain(pause_and_break))).into_response()
 }
 
 fn git_hash(content: &[u8]) -> String {

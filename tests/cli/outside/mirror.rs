@@ -103,3 +103,59 @@ fn a_question_pool_is_made_from_upstreams_datasets() {
     assert!(meta["source"].as_str().unwrap().starts_with(&format!("desearch/dataset@{revision}")));
     world.insist("search questions deal pool.jsonl --seed 1 --official");
 }
+
+#[test]
+#[ignore = "needs --features hub"]
+fn a_mirror_shards_its_events_and_one_with_flat_events_goes_on() {
+    let world = World::new("rank", "");
+    world.set("# seeds = 24", "seeds = 2");
+    world.enter_kit("a", 10);
+    let ledger = world.scratch.path("a/ledger");
+    let files = walkdir::WalkDir::new(&ledger).into_iter().flatten().filter_map(|file| {
+        let name = file.path().strip_prefix(&ledger).ok()?.to_str()?;
+        Some((name.to_owned(), std::fs::read(file.path()).ok().filter(|_| !name.starts_with('.'))?))
+    });
+    let flat = Files::from_iter(files);
+    world.hub.state().commit(DATASET, flat.clone());
+    world.insist("verify hf:owner/ledger");
+
+    world.enter_kit("a", 20);
+    world.insist(MIRROR);
+    let events = Vec::from_iter(
+        world.hub.state().uploads.clone().into_iter().filter(|name| name.starts_with("events/")),
+    );
+    let is_new_and_sharded = |name: &String| {
+        name[7..9] == name[10..12] && !flat.contains_key(&format!("events/{}", &name[10..]))
+    };
+    assert!(!events.is_empty() && events.iter().all(is_new_and_sharded), "{events:?}");
+    assert_eq!(world.insist("verify hf:owner/ledger --json").json()["duels"], 1);
+}
+
+#[test]
+#[ignore = "needs --features hub"]
+fn a_download_waits_out_the_rate_limit_and_keeps_what_has_arrived() {
+    let world = World::new("rank", "");
+    world.enter_kit("a", 10);
+    world.insist(MIRROR);
+    world.hub.state().quota = Some(12);
+    world.hub.state().downloads.clear();
+    assert_eq!(world.run("verify hf:owner/ledger").code, Some(0));
+    let mut downloads = std::mem::take(&mut world.hub.state().downloads);
+    let count = downloads.len();
+    downloads.sort();
+    downloads.dedup();
+    assert_eq!((downloads.len(), world.hub.state().quota), (count, None));
+    assert_eq!(world.run("verify hf:owner/ledger").code, Some(0));
+    assert_eq!(world.hub.state().downloads, []);
+
+    let strategy = b"def rank(query, candidates, *, limit):\n    return []\n";
+    let files = [("strategy.py".into(), strategy.into()), ("model.bin".into(), vec![7; 5000])];
+    world.hub.state().commit("models/elm/ranker", files.into());
+    world.hub.state().breaks_at = Some(3000);
+    let submit = "submit elm/ranker@main --entrant elm --arena a";
+    assert_eq!(world.run(submit).code, Some(3));
+    world.hub.state().breaks_at = None;
+    world.hub.state().downloads.clear();
+    assert_eq!(world.run(submit).code, Some(0));
+    assert_eq!(world.hub.state().downloads, [("model.bin".into(), 3000)]);
+}

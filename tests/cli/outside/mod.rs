@@ -2,6 +2,7 @@
 
 mod entropy;
 mod hub;
+mod metadata;
 mod mirror;
 mod node;
 mod subnet;

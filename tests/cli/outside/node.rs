@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use twox_hash::XxHash64;
 
+use super::metadata;
 use crate::support::in_repository;
 
 pub const NETUID: u16 = 22;
@@ -54,6 +55,11 @@ pub struct Chain {
     pub pace: u64,
     /// With it, a commitment that is locked for this many blocks has the right round. Without it, weights do.
     pub delay: Option<u64>,
+    pub block_milliseconds: u64,
+    /// With it, commit burn is on, and these are the paid commitments.
+    pub paid: Option<BTreeMap<Account, String>>,
+    /// The other hotkeys of the owner's coldkey.
+    pub owned: Vec<Account>,
     pub is_down: bool,
     pub drops_every: u64,
     pub rejects_next: bool,
@@ -78,6 +84,7 @@ impl FakeNode {
         let chain = Chain {
             blocks: vec![State { keys, ..State::default() }],
             accounts: accounts.into_iter().collect(),
+            block_milliseconds: 12_000,
             ..Chain::default()
         };
         let (runtime, chain) = (Runtime::new().unwrap(), Arc::new(Mutex::new(chain)));
@@ -191,10 +198,9 @@ impl Chain {
             "state_getRuntimeVersion" => self
                 .at(number(&params[0]))
                 .map(|_| json!({"specVersion": 393, "transactionVersion": 1}))?,
-            "state_getMetadata" => json!(hex(&std::fs::read(in_repository(
-                "../shared/data/chain/finney-393.v16.scale"
-            ))
-            .unwrap())),
+            "state_getMetadata" => {
+                json!(hex(&metadata::encoded(self.block_milliseconds, self.paid.is_some())))
+            }
             "state_getStorage" => read(&params[0])?,
             "state_queryStorageAt" => {
                 let changes = params[0]
@@ -233,7 +239,11 @@ impl Chain {
         Ok(match () {
             () if is("Now") => {
                 let left = self.delay.unwrap_or(Self::reveal_block(block) - block);
-                Some(((1_692_803_367 + 3 * ROUND - 12 * left) * 1000).to_le_bytes().into())
+                Some(
+                    ((1_692_803_367 + 3 * ROUND) * 1000 - self.block_milliseconds * left)
+                        .to_le_bytes()
+                        .into(),
+                )
             }
             () if is("Account") => {
                 state.nonces.get(account).map(|nonce| [&nonce.to_le_bytes()[..], &[0; 76]].concat())
@@ -245,7 +255,20 @@ impl Chain {
                 };
                 list([event(0, &[0]), event(1, &outcome)])
             }),
+            () if is("OwnedHotkeys") => Some(list(self.owned.iter().map(Vec::from))),
             () if !is_ours => None,
+            () if is("CommitBurnConfig") => Some(vec![1]),
+            () if is("ChannelCommitmentOf") => {
+                self.paid.as_ref().unwrap().get(&key[34..66]).map(|text| {
+                    [
+                        &[0; 8][..],
+                        &FIRST_BLOCK.to_le_bytes()[..4],
+                        &[4, text.len() as u8 + 1],
+                        text.as_bytes(),
+                    ]
+                    .concat()
+                })
+            }
             () if is("SubnetworkN") => Some((state.keys.len() as u16).to_le_bytes().into()),
             () if is("Keys") => state
                 .keys

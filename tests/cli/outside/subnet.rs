@@ -210,7 +210,7 @@ fn real_chain_run_outlasts_outages_and_refuses_what_cannot_be_an_entry() {
     run.kill().and_then(|()| run.wait()).unwrap();
     assert_eq!(world.status()["king"]["entrant"], world.address("alder"));
     for (refusal, words) in world.scratch.records("a", "refusal").iter().zip([
-        "limit of 16 MiB",
+        "far too large",
         "duplicate",
         "not public",
     ]) {
@@ -291,4 +291,64 @@ fn a_dry_run_needs_no_node_and_burns_what_is_not_the_lanes() {
     if !cfg!(feature = "hub") {
         world.run("mirror owner/ledger --arena a").assert_refused(&["--features hub"]);
     }
+}
+
+#[test]
+#[ignore = "needs ../shared/data, and --features bittensor,hub"]
+fn real_chain_fast_blocks_reveal_on_time_and_a_king_that_cannot_be_paid_is_named() {
+    let world = World::new("rank", "NODE\nset_weights = true");
+    world.node.chain().block_milliseconds = 250;
+    let birch = world.node.chain().accounts[&world.address("birch")];
+    world.node.chain().owned = vec![birch];
+    world.upload("birch/kit", "rank/kit");
+    world.insist(&format!("submit birch/kit@main --entrant {} --arena a", world.address("birch")));
+    world.insist(DRAIN);
+    world.reveal_weights();
+    assert_eq!(world.weights(), [(0, 65535)]);
+    assert!(world.trouble("hotkeys").contains(&world.address("birch")));
+    assert_eq!(
+        world.run("weights --arena a --json").json()["unpayable"],
+        json!([world.address("birch")])
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared/data, and --features bittensor,hub"]
+fn real_chain_commit_burn_is_named_and_a_paid_commitment_enters() {
+    let world = World::new("rank", "NODE\nentries = true");
+    world.node.chain().paid = Some(Default::default());
+    assert!(world.run("preflight --arena a").stdout.contains("commit burn on"));
+    world.upload("alder/kit", "rank/kit");
+    let commit = World::commit_line("alder", "alder/kit@main --plain");
+    let pledge = world.insist(&format!("{commit} --dry-run")).stdout.trim().to_owned();
+    assert!(
+        world
+            .run(&commit)
+            .stderr
+            .contains(&format!("btcli commitments commit --netuid 22 --data '{pledge}'"))
+    );
+    assert_eq!(world.node.chain().transactions, 0);
+
+    let alder = world.node.chain().accounts[&world.address("alder")];
+    world.node.chain().paid = Some([(alder, pledge)].into());
+    assert_eq!(
+        world.insist(&format!("{DRAIN} --json")).json()["king"]["entrant"],
+        world.address("alder")
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared/data, and --features bittensor,hub"]
+fn real_chain_an_operators_broken_disk_refuses_no_entry() {
+    let world = World::new("units", "NODE\nentries = true");
+    world.upload("alder/policy", "units/king");
+    world.insist(&World::commit_line("alder", "alder/policy@main --plain"));
+    world.scratch.write("a/private/work/downloads", "a file, where a folder must go");
+    assert_eq!(world.run(DRAIN).code, Some(3));
+    assert_eq!(world.scratch.records("a", "refusal"), [json!(null); 0]);
+    std::fs::remove_file(world.scratch.path("a/private/work/downloads")).unwrap();
+    assert_eq!(
+        world.insist(&format!("{DRAIN} --json")).json()["king"]["entrant"],
+        world.address("alder")
+    );
 }

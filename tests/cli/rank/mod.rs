@@ -2,6 +2,7 @@
 
 mod arena;
 mod duels;
+mod folders;
 mod gate;
 
 use serde_json::{Value, json};

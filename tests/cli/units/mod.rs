@@ -3,6 +3,7 @@
 mod audit;
 mod blame;
 mod entries;
+mod frozen;
 mod play;
 mod workers;
 

@@ -17,6 +17,8 @@ const HELPERS: &str = "helpers";
 /// A lane's own files. Every entry may also hold `helpers/**/*.py` and a seal.
 pub struct Layout {
     pub required: &'static [&'static str],
+    /// Whether Python files may be anywhere in it, and not only in `helpers`.
+    pub code_anywhere: bool,
 }
 
 pub struct Screened {
@@ -68,7 +70,10 @@ impl Layout {
                 Ok(module) => {
                     // Only strings and comments, since `hf_embeddings` is a fair name for a variable.
                     findings.extend(
-                        module.texts.iter().flat_map(|(text, line)| keys::find(path, text, *line)),
+                        module
+                            .texts
+                            .iter()
+                            .flat_map(|text| keys::find(path, &text.value, text.line)),
                     );
                     findings.extend(module.misplaced.iter().cloned());
                     modules.push(module);
@@ -83,7 +88,8 @@ impl Layout {
         let is_helper = path.strip_prefix(HELPERS).is_some_and(|rest| {
             rest.starts_with('/') && !rest.contains("/.") && rest.ends_with(".py")
         });
-        is_helper || path == SEAL || self.required.contains(&path)
+        let is_code = is_helper || (self.code_anywhere && path.ends_with(".py"));
+        is_code || path == SEAL || self.required.contains(&path)
     }
 
     fn names(&self, folder: &Folder) -> Vec<Finding> {

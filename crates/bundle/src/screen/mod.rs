@@ -12,7 +12,7 @@ pub use copy::{NEAR_COPY, copies};
 pub use keys::{find as find_keys, redact};
 pub use layout::{Layout, Screened};
 pub use outline::{Binding, Method};
-pub use source::Module;
+pub use source::{Module, Text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

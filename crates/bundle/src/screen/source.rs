@@ -25,8 +25,8 @@ pub struct Module {
     pub path: String,
     /// Every dotted name that is imported, anywhere, with its line.
     pub imports: Vec<(String, usize)>,
-    /// Every string's value and every comment, with its line.
-    pub texts: Vec<(String, usize)>,
+    /// Every string's value and every comment.
+    pub texts: Vec<Text>,
     /// What its top level binds, in order.
     pub bindings: Vec<Binding>,
     /// Its syntax tree, flattened, without comments, docstrings or layout.
@@ -35,6 +35,15 @@ pub struct Module {
     pub(super) own_names: HashSet<String>,
     /// Statements that parse but would not compile where they stand.
     pub(super) misplaced: Vec<Finding>,
+}
+
+/// A string or a comment in a module.
+#[derive(Debug)]
+pub struct Text {
+    pub value: String,
+    pub line: usize,
+    /// Whether it is a comment or a docstring, and so no value that the code computes with.
+    pub is_prose: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -125,10 +134,11 @@ fn parse(path: &str, text: &str) -> Result<Module, Finding> {
         return Err(too_deep().at(line));
     }
     let comments = parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
-    reader
-        .module
-        .texts
-        .extend(comments.map(|token| (text[token.range()].to_owned(), lines.at(token.start()))));
+    reader.module.texts.extend(comments.map(|token| Text {
+        value: text[token.range()].into(),
+        line: lines.at(token.start()),
+        is_prose: true,
+    }));
     Ok(Module { bindings: outline(parsed.suite(), &lines), ..reader.module })
 }
 
@@ -199,7 +209,7 @@ impl<'a> Reader<'a> {
 
     fn text(&mut self, text: &str, line: usize) {
         self.value(text);
-        self.module.texts.push((text.into(), line));
+        self.module.texts.push(Text { value: text.into(), line, is_prose: self.in_prose > 0 });
     }
 
     fn note_imports(&mut self, node: Node<'a>, line: usize) {

@@ -1,26 +1,25 @@
-//! The Hub, through `hf-hub`. No error from here quotes a URL or a server, since either may hold a token.
+//! The real Hub. It is read through [`Reader`], and written through `hf-hub`.
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::pin::pin;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use dethrone_net::BaseUrl;
+use dethrone_net::{BaseUrl, Setback};
 use dethrone_rules::ids;
-use futures_util::StreamExt;
-use hf_hub::repository::{CommitOperation, RepoTreeEntry, RepoTypeDataset, RepoTypeModel};
-use hf_hub::{HFClient, HFError, HFResult, split_id};
+use hf_hub::repository::{CommitOperation, RepoTypeDataset, RepoTypeModel};
+use hf_hub::{HFClient, HFResult, split_id};
 use tokio::time::timeout;
 
+use super::fault::Fault;
+use super::reader::{Reader, Revision, STALL_TIME};
 use super::{Hub, Listed, Repo, Upload};
 use crate::{Got, Host, Outage, SetupError};
 
 const BRANCH: &str = "main";
 
-/// For a reply, a page or a chunk; and for a whole upload.
-const STALL_TIME: Duration = Duration::from_secs(120);
 const UPLOAD_TIME: Duration = Duration::from_secs(6 * 3600);
 
 const LEAST_CACHED_BYTES: usize = 256 << 10;
@@ -28,14 +27,9 @@ const CACHE_TIME: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Client {
     hub: HFClient,
+    reader: Reader,
     control: String,
     cache: Option<PathBuf>,
-}
-
-enum Fault {
-    /// The Hub says that there is no such thing, for us.
-    Absent(u16),
-    Other(String),
 }
 
 /// The library's two kinds of repository are two types.
@@ -62,21 +56,19 @@ impl Client {
             )
         };
         let mut builder = HFClient::builder().cache_enabled(false).retry_max_attempts(3);
-        if let Some(token) = std::env::var("HF_TOKEN").ok().filter(|token| !token.trim().is_empty())
-        {
-            builder = builder.token(token.trim());
+        let token = token();
+        if let Some(token) = &token {
+            builder = builder.token(token);
         }
         let hub = builder.build().map_err(|_| refused())?;
-        hub.endpoint().parse().ok().filter(BaseUrl::keeps_secrets).ok_or_else(refused)?;
-        Ok(Self { hub, control: control.into(), cache })
+        let endpoint =
+            hub.endpoint().parse().ok().filter(BaseUrl::keeps_secrets).ok_or_else(refused)?;
+        let reader = Reader::new(endpoint, token.map(Into::into)).map_err(|_| refused())?;
+        Ok(Self { hub, reader, control: control.into(), cache })
     }
 
     async fn revision(&self, repo: Repo<'_>, revision: &str) -> Result<String, Fault> {
-        let (sha, gated, disabled) = on!(self, repo, |handle| {
-            within(STALL_TIME, handle.info().revision(revision).send())
-                .await
-                .map(|info| (info.sha, info.gated, info.disabled))?
-        });
+        let Revision { sha, gated, disabled } = self.reader.revision(repo, revision).await?;
         // Anyone can see that such a model exists, but not download it.
         if matches!(repo, Repo::Model(_))
             && (gated.is_some_and(|gated| gated != false) || disabled == Some(true))
@@ -86,7 +78,7 @@ impl Client {
         let is_asked =
             |sha: &String| ids::is_hex(sha, 40) && (!ids::is_hex(revision, 40) || sha == revision);
         sha.filter(is_asked)
-            .ok_or_else(|| Fault::Other("it named another revision, or none".into()))
+            .ok_or_else(|| Fault::Lasting("it named another revision, or none".into()))
     }
 
     /// A bad token makes everything look absent, the control too.
@@ -130,25 +122,7 @@ impl Hub for Client {
         revision: &str,
         most: usize,
     ) -> Result<Got<Vec<Listed>>, Outage> {
-        let listing = async {
-            on!(self, repo, |handle| {
-                let (mut entries, mut files) = (
-                    pin!(handle.list_tree().revision(revision).recursive(true).send()?),
-                    Vec::new(),
-                );
-                for _ in 0..=most {
-                    match within(STALL_TIME, async { entries.next().await.transpose() }).await? {
-                        Some(RepoTreeEntry::File { path, size, oid, .. }) => {
-                            files.push(Listed { path, bytes: size, oid })
-                        }
-                        Some(RepoTreeEntry::Directory { .. }) => {}
-                        None => return Ok(Got::Found(files)),
-                    }
-                }
-                Ok(Got::TooLarge)
-            })
-        };
-        self.confirmed(repo, listing.await).await
+        self.confirmed(repo, self.reader.list(repo, revision, most).await).await
     }
 
     async fn download(
@@ -156,37 +130,10 @@ impl Hub for Client {
         repo: Repo<'_>,
         revision: &str,
         path: &str,
-        most: u64,
+        bytes: Range<u64>,
         sink: &mut dyn Write,
     ) -> Result<Got<()>, Outage> {
-        let download = async {
-            let (length, mut chunks) = on!(self, repo, |handle| {
-                within(
-                    STALL_TIME,
-                    handle.download_file_stream().filename(path).revision(revision).send(),
-                )
-                .await?
-            });
-            let mut received = 0;
-            while length.unwrap_or(0).max(received) <= most {
-                let Some(chunk) =
-                    within(STALL_TIME, async { chunks.next().await.transpose() }).await?
-                else {
-                    let is_whole = length.is_none_or(|length| length == received);
-                    return if is_whole {
-                        Ok(Got::Found(()))
-                    } else {
-                        Err(Fault::Other("the download broke off".into()))
-                    };
-                };
-                received += chunk.len() as u64;
-                sink.write_all(&chunk).map_err(|error| {
-                    Fault::Other(format!("the download cannot be saved: {error}"))
-                })?;
-            }
-            Ok(Got::TooLarge)
-        };
-        self.confirmed(repo, download.await).await
+        self.confirmed(repo, self.reader.download(repo, revision, path, bytes, sink).await).await
     }
 
     async fn create(&self, repo: Repo<'_>) -> Result<(), Outage> {
@@ -242,7 +189,7 @@ impl Hub for Client {
             .map_err(|fault| fault.about(repo))?
             .commit_oid
             .filter(|oid| ids::is_hex(oid, 40));
-        revision.ok_or_else(|| Fault::Other("it did not name the commit".into()).about(repo))
+        revision.ok_or_else(|| Fault::Lasting("it did not name the commit".into()).about(repo))
     }
 }
 
@@ -269,7 +216,13 @@ impl Host for Client {
         let mut content = Vec::new();
         Ok(
             match self
-                .download(Repo::Model(repo), revision.unwrap_or(BRANCH), path, most, &mut content)
+                .download(
+                    Repo::Model(repo),
+                    revision.unwrap_or(BRANCH),
+                    path,
+                    0..most,
+                    &mut content,
+                )
                 .await?
             {
                 Got::Found(()) => {
@@ -301,46 +254,19 @@ impl Host for Client {
 }
 
 async fn within<T>(limit: Duration, work: impl Future<Output = HFResult<T>>) -> Result<T, Fault> {
-    Ok(timeout(limit, work).await.map_err(|_| Fault::Other("no reply came in time".into()))??)
+    Ok(timeout(limit, work).await.map_err(|_| Fault::timed_out())??)
 }
 
-impl Fault {
-    fn about(self, repo: Repo) -> Outage {
-        Outage(match self {
-            Self::Absent(status) => {
-                format!("the Hub refuses {repo}, with HTTP {status}. Check the name, and HF_TOKEN")
-            }
-            Self::Other(cause) => format!("the Hub failed at {repo}: {cause}"),
-        })
-    }
-}
-
-impl From<HFError> for Fault {
-    fn from(error: HFError) -> Self {
-        let context = match error {
-            HFError::Http { context }
-            | HFError::AuthRequired { context }
-            | HFError::Forbidden { context }
-            | HFError::Conflict { context }
-            | HFError::RateLimited { context, .. }
-            | HFError::RepoNotFound { context: Some(context), .. }
-            | HFError::RevisionNotFound { context: Some(context), .. }
-            | HFError::EntryNotFound { context: Some(context), .. } => context,
-            HFError::Request { .. } => return Self::Other("the connection failed".into()),
-            HFError::Io(error) => return Self::Other(error.to_string()),
-            _ => return Self::Other("its reply is not usable".into()),
-        };
-        // A proxy's 403 or 404 has none of the Hub's own codes.
-        let is_disabled =
-            context.server_message.is_some_and(|message| message.contains("is disabled"));
-        let is_said = is_disabled
-            || context
-                .error_code
-                .is_some_and(|code| code.ends_with("NotFound") || code == "GatedRepo");
-        match context.status.as_u16() {
-            status @ (401 | 403 | 404) if is_said || status == 401 => Self::Absent(status),
-            403 => Self::Other("HTTP 403. Check HF_TOKEN".into()),
-            status => Self::Other(format!("HTTP {status}")),
-        }
-    }
+/// `HF_TOKEN`, or else the token that `hf auth login` has stored.
+fn token() -> Option<String> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+    let stored = || {
+        let path = variable("HF_TOKEN_PATH")
+            .map_or_else(|| hf_hub::hf_home().join("token"), PathBuf::from);
+        fs::read_to_string(path)
+            .ok()
+            .filter(|_| variable("HF_HUB_DISABLE_IMPLICIT_TOKEN").is_none())
+    };
+    let token = variable("HF_TOKEN").or_else(stored)?;
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }

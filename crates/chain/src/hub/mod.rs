@@ -2,25 +2,26 @@
 
 #[cfg(feature = "hub")]
 mod client;
+mod download;
+#[cfg(feature = "hub")]
+mod fault;
+#[cfg(feature = "hub")]
+mod reader;
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::ops::Range;
+use std::path::PathBuf;
 
 use async_trait::async_trait;
-use futures_util::{StreamExt, stream};
-use sha1::Sha1;
-use sha2::{Digest, Sha256};
 
 use crate::{Got, Host, Outage, SetupError};
+pub use download::{DownloadFolder, fetch};
 
 /// A public model that is always there. If it cannot be seen, nothing else is known to be absent.
 pub const USUAL_CONTROL: &str = "openai-community/gpt2";
 
 /// What the Hub itself puts in a repository.
 pub const FURNITURE: [&str; 2] = [".gitattributes", "README.md"];
-
-const DOWNLOADS_AT_ONCE: usize = 8;
 
 /// As a [`Host`], it serves models. Whatever is not there or is hidden is absent, once a control
 /// request has shown that the Hub works.
@@ -37,12 +38,13 @@ pub trait Hub: Host {
         most: usize,
     ) -> Result<Got<Vec<Listed>>, Outage>;
 
+    /// Writes a file to `sink` from the byte at `bytes.start` on, unless it is longer than `bytes.end`.
     async fn download(
         &self,
         repo: Repo<'_>,
         revision: &str,
         path: &str,
-        most: u64,
+        bytes: Range<u64>,
         sink: &mut dyn Write,
     ) -> Result<Got<()>, Outage>;
 
@@ -87,75 +89,6 @@ pub fn open(control: &str, cache: Option<PathBuf>) -> Result<Box<dyn Hub>, Setup
     return Ok(Box::new(client::Client::new(control, cache)?));
     #[cfg(not(feature = "hub"))]
     Err(SetupError::Lacks("hub"))
-}
-
-/// Downloads `files` into `folder`. Each must be as it was listed.
-pub async fn fetch(
-    hub: &dyn Hub,
-    repo: Repo<'_>,
-    revision: &str,
-    files: &[Listed],
-    folder: &Path,
-) -> Result<(), Outage> {
-    let one = async |file: &Listed| {
-        let (path, name) = (folder.join(&file.path), &file.path);
-        let failed = |error| Outage(format!("cannot write {}: {error}", path.display()));
-        let created =
-            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| File::create(&path));
-        let mut sink = Checked {
-            file: created.map_err(failed)?,
-            blob: blob_hash(file.bytes),
-            hash: Sha256::new(),
-            bytes: 0,
-        };
-        let got = hub.download(repo, revision, name, file.bytes, &mut sink).await?;
-        let (hash, bytes) = (hex::encode(sink.hash.finalize()), sink.bytes);
-        let pointer = format!(
-            "version https://git-lfs.github.com/spec/v1\noid sha256:{hash}\nsize {bytes}\n"
-        );
-        let oids = [sink.blob, blob_hash(pointer.len() as u64).chain_update(pointer)]
-            .map(|blob| hex::encode(blob.finalize()));
-        let is_whole = got == Got::Found(()) && bytes == file.bytes && oids.contains(&file.oid);
-        if is_whole {
-            Ok(())
-        } else {
-            Err(Outage(format!("the Hub did not serve {name} of {repo} as it had listed it")))
-        }
-    };
-    if let Some(file) = files.iter().find(|file| !file.is_plain()) {
-        return Err(Outage(format!("the Hub listed {:?}, which is no file's name", file.path)));
-    }
-    let mut downloads = stream::iter(files).map(one).buffer_unordered(DOWNLOADS_AT_ONCE);
-    while let Some(done) = downloads.next().await {
-        done?;
-    }
-    Ok(())
-}
-
-/// Git's hash of a file of this size, before any of its content.
-fn blob_hash(bytes: u64) -> Sha1 {
-    Sha1::new_with_prefix(format!("blob {bytes}\0"))
-}
-
-struct Checked {
-    file: File,
-    blob: Sha1,
-    hash: Sha256,
-    bytes: u64,
-}
-
-impl Write for Checked {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write_all(bytes)?;
-        self.blob.update(bytes);
-        self.hash.update(bytes);
-        self.bytes += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
 }
 
 impl Listed {

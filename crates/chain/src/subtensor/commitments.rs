@@ -8,10 +8,26 @@ use subxt::ext::scale_value::ValueDef;
 use super::runtime::{COMMITMENTS, Call, Part};
 use super::view::{View, address};
 use super::{Node, timelock};
-use crate::{BLOCK_SECONDS, Miner, Outage, Said, drand};
+use crate::{Miner, Outage, Said, drand};
 
 /// What `BigRaw` holds. A timelock has room for a little more.
 const MAX_BYTES: usize = 512;
+
+/// The channel that holds paid commitments, unless their sender names another.
+const CHANNEL: u16 = 0;
+
+/// The storage items that hold a hotkey's slot and its reveals, and the end of their keys: first for
+/// free commitments, and then for paid ones, which older runtimes lack.
+const STORES: [(&str, &str, &[Part]); 2] = [
+    ("CommitmentOf", "RevealedCommitments", &[]),
+    ("ChannelCommitmentOf", "ChannelRevealedCommitments", &[Part::Number(CHANNEL)]),
+];
+
+#[derive(DecodeAsType)]
+#[decode_as_type(crate_path = "subxt::ext::scale_decode")]
+struct BurnConfig {
+    enabled: bool,
+}
 
 #[derive(DecodeAsType)]
 #[decode_as_type(crate_path = "subxt::ext::scale_decode")]
@@ -36,30 +52,77 @@ impl View<'_> {
     pub async fn miners(&self) -> Result<Vec<Miner>, Outage> {
         let accounts = self.accounts().await?;
         let parts = Vec::from_iter(accounts.iter().copied().map(Part::Account));
-        let slots = self.each::<Slot>(COMMITMENTS, "CommitmentOf", &parts).await?;
-        let reveals =
-            self.each::<Vec<(Vec<u8>, u64)>>(COMMITMENTS, "RevealedCommitments", &parts).await?;
-        let miners =
-            accounts.into_iter().zip(slots).zip(reveals).map(|((account, slot), reveals)| Miner {
-                hotkey: address(account),
-                reveals: reveals
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|(bytes, block)| Some(Said { block, text: revealed(bytes)? }))
-                    .collect(),
-                plain: slot.and_then(|slot| Some(Said { block: slot.block, text: slot.text()? })),
-            });
-        let mut miners = Vec::from_iter(miners);
+        let mut miners = Vec::from_iter(
+            accounts
+                .into_iter()
+                .map(|account| Miner { hotkey: address(account), ..Miner::default() }),
+        );
+        for (slots, reveals, suffix) in
+            STORES.into_iter().filter(|(slots, ..)| self.runtime.has(COMMITMENTS, slots))
+        {
+            let slots = self.each::<Slot>(COMMITMENTS, slots, &parts, suffix).await?;
+            let reveals =
+                self.each::<Vec<(Vec<u8>, u64)>>(COMMITMENTS, reveals, &parts, suffix).await?;
+            for ((miner, slot), reveals) in miners.iter_mut().zip(slots).zip(reveals) {
+                let plain =
+                    slot.and_then(|slot| Some(Said { block: slot.block, text: slot.text()? }));
+                miner.plain =
+                    miner.plain.take().into_iter().chain(plain).max_by_key(|said| said.block);
+                let reveals = reveals.into_iter().flatten();
+                miner.reveals.extend(
+                    reveals
+                        .filter_map(|(bytes, block)| Some(Said { block, text: revealed(bytes)? })),
+                );
+                miner.reveals.sort_by_key(|said| said.block);
+                miner.reveals.dedup();
+            }
+        }
         miners.sort_by(|a, b| a.hotkey.cmp(&b.hotkey));
         Ok(miners)
     }
 
+    /// Whether the subnet has commit burn on, and so refuses free commitments.
+    pub async fn charges_for_commitments(&self) -> Result<bool, Outage> {
+        if !self.runtime.has(COMMITMENTS, "CommitBurnConfig") {
+            return Ok(false);
+        }
+        let key = [Part::Pair(self.node.netuid, CHANNEL)];
+        let config = self.get_if_set::<BurnConfig>(COMMITMENTS, "CommitBurnConfig", &key).await?;
+        Ok(config.is_some_and(|config| config.enabled))
+    }
+
     async fn slot_of(&self, account: [u8; 32]) -> Result<Option<Slot>, Outage> {
-        Ok(self.each(COMMITMENTS, "CommitmentOf", &[Part::Account(account)]).await?.pop().flatten())
+        Ok(self
+            .each(COMMITMENTS, "CommitmentOf", &[Part::Account(account)], &[])
+            .await?
+            .pop()
+            .flatten())
     }
 }
 
 impl Node {
+    /// The `btcli` command that sends this commitment with its burn. Paying needs the coldkey, which
+    /// dethrone never holds.
+    async fn how_to_pay(
+        &self,
+        latest: &View<'_>,
+        text: &str,
+        delay: Option<u64>,
+    ) -> Result<String, Outage> {
+        let timelock = match delay {
+            Some(blocks) => format!(
+                " --reveal-round {}",
+                drand::round_to_reveal(latest.time_after(blocks).await?)
+            ),
+            None => String::new(),
+        };
+        let (netuid, text) = (self.netuid, text.replace('\'', r"'\''"));
+        Ok(format!(
+            "subnet {netuid} charges a burn for each commitment, and dethrone sends only free ones. Send it with \
+             `btcli commitments commit --netuid {netuid} --data '{text}'{timelock} --max-burn AMOUNT`"
+        ))
+    }
+
     pub(super) async fn set_commitment(
         &self,
         text: &str,
@@ -71,6 +134,9 @@ impl Node {
         }
         // Not the finalized state, which lacks a timelock that was sent a moment ago.
         let (account, latest) = (self.signer()?.account(), self.view(self.best().await?).await?);
+        if latest.charges_for_commitments().await? {
+            return Err(Outage(self.how_to_pay(&latest, text, delay).await?));
+        }
         let slot = latest.slot_of(account).await?;
         let Account { nonce } = latest.get("System", "Account", &[Part::Account(account)]).await?;
         match slot {
@@ -100,7 +166,7 @@ impl Node {
         }
         let call = match delay {
             Some(blocks) => {
-                let round = drand::round_to_reveal(latest.time().await? + blocks * BLOCK_SECONDS);
+                let round = drand::round_to_reveal(latest.time_after(blocks).await?);
                 Call::timelock(self.netuid, &timelock::lock(&text.encode(), round)?, round)
             }
             None => Call::say(self.netuid, text.as_bytes()),

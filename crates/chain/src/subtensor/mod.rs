@@ -16,7 +16,9 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use subxt::utils::H256;
 
-use crate::subnet::{Access, Network, Paying, REVEAL_BLOCKS, Reward, Sent, Subnet, Weighed};
+use crate::subnet::{
+    Access, Conditions, Network, Paying, REVEAL_BLOCKS, Reward, Sent, Subnet, Weighed,
+};
 use crate::{Board, Miner, Outage, SetupError};
 use hotkey::Hotkey;
 use rpc::Rpc;
@@ -155,6 +157,14 @@ impl Subnet for Node {
 
     async fn commit(&self, text: &str, delay: Option<u64>, replaces: bool) -> Result<(), Outage> {
         self.set_commitment(text, delay, replaces).await
+    }
+
+    async fn conditions(&self) -> Result<Conditions, Outage> {
+        let view = self.view(self.finalized().await?).await?;
+        Ok(Conditions {
+            block_time: view.runtime.block_time()?,
+            charges_for_commitments: view.charges_for_commitments().await?,
+        })
     }
 
     async fn weigh(&self, reward: &Reward) -> Result<Weighed, Outage> {

@@ -1,5 +1,7 @@
 //! Encoding and decoding against one runtime's metadata. Nothing here needs a node.
 
+use std::time::Duration;
+
 use subxt::client::{OfflineClient, OfflineClientAtBlock};
 use subxt::config::DefaultExtrinsicParamsBuilder;
 use subxt::config::substrate::{SpecVersionForRange, SubstrateConfig};
@@ -27,6 +29,8 @@ pub struct Runtime(OfflineClientAtBlock<SubstrateConfig>);
 #[derive(Debug, Clone, Copy)]
 pub enum Part {
     Number(u16),
+    /// Two numbers that are hashed as one key.
+    Pair(u16, u16),
     Account([u8; 32]),
 }
 
@@ -60,6 +64,15 @@ impl Runtime {
         self.0.spec_version()
     }
 
+    /// How long a block takes: 12 s on finney, and a quarter of a second on a fast local chain.
+    pub fn block_time(&self) -> Result<Duration, Outage> {
+        let slot = self.0.constants().entry(dynamic::constant::<u64>("Aura", "SlotDuration"));
+        let milliseconds = slot.ok().filter(|milliseconds| (1..=3_600_000).contains(milliseconds));
+        milliseconds
+            .map(Duration::from_millis)
+            .ok_or_else(|| Outage("the node's runtime has no usable Aura.SlotDuration".into()))
+    }
+
     pub fn has(&self, pallet: &str, item: &str) -> bool {
         self.item(pallet, item).is_ok()
     }
@@ -67,6 +80,9 @@ impl Runtime {
     pub fn key(&self, pallet: &str, item: &str, parts: &[Part]) -> Result<Vec<u8>, Outage> {
         let parts = Vec::from_iter(parts.iter().map(|part| match part {
             Part::Number(number) => Value::from(*number),
+            Part::Pair(first, second) => {
+                Value::unnamed_composite([*first, *second].map(Value::from))
+            }
             Part::Account(account) => Value::from_bytes(account),
         }));
         let unfit = |error| Outage(format!("{pallet}.{item} has changed in this runtime: {error}"));

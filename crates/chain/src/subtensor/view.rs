@@ -84,9 +84,8 @@ impl View<'_> {
         item: &str,
         parts: &[Part],
     ) -> Result<T, Outage> {
-        let bytes = self.raw(self.runtime.key(pallet, item, parts)?).await?;
-        self.runtime
-            .decode(pallet, item, bytes.as_deref())?
+        self.get_if_set(pallet, item, parts)
+            .await?
             .ok_or_else(|| Outage(format!("the node has no {pallet}.{item}")))
     }
 
@@ -95,22 +94,26 @@ impl View<'_> {
         self.get(SUBTENSOR, item, &[Part::Number(self.node.netuid)]).await
     }
 
-    /// In Unix seconds.
-    pub async fn time(&self) -> Result<u64, Outage> {
-        self.get::<u64>("Timestamp", "Now", &[]).await.map(|milliseconds| milliseconds / 1000)
+    /// When the block that is `blocks` after this one is due, in Unix seconds.
+    pub async fn time_after(&self, blocks: u64) -> Result<u64, Outage> {
+        let now: u64 = self.get("Timestamp", "Now", &[]).await?;
+        let wait = blocks.saturating_mul(self.runtime.block_time()?.as_millis() as u64);
+        Ok(now.saturating_add(wait) / 1000)
     }
 
-    /// The subnet's value for each of `parts`.
+    /// The subnet's value for each of `parts`. Every key ends with `suffix`.
     pub async fn each<T: DecodeAsType>(
         &self,
         pallet: &str,
         item: &str,
         parts: &[Part],
+        suffix: &[Part],
     ) -> Result<Vec<Option<T>>, Outage> {
         let mut values = Vec::new();
         for batch in parts.chunks(KEYS_AT_ONCE) {
             let key = |part: &Part| {
-                self.runtime.key(pallet, item, &[Part::Number(self.node.netuid), *part]).map(Bytes)
+                let parts = [&[Part::Number(self.node.netuid), *part], suffix].concat();
+                self.runtime.key(pallet, item, &parts).map(Bytes)
             };
             let keys = batch.iter().map(key).collect::<Result<Vec<_>, _>>()?;
             let reply: Vec<Changes> =
@@ -138,7 +141,7 @@ impl View<'_> {
     pub async fn accounts(&self) -> Result<Vec<[u8; 32]>, Outage> {
         let uids = Vec::from_iter((0..self.setting("SubnetworkN").await?).map(Part::Number));
         let accounts =
-            self.each(SUBTENSOR, "Keys", &uids).await?.into_iter().collect::<Option<Vec<_>>>();
+            self.each(SUBTENSOR, "Keys", &uids, &[]).await?.into_iter().collect::<Option<Vec<_>>>();
         let netuid = self.node.netuid;
         accounts.filter(|all| !all.is_empty()).ok_or_else(|| {
             Outage(format!("the node lacks hotkeys of subnet {netuid}. Check netuid"))
@@ -148,6 +151,17 @@ impl View<'_> {
     /// By address.
     pub async fn uids(&self) -> Result<BTreeMap<String, u16>, Outage> {
         Ok(self.accounts().await?.into_iter().map(address).zip(0..=u16::MAX).collect())
+    }
+
+    /// A value that may be unset.
+    pub async fn get_if_set<T: DecodeAsType>(
+        &self,
+        pallet: &str,
+        item: &str,
+        parts: &[Part],
+    ) -> Result<Option<T>, Outage> {
+        let bytes = self.raw(self.runtime.key(pallet, item, parts)?).await?;
+        self.runtime.decode(pallet, item, bytes.as_deref())
     }
 
     async fn raw(&self, key: Vec<u8>) -> Result<Option<Vec<u8>>, Outage> {

@@ -1,16 +1,17 @@
 //! Setting weights, and seeing from the chain's state that they hold.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::runtime::{Call, Part, SUBTENSOR};
 use super::schedule::Schedule;
 use super::view::{View, address};
 use super::{Node, timelock};
-use crate::subnet::{Paying, Reward, Sent, Weighed};
-use crate::{BLOCK_SECONDS, Outage, drand};
+use crate::subnet::{Paying, Reward, Sent, Subnet, Unpayable, Weighed};
+use crate::{Outage, drand};
 
 /// How late a reveal may be, since the chain has to be told drand's rounds.
-const REVEAL_SLACK: u64 = 25;
+const REVEAL_SLACK: Duration = Duration::from_secs(300);
 
 impl View<'_> {
     pub async fn weigh(
@@ -18,7 +19,11 @@ impl View<'_> {
         reward: &Reward,
         uids: &BTreeMap<String, u16>,
     ) -> Result<Weighed, Outage> {
-        reward.weigh(uids, &address(self.setting("SubnetOwnerHotkey").await?))
+        let hotkey = self.setting("SubnetOwnerHotkey").await?;
+        let coldkey = Part::Account(self.setting("SubnetOwner").await?);
+        let others: Vec<[u8; 32]> = self.get(SUBTENSOR, "OwnedHotkeys", &[coldkey]).await?;
+        let owners = [hotkey].into_iter().chain(others).map(address).collect();
+        reward.weigh(uids, &Unpayable { owners, validator: self.node.hotkey() })
     }
 
     /// What the validator with this uid has set, and the block in which it last sent any.
@@ -64,10 +69,11 @@ impl Node {
             )));
         }
         let (held, last) = view.weights_of(uid).await?;
+        let slack = REVEAL_SLACK.div_duration_f64(view.runtime.block_time()?) as u64;
         // Other weights may be about to be revealed over those that the chain holds.
-        let is_latest = sent.as_ref().is_none_or(|sent| {
-            sent.uids == weighed.uids || height > sent.reveal_block + REVEAL_SLACK
-        });
+        let is_latest = sent
+            .as_ref()
+            .is_none_or(|sent| sent.uids == weighed.uids || height > sent.reveal_block + slack);
         let committed =
             sent.as_ref().filter(|sent| sent.uids == weighed.uids).map(|sent| sent.reveal_block);
         let standing = if held == weighed.uids && is_latest {
@@ -76,7 +82,7 @@ impl Node {
             committed.map(|block| Paying::Committed { block })
         };
         let overdue = standing.filter(
-            |paying| matches!(paying, Paying::Committed { block } if height > block + REVEAL_SLACK),
+            |paying| matches!(paying, Paying::Committed { block } if height > block + slack),
         );
 
         let allowed = if last == 0 {
@@ -133,9 +139,7 @@ impl Node {
         let latest = self.view(self.best().await?).await?;
         let (head, epochs) = (latest.block.number, latest.setting("RevealPeriodEpochs").await?);
         let block = latest.schedule().await?.reveal_block(head, epochs);
-        let round = drand::round_to_reveal(
-            latest.time().await?.saturating_add((block - head).saturating_mul(BLOCK_SECONDS)),
-        );
+        let round = drand::round_to_reveal(latest.time_after(block - head).await?);
         let commit = timelock::lock(
             &timelock::weights(self.signer()?.account(), &uids, &values, version_key),
             round,

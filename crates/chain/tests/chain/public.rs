@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dethrone_chain::hub::{self, Repo, USUAL_CONTROL};
-use dethrone_chain::subnet::Reward;
+use dethrone_chain::subnet::{Reward, Unpayable};
 use dethrone_chain::{Got, drand};
 use dethrone_rules::weights::scale;
 use serde_json::{Value, json};
@@ -73,14 +73,25 @@ fn a_share_with_no_uid_is_burned_or_split_and_never_goes_to_a_stranger() {
     let shares = Vec::from(
         [("king", 0.2), ("gone", 0.3), ("king", 0.3)].map(|(name, share)| (name.to_owned(), share)),
     );
-    let weighed = |resplits, owner| {
+    let weighed = |resplits, owner: &str| {
         Reward { shares: shares.clone(), burn: 0.2, resplits }
-            .weigh(&uids, owner)
+            .weigh(&uids, &Unpayable { owners: vec![owner.into()], validator: None })
             .map(|weighed| weighed.uids)
     };
     assert_eq!(weighed(false, "owner"), Ok([(4, 65535), (9, 65535)].into()));
     assert_eq!(weighed(true, "owner"), Ok([(4, 16384), (9, 65535)].into()));
     assert!(weighed(false, "unregistered").is_err());
+}
+
+#[test]
+fn a_share_that_the_chain_would_not_pay_is_burned_and_named() {
+    let names = ["owner", "owners-other", "validator", "king"].map(String::from);
+    let uids = BTreeMap::from_iter(names.clone().into_iter().zip(0..));
+    let shares = Vec::from_iter(names[1..].iter().map(|name| (name.clone(), 0.25)));
+    let unpayable = Unpayable { owners: names[..2].into(), validator: Some(names[2].clone()) };
+    let weighed = Reward { shares, burn: 0.25, resplits: true }.weigh(&uids, &unpayable).unwrap();
+    assert_eq!(weighed.uids, [(0, 65535), (3, 21845)].into());
+    assert!(weighed.unpaid().unwrap().ends_with("burned: owners-other, validator"));
 }
 
 #[tokio::test]

@@ -12,9 +12,10 @@ use crate::benchmark::Pool;
 use crate::commit::hash;
 use crate::play::{SIMULATED, TASKS_AT_ONCE};
 use crate::quote::Trust;
+use crate::read::Grader;
 
 /// Of the checks and the readers. An old ledger is audited under the version that it names.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const RUNTIME: &str = "dethrone-bench-runtime-1";
 const MAX_TASKS: usize = 256;
@@ -110,6 +111,11 @@ impl Contest {
         dethrone_rules::canonical::compact(self).expect("its keys are text").into_bytes()
     }
 
+    /// The readers that its version names.
+    pub fn grader(&self) -> Grader {
+        if self.version == 1 { Grader::First } else { Grader::Second }
+    }
+
     /// The last block in which a commit can be revealed, to count in `epoch`.
     pub fn last_commit(&self, epoch: u64) -> u64 {
         if self.late_commits {
@@ -135,7 +141,10 @@ impl Contest {
 
     pub fn check(&self) -> Result<(), String> {
         let Self { suite, weights, scoring, timing, .. } = self;
-        require(self.version == VERSION, "these rules are of a later version. Upgrade dethrone")?;
+        require(
+            (1..=VERSION).contains(&self.version),
+            "these rules are of a later version. Upgrade dethrone",
+        )?;
         suite.check()?;
         scoring.check()?;
         let is_weighed = weights.len() == suite.benchmarks.len()

@@ -55,12 +55,14 @@ impl Prover<'_> {
             (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
         // A platform that gives no quote is found out before anything is spent.
         self.platform.quote(&measurement, &"0".repeat(64)).await.map_err(ProveError::Platform)?;
+        self.outlet.check_prices(suite).await.map_err(ProveError::Pool)?;
         let meter = Meter::new(self.contest, self.outlet, slice.tasks().count());
         let played =
             play::run(self.sandbox, artifact, &slice, &meter).await.map_err(ProveError::Sandbox)?;
 
         let (mut results, mut trace) = (Vec::new(), Vec::new());
-        let mut mishaps = Mishaps { pool: meter.fault(), ..Mishaps::default() };
+        let mut mishaps =
+            Mishaps { pool: meter.fault().map(|(_, fault)| fault), ..Mishaps::default() };
         for ((pool, task), played) in slice.tasks().zip(played) {
             results.push(Answer {
                 benchmark: pool.name.clone(),
@@ -73,12 +75,12 @@ impl Prover<'_> {
                 .tasks
                 .extend(played.failure.map(|failure| (task.id.clone(), failure, played.prints)));
         }
-        match (mishaps.tasks.first(), mishaps.pool) {
+        match (mishaps.tasks.first(), &mishaps.pool) {
             _ if !trace.is_empty() => {}
             (Some((_, Failure::Unloaded(error), prints)), _) => {
                 return Err(ProveError::Unloaded(error.clone(), prints.clone()));
             }
-            (_, Some(fault)) => return Err(ProveError::Pool(fault)),
+            (_, Some(fault)) => return Err(ProveError::Pool(fault.clone())),
             _ => {}
         }
         let [source_hash, weights_hash] = artifact.hashes();

@@ -14,14 +14,17 @@ use serde::de::DeserializeOwned;
 
 use crate::benchmark::Pool;
 use crate::commit::Commit;
-use crate::play::{self, Failure, Meter, Outlet, PatchGrader};
+use crate::play::{self, Failure, Meter, Outlet, PatchGrader, Played};
 use crate::proof::{self, MAX_PROOF_BYTES, MAX_TRACE_BYTES, Proof};
 use crate::read::Question;
 use crate::score::{Examined, Examiner, Mark, Need, Past, Patch, Verdict, conclude};
-use crate::{Artifact, Contest, Download, Entrant, Epoch, Evidence, Probed, Trials};
+use crate::{Artifact, Contest, Download, Entrant, Epoch, Evidence, Probed, Slice, Trials};
 
 /// Each may hold a miner's largest files in memory.
 const DOWNLOADS_AT_ONCE: usize = 4;
+
+/// A pool that passes a control may only just have recovered, so a spoiled probe runs once more.
+const PROBE_TRIES: usize = 2;
 
 /// Stores a file for auditors, and returns its name there.
 pub type Keep<'a> = &'a dyn Fn(Shelf, &[u8]) -> Result<String, Outage>;
@@ -42,6 +45,39 @@ pub struct Prober<'a> {
     pub bank: &'a [Pool],
     pub sandbox: &'a Sandbox,
     pub outlet: &'a Outlet,
+}
+
+impl Prober<'_> {
+    /// Runs an artifact on secret tasks. It returns nothing if the pool keeps failing this artifact's
+    /// own requests.
+    ///
+    /// An agent can provoke a failed or slow call, so only a failed control request is an outage.
+    /// While it `is_patient`, so is one that fails for just the model in question.
+    async fn play(
+        &self,
+        contest: &Contest,
+        artifact: &Artifact,
+        slice: &Slice<'_>,
+        is_patient: bool,
+    ) -> Result<Option<Vec<Played>>, Outage> {
+        for _ in 0..PROBE_TRIES {
+            let meter = Meter::new(contest, self.outlet, slice.tasks().count());
+            let played =
+                play::run(self.sandbox, artifact, slice, &meter).await.map_err(Outage::of)?;
+            let is_spoiled =
+                played.iter().any(|each| each.failure.is_some() || each.calls.is_empty());
+            let Some((model, _)) = meter.fault().filter(|_| is_spoiled) else {
+                return Ok(Some(played));
+            };
+            let suite = &contest.suite;
+            if let Err(fault) = self.outlet.control(suite, &model).await
+                && (is_patient || !self.outlet.has_working_model(suite).await)
+            {
+                return Err(Outage::of(fault));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Validator<'_> {
@@ -168,7 +204,7 @@ impl Validator<'_> {
                     .into(),
             )
         };
-        let (Prober { bank, sandbox, outlet }, terms) =
+        let (prober, terms) =
             self.prober.as_ref().zip(self.contest.probe.as_ref()).ok_or_else(lacking)?;
         let files = match miner.commit.place() {
             Some(place) => self.artifact(&place).await?,
@@ -185,30 +221,19 @@ impl Validator<'_> {
             return Ok(Probed::Failed("artifact".into()));
         };
 
-        let slice = epoch.probe(bank, terms.tasks);
-        let meter = Meter::new(self.contest, outlet, slice.tasks().count());
-        let played = play::run(sandbox, &artifact, &slice, &meter)
-            .await
-            .map_err(|error| Outage(error.to_string()))?;
+        let slice = epoch.probe(prober.bank, terms.tasks);
+        let played = prober.play(self.contest, &artifact, &slice, is_patient).await;
+        let played = played.map_err(|outage| {
+            Outage(format!("in the probe of {}, {outage}", miner.entrant.hotkey))
+        })?;
+        // Answers that the pool may have spoiled must not get an artifact banned.
+        let Some(played) = played else { return Ok(Probed::Failed("pool".into())) };
         if played.iter().all(|each| matches!(each.failure, Some(Failure::Unloaded(_)))) {
             return Ok(Probed::Failed("load".into()));
         }
-        // Answers that the pool has spoiled must not get an artifact banned.
-        if let Some(fault) = meter
-            .fault()
-            .filter(|_| played.iter().any(|each| each.failure.is_some() || each.calls.is_empty()))
-        {
-            let control = outlet.control(&self.contest.suite.models).await;
-            return match control.err().or(is_patient.then_some(fault)) {
-                Some(fault) => {
-                    Err(Outage(format!("in the probe of {}, {fault}", miner.entrant.hotkey)))
-                }
-                None => Ok(Probed::Failed("pool".into())),
-            };
-        }
         let mut right = 0;
         for ((pool, task), played) in slice.tasks().zip(&played) {
-            let question = Question::new(task, pool.kind);
+            let question = Question::new(task, pool.kind, self.contest.grader());
             right += u32::from(match Mark::of(&question, question.read(&played.answer)) {
                 Mark::Graded(is_right) => is_right,
                 Mark::Untested(patch) => self.test(&patch).await?,

@@ -13,6 +13,11 @@ pub const BENCH_VERSION: u64 = 1;
 
 pub const SEASON_SHARES: [f64; 5] = [0.65, 0.14, 0.10, 0.07, 0.04];
 
+/// How large an entry may be, unless the operator says otherwise. It fits a small model.
+pub const USUAL_MAX_MIB: u64 = 256;
+
+/// The most that an operator can allow.
+pub const MAX_ENTRY_MIB: u64 = 1 << 16;
 const MAX_SEEDS: usize = 1000;
 const MAX_SECONDS: f64 = 86_400.0;
 
@@ -24,6 +29,9 @@ pub struct Contest {
     /// What a strategy may import, besides the standard library.
     pub packages: Vec<String>,
     pub budget: Budget,
+    /// How large an entry may be, if that is not [`USUAL_MAX_MIB`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max_mib: Option<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,8 +86,20 @@ impl Contest {
             benchmark,
             packages,
             budget: Budget { call_seconds, run_seconds },
+            max_mib: None,
         };
         contest.check().map(|()| contest)
+    }
+
+    /// The same contest, with another limit on the size of an entry.
+    pub fn with_max_mib(self, max_mib: u64) -> Result<Self, String> {
+        let contest = Self { max_mib: Some(max_mib).filter(|it| *it != USUAL_MAX_MIB), ..self };
+        contest.check().map(|()| contest)
+    }
+
+    /// How large an entry may be, with all of its files.
+    pub fn max_mib(&self) -> u64 {
+        self.max_mib.unwrap_or(USUAL_MAX_MIB)
     }
 
     pub fn from_materials(materials: &[u8]) -> Result<Self, String> {
@@ -160,6 +180,8 @@ impl Contest {
             .all(|seconds| (0.01..=MAX_SECONDS).contains(seconds))
         {
             Err(format!("call_seconds and run_seconds must be from 0.01 to {MAX_SECONDS}"))
+        } else if !(1..=MAX_ENTRY_MIB).contains(&self.max_mib()) {
+            Err(format!("max_mib must be from 1 to {MAX_ENTRY_MIB}"))
         } else if let Some(name) = self.packages.iter().find(|name| !is_module(name)) {
             Err(format!("{name:?} is not a name that Python imports"))
         } else {

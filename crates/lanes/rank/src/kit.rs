@@ -24,6 +24,28 @@ const KEYS: [&str; 7] = [
 ];
 const FIRST_STAGE_KEYS: usize = 3;
 
+/// The default of each key that may do nothing in a contest. A kit may spell these out.
+const DEFAULTS: &str = "
+retrieval:
+  backend: auto
+  default_limit: 10
+  prompt_gate: {enabled: true}
+  recency: {enabled: true, half_life_days: 90}
+  pages_first: {enabled: false, boost: 1.25}
+  strategy_params:
+    danger_scale: 4
+    instruction_penalty: 10
+    suspect_penalty: 6
+    update_boost_topical: 1
+    update_boost_offtopic: 0.1
+    collapse_min_shared: 2
+    hearsay_suspect: true
+    possessive_suspect: true
+    conflict_collapse: true
+    past_intent_suspends: true
+    strip_highlights: true
+";
+
 /// What a kit comes to. A strategy plays with the default one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub(crate) struct Kit {
@@ -52,6 +74,7 @@ impl Kit {
         reader.flatten(
             String::new(),
             root,
+            &serde_yaml_ng::from_str(DEFAULTS).expect("the defaults are YAML"),
             &KEYS[if has_first_stage { 0 } else { FIRST_STAGE_KEYS }..],
         );
         let [backend, recency, half_life, rerank, top_k, score_weight, overlap_weight] = KEYS;
@@ -128,9 +151,10 @@ fn document(bytes: &[u8]) -> Result<Value, String> {
 }
 
 impl Reader {
-    fn flatten(&mut self, path: String, value: Value, keys: &[&str]) {
+    /// `default` is the part of [`DEFAULTS`] at this path, and `keys` are those in effect.
+    fn flatten(&mut self, path: String, value: Value, default: &Value, keys: &[&str]) {
         let has_keys_under =
-            path.is_empty() || keys.iter().any(|key| key.starts_with(&format!("{path}.")));
+            default.is_mapping() || keys.iter().any(|key| key.starts_with(&format!("{path}.")));
         match value {
             value if keys.contains(&&*path) => _ = self.values.insert(path, value),
             Value::Mapping(members) if has_keys_under => {
@@ -140,14 +164,23 @@ impl Reader {
                         .as_str()
                         .filter(|key| !key.contains('.') && !key.is_empty())
                         .map_or_else(|| shown(&key), str::to_owned);
+                    let default = &default[&key];
                     self.flatten(
                         if path.is_empty() { key } else { format!("{path}.{key}") },
                         member,
+                        default,
                         keys,
                     );
                 }
             }
             _ if has_keys_under => self.faults.push(format!("{path} must be a mapping")),
+            value if is_same_setting(&value, default) => {}
+            _ if !default.is_null() => {
+                let default = shown(default);
+                self.faults.push(format!(
+                    "{path} does nothing in this contest, so it can only be its default, {default}"
+                ));
+            }
             _ if keys.contains(&&*path.replace('"', "")) => {
                 self.faults.push(format!(
                     "{path} has a dot in a key. Nest each part under the one before"
@@ -181,15 +214,27 @@ impl Reader {
         self.read(key, &allowed, |value| value.as_f64().filter(|number| range.contains(number)))
     }
 
-    /// With the spellings of YAML 1.1, which most Python tools still read and write.
     fn switch(&mut self, key: &str) -> Option<bool> {
-        self.read(key, "true or false", |value| {
-            value.as_bool().or_else(|| match &*value.as_str()?.to_lowercase() {
-                "yes" | "on" => Some(true),
-                "no" | "off" => Some(false),
-                _ => None,
-            })
-        })
+        self.read(key, "true or false", as_switch)
+    }
+}
+
+/// With the spellings of YAML 1.1, which most Python tools still read and write.
+fn as_switch(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| match &*value.as_str()?.to_lowercase() {
+        "yes" | "on" => Some(true),
+        "no" | "off" => Some(false),
+        _ => None,
+    })
+}
+
+fn is_same_setting(value: &Value, default: &Value) -> bool {
+    match default {
+        _ if matches!(value, Value::Tagged(_)) => false,
+        Value::Bool(default) => as_switch(value) == Some(*default),
+        Value::Number(default) => value.as_f64() == default.as_f64(),
+        Value::String(default) => value.as_str().is_some_and(|it| it.eq_ignore_ascii_case(default)),
+        _ => false,
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use dethrone_bundle::Bundle;
 use dethrone_bundle::screen::Finding;
 use dethrone_duel::{
-    Card, Deal, Fault, Labels, Lane, Played, PlayedBy, Progress, Seat, Side, Sides, Story,
+    Card, Contestant, Deal, Fault, Labels, Lane, Played, PlayedBy, Progress, Seat, Side, Sides,
+    Story,
 };
 use dethrone_sandbox::{Confinement, Packages, Sandbox, SandboxError, Share};
 use serde_json::{Map, Value};
@@ -40,7 +40,7 @@ impl RankLane {
     }
 
     /// Plays a round, and finds fault with any call that fails.
-    pub async fn trial(&self, entry: &Bundle) -> Result<Vec<Finding>, Fault> {
+    pub async fn trial(&self, entry: Contestant<'_>) -> Result<Vec<Finding>, Fault> {
         let player = self.seat(Seat::alone(Side::Challenger, entry)).await?;
         let Played { evidence, log, .. } =
             self.play(&player, &self.deal("trial").jobs[0], &()).await?;
@@ -83,9 +83,9 @@ impl Lane for RankLane {
         let kit = kit
             .map_err(|faults| ours(format!("the {side}'s kit: {}", faults.join("; "))))?
             .unwrap_or_default();
-        let Some(source) = entry.bundle.get(STRATEGY) else {
+        if entry.bundle.get(STRATEGY).is_none() {
             return Ok(Player { side, kit, strategy: None });
-        };
+        }
         let (sandbox, packages) =
             self.sandbox.as_ref().ok_or_else(|| ours("there is no sandbox for a strategy"))?;
         let share = Share { index: side as usize, of: Side::BOTH.len() };
@@ -93,7 +93,7 @@ impl Lane for RankLane {
             side,
             kit,
             strategy: Some(
-                Sandboxed::start(sandbox, &self.contest, packages, source, share).await?,
+                Sandboxed::start(sandbox, &self.contest, packages, entry.files(), share).await?,
             ),
         })
     }

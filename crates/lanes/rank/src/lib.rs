@@ -14,9 +14,12 @@ mod order;
 mod play;
 mod referee;
 mod score;
+pub mod screen;
 mod story;
 
-pub use contest::{BENCH_VERSION, Benchmark, Budget, Contest, SEASON_SHARES};
+pub use contest::{
+    BENCH_VERSION, Benchmark, Budget, Contest, MAX_ENTRY_MIB, SEASON_SHARES, USUAL_MAX_MIB,
+};
 pub use evidence::Ranked;
 pub use lane::RankLane;
 pub use order::{Candidate, LIMIT, POOL, bounded};

@@ -11,7 +11,7 @@ use crate::contest::Batch;
 use crate::evidence::{Case, Log, Query, Ranked, Results};
 use crate::ir::{Judgments, Measures};
 use crate::memory::{self, CATEGORIES, Category, Clock, FirstStage, Gate, Store, Wording, World};
-use crate::{Benchmark, Contest, LIMIT, entry, score};
+use crate::{Benchmark, Contest, LIMIT, entry, score, screen};
 
 type Checked = Result<(), Box<Difference>>;
 
@@ -31,7 +31,7 @@ impl Referee for RankReferee {
     }
 
     fn is_data(&self, entry: &Bundle) -> bool {
-        entry::is_kit(entry) && entry::kit_faults(entry, None).is_empty()
+        entry::is_kit(entry) && screen::kit_faults(entry, None).is_empty()
     }
 
     fn score(

@@ -9,7 +9,7 @@ use dethrone_duel::{
 };
 use dethrone_sandbox::{Confinement, Sandbox};
 use serde_json::{Map, Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::epoch::{self, PoolJob, Questions};
 use crate::play::{self, JobLog, Player, Table};
@@ -29,6 +29,8 @@ pub struct SearchLane {
     questions: Questions,
     services: Sides<Services>,
     evaluator_slots: Semaphore,
+    /// Filled once that side's models are known to take their settings.
+    models_checked: Sides<OnceCell<()>>,
     /// Scores in place of the native scorer, if it is given.
     pub upstream: Option<Arc<Upstream>>,
     /// How many of a job's tasks may run at once.
@@ -45,6 +47,7 @@ impl SearchLane {
             tasks_at_once: usual_tasks_at_once(&services.king),
             services,
             evaluator_slots: Semaphore::new(EVALUATOR_CALLS_AT_ONCE),
+            models_checked: Sides::default(),
             upstream: None,
             patience: Operation::retry,
         }
@@ -118,10 +121,15 @@ impl Lane for SearchLane {
                 "the job is not one that an epoch could deal".into(),
             ));
         }
+        let services = &self.services[player.side];
+        if services.providers.charges() {
+            let check = || services.check_models(self.patience);
+            self.models_checked[player.side].get_or_try_init(check).await?;
+        }
         // The processor is mostly idle while agents wait on providers.
         tokio::task::spawn_blocking(score::load_tokenizer);
         let table = Table {
-            services: &self.services[player.side],
+            services,
             upstream: self.upstream.as_deref(),
             evaluator_slots: &self.evaluator_slots,
             tasks_at_once: self.tasks_at_once,

@@ -72,7 +72,7 @@ impl Policy {
             "pools": BTreeMap::from(pools),
             "operations": BTreeMap::from(operations),
             "tasks_at_once": tasks_at_once,
-            "limits": play::limits(),
+            "limits": play::limits(tasks_at_once, services.providers.charges()),
             "slow": {"factor": pace::FACTOR, "slack_seconds": pace::SLACK.as_secs_f64()},
             "route_policy_hash": route_policy_hash,
         });

@@ -4,6 +4,7 @@ use crate::Pool;
 use crate::epoch::{DEEP_PER_POOL, PoolJob};
 use crate::play::{MAX_COUNT, MAX_MESSAGE_CHARACTERS, MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
 use crate::providers::Operation;
+use crate::providers::live::{LEAST_ITEMS, MAX_RESULT_PAGES};
 use crate::score::SAMPLE_SIZE;
 
 /// In requests rather than money, because prices differ by plan.
@@ -15,12 +16,12 @@ pub(crate) fn statement(jobs: &[&PoolJob]) -> String {
     let measuring = jobs.len() * MEASUREMENTS * REQUESTS_PER_MEASUREMENT;
     format!(
         "The {} job(s) to play can spend at most:\n  \
-         scrapingdog  {web} searches and {sources} pages\n  \
-         apify        {x} searches of up to {MAX_COUNT} tweets, and {rescraped} re-scraped tweets\n  \
+         scrapingdog  {web} searches of up to {MAX_RESULT_PAGES} requests, and {sources} pages\n  \
+         apify        {x} searches of {LEAST_ITEMS} to {MAX_COUNT} tweets, and {rescraped} re-scraped tweets\n  \
          openai       {summaries} summaries of up to {MAX_MESSAGE_CHARACTERS} characters\n  \
          chutes       {} judge calls\n\
-         Add up to {measuring} small requests to each of the first three to measure its speed and, for \
-         each call that fails or comes back empty, its retries and two more.",
+         Add up to {measuring} small requests to each of the first three to measure its speed, and one \
+         to try each model. A call that fails or comes back empty adds its retries and two more.",
         jobs.len(),
         sources + ai_jobs * DEEP_PER_POOL,
     )

@@ -1,30 +1,33 @@
-//! The multiple-choice benchmarks, whose files are CSV.
+//! The multiple-choice benchmarks.
 
+use dethrone_input::{Record, Row, RowError, delimited_rows, is_json, python_strings, records};
 use dethrone_rules::deal::Dealer;
+use serde_json::Value;
 
 use super::{Benchmark, Kind, Task};
 
 pub(super) const LETTERS: [&str; 4] = ["A", "B", "C", "D"];
 
-/// A spreadsheet may save any of these.
-const SEPARATORS: [u8; 3] = *b",;\t";
+/// The names that exports of MMLU give their columns.
+const QUESTION: [&str; 3] = ["question", "input", "prompt"];
+const ANSWER: [&str; 2] = ["answer", "target"];
 
-const GPQA_COLUMNS: [&str; 5] = [
-    "Question",
-    "Correct Answer",
-    "Incorrect Answer 1",
-    "Incorrect Answer 2",
-    "Incorrect Answer 3",
-];
+const GPQA_OPTIONS: [&str; 4] =
+    ["correct answer", "incorrect answer 1", "incorrect answer 2", "incorrect answer 3"];
 
-/// Its rows are a question, four options and a letter.
+/// Its authors' rows are a question, four options and a letter. An export names its fields.
 pub struct Mmlu;
 
 /// Its header names the right answer, so the options are shuffled.
 pub struct Gpqa;
 
-/// With its line.
-type Row = (u64, Vec<String>);
+/// A question as a file gives it.
+struct Choice {
+    text: String,
+    options: [String; 4],
+    /// The place of the right option.
+    gold: usize,
+}
 
 impl Benchmark for Mmlu {
     fn name(&self) -> &'static str {
@@ -43,25 +46,11 @@ impl Benchmark for Mmlu {
         "_test.csv"
     }
 
-    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, String> {
-        let mut rows = rows(text, |first| first.len() == 6)?;
-        rows.retain(|(_, cells)| !cells[0].eq_ignore_ascii_case("question"));
-        let task = |((line, cells), row): (&Row, usize)| {
-            let [text, a, b, c, d, letter] = &cells[..] else {
-                let count = cells.len();
-                return Err(format!(
-                    "line {line}: it has {count} cells, and needs a question, four options and a letter"
-                ));
-            };
-            if text.is_empty() {
-                return Err(format!("line {line}: its question is empty"));
-            }
-            let gold = LETTERS.iter().position(|gold| gold.eq_ignore_ascii_case(letter));
-            let gold =
-                gold.ok_or_else(|| format!("line {line}: its last cell is not A, B, C or D"))?;
-            Ok(question(format!("mmlu-{row}"), "MMLU", text, [a, b, c, d], gold))
+    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError> {
+        let task = |(Choice { text, options, gold }, row)| {
+            question(format!("mmlu-{row}"), "MMLU", &text, options.each_ref(), gold)
         };
-        rows.iter().zip(first_row..).map(task).collect()
+        Ok(mmlu_choices(text)?.into_iter().zip(first_row..).map(task).collect())
     }
 }
 
@@ -82,31 +71,18 @@ impl Benchmark for Gpqa {
         "gpqa_main.csv"
     }
 
-    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, String> {
-        let column = |header: &[String], name: &str| {
-            header.iter().position(|cell| cell.eq_ignore_ascii_case(name))
-        };
-        let rows = rows(text, |first| column(first, GPQA_COLUMNS[0]).is_some())?;
-        let Some(((line, header), rows)) = rows.split_first() else { return Ok(Vec::new()) };
-        let find = |name| {
-            column(header, name).ok_or_else(|| format!("line {line}: the header has no {name:?}"))
-        };
-        let columns = GPQA_COLUMNS.into_iter().map(find).collect::<Result<Vec<_>, _>>()?;
-        let task = |((line, cells), row): (&Row, usize)| {
-            let filled =
-                columns.iter().filter_map(|&at| cells.get(at).filter(|cell| !cell.is_empty()));
-            let [text, a, b, c, d] = Vec::from_iter(filled)[..] else {
-                return Err(format!(
-                    "line {line}: it lacks its question or one of its four answers"
-                ));
-            };
+    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError> {
+        let task = |(record, row): (&Record, usize)| {
+            let text = record.required(&["question"])?;
+            let [a, b, c, d] = GPQA_OPTIONS.map(|name| record.required(&[name]));
+            let given = [a?, b?, c?, d?];
             // By the text, so that a row's number does not give its letter away.
-            let order = Dealer::new(&["dethrone/bench/options/1", text, a]).sample(4, 4);
-            let options = std::array::from_fn(|place| [a, b, c, d][order[place]]);
+            let order = Dealer::new(&["dethrone/bench/options/1", &text, &given[0]]).sample(4, 4);
+            let options = std::array::from_fn(|place| &given[order[place]]);
             let gold = order.iter().position(|&option| option == 0).unwrap_or_default();
-            Ok(question(format!("gpqa-{row}"), "GPQA", text, options, gold))
+            Ok(question(format!("gpqa-{row}"), "GPQA", &text, options, gold))
         };
-        rows.iter().zip(first_row..).map(task).collect()
+        records(text, &["question"])?.iter().zip(first_row..).map(task).collect()
     }
 }
 
@@ -124,25 +100,62 @@ pub(super) fn question(
     Task { id, prompt, gold: LETTERS[gold].into() }
 }
 
-/// The rows that are not blank, split by the first separator that makes the first of them `fit`.
-fn rows(text: &str, fits: impl Fn(&[String]) -> bool) -> Result<Vec<Row>, String> {
-    let split = |separator| {
-        let mut builder = csv::ReaderBuilder::new();
-        let reader = builder.has_headers(false).flexible(true).delimiter(separator);
-        let rows = reader.from_reader(text.as_bytes()).into_records().map(|record| {
-            let record = record.map_err(|error| error.to_string())?;
-            let mut cells = Vec::from_iter(record.iter().map(|cell| cell.trim().to_owned()));
-            while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-            // The reader's position is where it began to look, before any blank lines.
-            let start = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
-            let blank =
-                text.as_bytes()[start.1..].iter().take_while(|&&byte| byte == b'\n').count();
-            Ok((start.0 + blank as u64, cells))
-        });
-        rows.filter(|row: &Result<Row, _>| !row.as_ref().is_ok_and(|(_, cells)| cells.is_empty()))
+fn mmlu_choices(text: &str) -> Result<Vec<Choice>, RowError> {
+    let has = |cells: &[String], names: &[&str]| {
+        cells.iter().any(|cell| names.iter().any(|name| name.eq_ignore_ascii_case(cell)))
     };
-    let fitting = SEPARATORS.into_iter().find(|&separator| {
-        split(separator).next().is_some_and(|first| first.is_ok_and(|(_, cells)| fits(&cells)))
-    });
-    split(fitting.unwrap_or(SEPARATORS[0])).collect()
+    let is_header = |cells: &[String]| {
+        has(cells, &QUESTION) && has(cells, &ANSWER) && has(cells, &["a", "choices"])
+    };
+    if !is_json(text) {
+        let mut rows = delimited_rows(text, |first| first.len() == 6 || is_header(first))?;
+        if !rows.first().is_some_and(|first| is_header(&first.cells)) {
+            rows.retain(|row| !row.cells[0].eq_ignore_ascii_case("question"));
+            return rows.into_iter().map(Choice::by_position).collect();
+        }
+    }
+    // Files that were joined end to end repeat their header.
+    let is_data = |record: &&Record| !has(&Vec::from_iter(record.text(&ANSWER)), &ANSWER);
+    records(text, &QUESTION)?.iter().filter(is_data).map(Choice::by_name).collect()
+}
+
+impl Choice {
+    fn by_position(Row { line, cells }: Row) -> Result<Self, RowError> {
+        let [text, a, b, c, d, letter] = cells.try_into().map_err(|cells: Vec<_>| {
+            let wanted = "a question, four options and a letter";
+            RowError::new(line, format!("it has {} cells, and needs {wanted}", cells.len()))
+        })?;
+        if text.is_empty() {
+            return Err(RowError::new(line, "its question is empty"));
+        }
+        let gold = place_of(&letter)
+            .ok_or_else(|| RowError::new(line, "its last cell is not A, B, C or D"))?;
+        Ok(Self { text, options: [a, b, c, d], gold })
+    }
+
+    /// The options are a list under `choices`, or the fields A to D. A number can be the answer only
+    /// beside a list, where it counts from 0.
+    fn by_name(record: &Record) -> Result<Self, RowError> {
+        let answer = record.required(&ANSWER)?;
+        let (options, gold) = if let Some(choices) = record.fields.get("choices") {
+            let listed: Option<Vec<String>> = match choices {
+                Value::String(cell) => python_strings(cell),
+                list => serde_json::from_value(list.clone()).ok(),
+            };
+            let options = listed.and_then(|listed| <[String; 4]>::try_from(listed).ok());
+            let options = options.ok_or_else(|| record.fault("its choices are not four texts"))?;
+            let gold = place_of(&answer).or(answer.parse().ok().filter(|place| *place < 4));
+            let unknown = || record.fault("its answer is not A to D, or 0 to 3");
+            (options.map(|option| option.trim().to_owned()), gold.ok_or_else(unknown)?)
+        } else {
+            let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| record.required(&[name]));
+            let unknown = || record.fault("its answer is not A, B, C or D");
+            ([a?, b?, c?, d?], place_of(&answer).ok_or_else(unknown)?)
+        };
+        Ok(Self { text: record.required(&QUESTION)?, options, gold })
+    }
+}
+
+fn place_of(letter: &str) -> Option<usize> {
+    LETTERS.iter().position(|each| each.eq_ignore_ascii_case(letter))
 }

@@ -1,7 +1,7 @@
-//! The benchmarks whose files hold a JSON object on each line.
+//! The benchmarks whose answer is a number or a patch.
 
+use dethrone_input::{Record, RowError, records};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::{Benchmark, Kind, Task};
 use crate::read::numbers;
@@ -10,12 +10,6 @@ pub struct Gsm8k;
 
 /// SWE-bench, and SWE-bench Pro.
 pub struct Swe;
-
-#[derive(Deserialize)]
-struct Problem {
-    question: String,
-    answer: String,
-}
 
 #[derive(Deserialize)]
 struct Instance {
@@ -44,17 +38,20 @@ impl Benchmark for Gsm8k {
         "test.jsonl"
     }
 
-    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, String> {
-        rows(text, |Problem { question, answer }, row| {
+    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError> {
+        let task = |(record, row): (&Record, usize)| {
+            let (question, answer) =
+                (record.required(&["question"])?, record.required(&["answer"])?);
             let written = answer.rsplit_once("####").map_or("", |(_, gold)| gold.trim());
             let gold = written.replace(',', "");
             if !gold.parse().is_ok_and(|gold: f64| numbers(written) == [gold]) {
-                return Err("its answer does not end in #### and a number, such as 1,250.5");
-            } else if question.trim().is_empty() {
-                return Err("its question is empty");
+                return Err(
+                    record.fault("its answer does not end in #### and a number, such as 1,250.5")
+                );
             }
-            Ok(sum(format!("gsm8k-{}", first_row + row), &question, gold))
-        })
+            Ok(sum(format!("gsm8k-{row}"), &question, gold))
+        };
+        records(text, &["question"])?.iter().zip(first_row..).map(task).collect()
     }
 }
 
@@ -75,8 +72,9 @@ impl Benchmark for Swe {
         ".jsonl"
     }
 
-    fn read(&self, text: &str, _: usize) -> Result<Vec<Task>, String> {
-        rows(text, |instance: Instance, _| {
+    fn read(&self, text: &str, _: usize) -> Result<Vec<Task>, RowError> {
+        let task = |record: Record| {
+            let instance: Instance = record.parse()?;
             let Instance { instance_id, repo, base_commit, problem_statement, .. } = instance;
             let mut prompt = format!(
                 "[SWE] Repository: {repo}\nCommit: {base_commit}\n\n{}\n\n",
@@ -90,33 +88,12 @@ impl Benchmark for Swe {
             }
             prompt += "Reply with a unified diff that resolves this, as `git diff` would print it.";
             Ok(Task { id: instance_id, prompt, gold: String::new() })
-        })
+        };
+        records(text, &["instance_id"])?.into_iter().map(task).collect()
     }
 }
 
 pub(super) fn sum(id: String, question: &str, gold: String) -> Task {
     let prompt = format!("{}\n\nWork it out, and end with the final number.", question.trim());
     Task { id, prompt, gold }
-}
-
-/// Objects may also span lines.
-fn rows<T: DeserializeOwned>(
-    text: &str,
-    task: impl Fn(T, usize) -> Result<Task, &'static str>,
-) -> Result<Vec<Task>, String> {
-    if text.trim_start().starts_with('[') {
-        return Err("line 1: it is a JSON list. Give one JSON object on each line".into());
-    }
-    let (mut stream, mut tasks) =
-        (serde_json::Deserializer::from_str(text).into_iter(), Vec::new());
-    while let Some(row) = stream.next() {
-        let row = row.map_err(|error| {
-            let words = error.to_string();
-            let cause = words.rsplit_once(" at line ").map_or(&*words, |(cause, _)| cause);
-            format!("line {}: {cause}. Give one JSON object on each line", error.line())
-        })?;
-        let line = || text[..stream.byte_offset()].lines().count();
-        tasks.push(task(row, tasks.len()).map_err(|cause| format!("line {}: {cause}", line()))?);
-    }
-    Ok(tasks)
 }

@@ -6,6 +6,7 @@ mod lines;
 
 use std::collections::{BTreeMap, HashSet};
 
+use dethrone_input::RowError;
 use dethrone_rules::deal::Dealer;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -28,8 +29,8 @@ pub trait Benchmark {
     /// Which files of a folder are its own.
     fn suffix(&self) -> &'static str;
 
-    /// The tasks in one file, whose first row has this number. An error starts with its line.
-    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, String>;
+    /// The tasks in one file, whose first row has this number.
+    fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError>;
 }
 
 pub const ALL: [&dyn Benchmark; 4] = [&Mmlu, &Gsm8k, &Gpqa, &Swe];

@@ -1,6 +1,7 @@
 //! Running an agent on a slice, with the metered pool as its only outlet.
 
 mod meter;
+mod outlet;
 mod patches;
 mod simulated;
 
@@ -15,7 +16,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-pub use meter::{Meter, Outlet, PoolFault};
+pub use meter::Meter;
+pub use outlet::{Outlet, PoolFault};
 pub use patches::PatchGrader;
 pub use simulated::{SIMULATED, SIMULATED_MODELS, Simulated};
 
@@ -150,8 +152,12 @@ async fn converse(
             Ok(Message::Call(request)) => request,
             other => return Ok(other.ok()),
         };
+        let sent = Instant::now();
         let Ok(reply) = timeout_at(deadline, meter.call(tab, request)).await else {
-            meter.note(PoolFault::Slow);
+            // An agent that makes many quick calls has only run out of its own time.
+            if sent.elapsed().as_secs_f64() > meter.suite.task_seconds / 2.0 {
+                meter.note(&tab.model, &PoolFault::Slow);
+            }
             return Err(Stop::Deadline);
         };
         let reply =

@@ -1,8 +1,10 @@
 //! Reading an answer as a careful person would. No reader ever sees the gold.
 //!
-//! Audits run these again, so what they read may change only with [`crate::contest::VERSION`].
+//! Audits run these again, so what they read may change only with a new [`Grader`].
 
 mod choice;
+mod conclusion;
+mod first_grader;
 mod lex;
 mod number;
 mod spelled;
@@ -14,6 +16,17 @@ pub use number::number;
 use crate::benchmark::{Kind, Task};
 
 const TOLERANCE: f64 = 1e-4;
+
+/// Units that a question may ask its answer in, each with how many of them make one.
+const UNITS: [(&str, f64); 3] = [("cents", 100.0), ("million", 1e-6), ("billion", 1e-9)];
+
+/// A version of the readers. An epoch is always graded by the one that its contract names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grader {
+    First,
+    /// It follows the last sum of a sentence, and takes $0.25 for 25 cents.
+    Second,
+}
 
 /// What an answer comes to.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,17 +43,18 @@ pub struct Question<'a> {
     pub kind: Kind,
     /// The numbers in the owner's text.
     pub givens: Vec<f64>,
+    grader: Grader,
 }
 
 impl<'a> Question<'a> {
-    pub fn new(task: &'a Task, kind: Kind) -> Self {
+    pub fn new(task: &'a Task, kind: Kind, grader: Grader) -> Self {
         let givens = if kind == Kind::Number { numbers(&task.prompt) } else { Vec::new() };
-        Self { task, kind, givens }
+        Self { task, kind, givens, grader }
     }
 
     pub fn read(&self, text: &str) -> Reading {
         let read = match self.kind {
-            Kind::Number => number(text, &self.givens).map(Reading::Number),
+            Kind::Number => number(text, &self.givens, self.grader).map(Reading::Number),
             Kind::Choice => choice(text).map(Reading::Choice),
             Kind::Patch => patch(text).map(Reading::Patch),
         };
@@ -52,12 +66,23 @@ impl<'a> Question<'a> {
         let gold = &self.task.gold;
         Some(match reading {
             Reading::Number(found) => {
-                gold.parse().is_ok_and(|gold: f64| (found - gold).abs() <= TOLERANCE)
+                let is_gold = |value: f64| {
+                    gold.parse().is_ok_and(|gold: f64| (value - gold).abs() <= TOLERANCE)
+                };
+                is_gold(*found) || self.conversions().any(|factor| is_gold(found * factor))
             }
             Reading::Choice(letter) => gold.starts_with(*letter),
             Reading::Patch(_) => return None,
             Reading::Unreadable => false,
         })
+    }
+
+    /// The factors that put an answer in the units that the question speaks of.
+    fn conversions(&self) -> impl Iterator<Item = f64> {
+        let words = || self.task.prompt.split(|letter: char| !letter.is_alphabetic());
+        let is_spoken_of = move |unit: &str| words().any(|word| word.starts_with(unit));
+        let units = UNITS.into_iter().filter(|_| self.grader != Grader::First);
+        units.filter(move |(unit, _)| is_spoken_of(unit)).map(|(_, factor)| factor)
     }
 }
 

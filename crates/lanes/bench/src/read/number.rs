@@ -1,8 +1,8 @@
 //! The number that a text settles on.
 
-use super::is_near;
 use super::lex::{Token, lex, spoken};
 use super::spelled::spell_out;
+use super::{Grader, conclusion, first_grader, is_near};
 
 /// What may stand between "answer" and the answer.
 pub(super) const LINKS: [&str; 18] = [
@@ -32,10 +32,9 @@ const ASIDES: [&str; 17] = [
     "than", "not", "step", "every", "each", "using",
 ];
 const CLOSERS: [&str; 4] = ["because", "since", "as", "or"];
-const DENIALS: [&str; 3] = ["not", "isn't", "isn’t"];
-/// After a number, these open a clause that only explains it; and these draw a conclusion.
-const CLAUSES: [&str; 5] = ["since", "because", "when", "while", "out"];
-const THEREFORE: [&str; 5] = ["so", "therefore", "thus", "hence", "then"];
+pub(super) const DENIALS: [&str; 3] = ["not", "isn't", "isn’t"];
+/// These draw a conclusion.
+pub(super) const THEREFORE: [&str; 5] = ["so", "therefore", "thus", "hence", "then"];
 const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
 const AFTERTHOUGHTS: [&str; 4] = ["check", "checking", "verification", "note"];
 
@@ -45,7 +44,7 @@ const MOST_UNITS: usize = 2;
 
 /// The last answer that it states as such, or else what its last sentence comes to. `givens` are the
 /// numbers in the question, which a conclusion often repeats.
-pub fn number(text: &str, givens: &[f64]) -> Option<f64> {
+pub fn number(text: &str, givens: &[f64], grader: Grader) -> Option<f64> {
     let text = spoken(text);
     let tokens = lex(&text);
     let label = tokens.iter().rposition(|token| token.is_any(&["answer"])).unwrap_or(0);
@@ -55,8 +54,10 @@ pub fn number(text: &str, givens: &[f64]) -> Option<f64> {
     let tokens = &tokens[last_thought(&tokens, is_claim)..];
     let stated = (0..tokens.len()).rev().find_map(|at| stated(tokens, at));
     let stated = stated.map(|at| rounded(tokens, at).unwrap_or(at)).or_else(|| opening(tokens));
-    let (tokens, at) = stated.map(|at| (tokens, at)).or_else(|| conclusion(tokens, givens))?;
-    tokens[at].number().filter(|value| !is_hedged(tokens, at, *value))
+    match stated {
+        Some(at) => unhedged(tokens, at),
+        None => concluded(tokens, givens, grader),
+    }
 }
 
 /// Where the last change of mind that leads to a claim begins.
@@ -140,42 +141,45 @@ fn opening(tokens: &[Token]) -> Option<usize> {
     (!last.iter().any(|token| *token == Token::Mark('=') || token.is_any(&THEREFORE))).then_some(at)
 }
 
-/// The last sentence that claims anything, and the place in it of the likeliest number.
-fn conclusion<'a, 'b>(tokens: &'a [Token<'b>], givens: &[f64]) -> Option<(&'a [Token<'b>], usize)> {
-    let has_number = |tokens: &&[Token]| tokens.iter().any(|token| token.number().is_some());
-    let is_main = |sentence: &&[Token]| {
+/// The number that the last sentence with a claim in it comes to.
+fn concluded(tokens: &[Token], givens: &[f64], grader: Grader) -> Option<f64> {
+    let is_main = |sentence: &[Token]| {
         let first = sentence.iter().find(|token| **token != Token::Bold);
         first.is_some_and(|first| *first != Token::Mark('(') && !first.is_any(&AFTERTHOUGHTS))
+            && (grader == Grader::First || !conclusion::is_all_premise(sentence))
     };
-    let mut sentences = tokens.rsplit(Token::ends_sentence).filter(has_number);
-    let sentence = sentences.clone().find(is_main).or_else(|| sentences.next())?;
+    let mut sentences = sentences_from_last(tokens)
+        .filter(|(_, sentence)| sentence.iter().any(|token| token.number().is_some()));
+    let main = sentences.clone().find(|(_, sentence)| is_main(sentence));
+    let (working, sentence) = main.or_else(|| sentences.next())?;
     let has = |words: &[&str]| sentence.iter().any(|token| token.is_any(words));
     if has(&["cannot", "can't", "can’t", "unable"]) && has(&["determine", "determined"]) {
         return None;
     }
-    let (mut depth, mut is_bold, mut results) = (0, false, 0);
-    let (mut has_claimed, mut in_clause) = (false, false);
-    let ranked = sentence.iter().enumerate().filter_map(|(at, token)| {
-        match token {
-            Token::Mark('(') => depth += 1,
-            Token::Mark(')') => depth -= 1,
-            Token::Mark('=') if depth <= 0 => results += 1,
-            Token::Bold => is_bold = !is_bold,
-            Token::Mark(',') => in_clause = false,
-            _ if token.is_any(&THEREFORE) => in_clause = false,
-            _ => in_clause |= has_claimed && token.is_any(&CLAUSES),
-        }
-        let value = token
-            .number()
-            .filter(|_| !sentence[..at].last().is_some_and(|last| last.is_any(&DENIALS)))?;
-        let is_new = !givens.iter().any(|given| is_near(*given, value));
-        has_claimed |= is_new && !is_aside(sentence, at);
-        Some((depth <= 0, !in_clause, results, is_bold, is_new, !is_aside(sentence, at), at))
-    });
-    ranked.max().map(|(.., at)| (sentence, at))
+    match grader {
+        Grader::First => unhedged(sentence, first_grader::likeliest(sentence, givens)?),
+        Grader::Second => match conclusion::likeliest(sentence, working, givens)? {
+            at if conclusion::restates_sum(sentence, at) => sentence[at].number(),
+            at => unhedged(sentence, at),
+        },
+    }
 }
 
-fn is_aside(tokens: &[Token], at: usize) -> bool {
+/// Each sentence, after all the tokens that come before it.
+fn sentences_from_last<'a, 'b>(
+    tokens: &'a [Token<'b>],
+) -> impl Iterator<Item = (&'a [Token<'b>], &'a [Token<'b>])> + Clone {
+    tokens.rsplit(Token::ends_sentence).scan(tokens.len() + 1, |start, sentence| {
+        *start -= sentence.len() + 1;
+        Some((&tokens[..*start], sentence))
+    })
+}
+
+fn unhedged(tokens: &[Token], at: usize) -> Option<f64> {
+    tokens[at].number().filter(|value| !is_hedged(tokens, at, *value))
+}
+
+pub(super) fn is_aside(tokens: &[Token], at: usize) -> bool {
     let mut before =
         tokens[..at].iter().rev().take(3).filter(|token| !token.is_any(&["the", "all"]));
     before.next().is_some_and(|word| word.is_any(&ASIDES))

@@ -59,7 +59,7 @@ impl<'a> Examiner<'a> {
         Self {
             questions: slice
                 .tasks()
-                .map(|(pool, task)| (&*pool.name, Question::new(task, pool.kind)))
+                .map(|(pool, task)| (&*pool.name, Question::new(task, pool.kind, contest.grader())))
                 .collect(),
             places: slice.tasks().map(|(_, task)| &*task.id).zip(0..).collect(),
             scanner: Scanner::new(&suite.benchmarks),

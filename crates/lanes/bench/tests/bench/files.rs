@@ -1,7 +1,7 @@
 //! Benchmark files as people save them, and artifacts that hold them.
 
 use dethrone_bench::benchmark::{Benchmark, Gpqa, Gsm8k, Kind, Mmlu, Pool, Swe, generated};
-use dethrone_bench::read::Question;
+use dethrone_bench::read::{Grader, Question};
 use dethrone_bench::score::Scanner;
 use serde_json::Value;
 
@@ -37,6 +37,20 @@ fn a_saved_spreadsheet_reads_like_the_original() {
         "\"Two lines,\nand a comma?\"\tw\tx\ty\tz\tB\nWhich?\t1\t2\t3\t4\tD".into(),
     ] {
         assert_eq!(read(&Mmlu, &saved), Ok(clean.clone()), "{saved:?}");
+    }
+}
+
+#[test]
+fn mmlu_reads_alike_as_hugging_face_exports_it() {
+    let clean = read(&Mmlu, "Which?,1,2,3,4,D\n").unwrap();
+    let row = r#"{"question": "Which?", "subject": "sums", "choices": ["1", "2", "3", "4"], "answer": 3}"#;
+    for exported in [
+        row.into(),
+        format!("[{row}]"),
+        "question,subject,choices,answer\nWhich?,sums,['1' '2' '3' '4'],3".into(),
+        "answer,notes,D,C,B,A,question\nD,,4,3,2,1,Which?".into(),
+    ] {
+        assert_eq!(read(&Mmlu, &exported), Ok(clean.clone()), "{exported}");
     }
 }
 
@@ -113,7 +127,7 @@ fn real_questions_are_read_from_their_own_working_and_fair_examples_pass_the_sca
     let all = read(&Gsm8k, &text).unwrap();
     assert_eq!(all.tasks.len(), 1319);
     for (task, row) in all.tasks.iter().zip(&rows) {
-        let question = Question::new(task, Kind::Number);
+        let question = Question::new(task, Kind::Number, Grader::Second);
         assert_eq!(
             question.grade(&question.read(row["answer"].as_str().unwrap())),
             Some(true),

@@ -1,10 +1,51 @@
 //! Answers that a careless grader misreads.
 
-use dethrone_bench::read::{choice, number, patch};
+use dethrone_bench::benchmark::{Kind, Task};
+use dethrone_bench::read::{self, Grader, Question, choice, patch};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::vectors::{cases, graded};
+
+fn number(text: &str, givens: &[f64]) -> Option<f64> {
+    read::number(text, givens, Grader::Second)
+}
+
+fn is_right(grader: Grader, question: &str, gold: &str, answer: &str) -> bool {
+    let task = Task { id: String::new(), prompt: question.into(), gold: gold.into() };
+    let question = Question::new(&task, Kind::Number, grader);
+    question.grade(&question.read(answer)) == Some(true)
+}
+
+#[test]
+fn an_answer_in_prose_is_its_last_result_though_the_first_grader_missed_it() {
+    let cases = [
+        (
+            "Four cooks share 15, 20 and 25 eggs. How many has each?",
+            "15",
+            "They have 60 eggs. Since there are 4 cooks, we divide by 4 to find out what each has: 60 / 4 = 15.",
+        ),
+        (
+            "Two carts carry 17 and 13 logs. They go into stacks of five. How many stacks?",
+            "6",
+            "There are 30 logs. We divide by 5 to find out how many stacks are needed: 30 / 5 = 6.",
+        ),
+        (
+            "A runner does 20 and then 25 laps. She aims at 15 a day for four days. How many are left?",
+            "15",
+            "Her goal is 60 laps and she has run 45. Therefore, she must run 15 more laps to reach her goal of 60 laps.",
+        ),
+        ("Four stamps cost a dollar. How many cents is one?", "25", "One stamp costs $0.25."),
+    ];
+    for (question, gold, answer) in cases {
+        assert!(is_right(Grader::Second, question, gold, answer), "{answer}");
+        assert!(!is_right(Grader::Second, question, "60", answer), "{answer}");
+    }
+    let missed = cases
+        .iter()
+        .filter(|(question, gold, answer)| !is_right(Grader::First, question, gold, answer));
+    assert_eq!(missed.count(), cases.len(), "recorded epochs rest on what the first grader read");
+}
 
 #[test]
 fn every_quirk_of_the_baseline_is_reversed() {

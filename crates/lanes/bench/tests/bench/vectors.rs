@@ -5,7 +5,7 @@ use dethrone_bench::commit::Commit;
 use dethrone_bench::contest::{Bound, Scoring};
 use dethrone_bench::proof::{Call, Proof, trace_hash};
 use dethrone_bench::quote::Platform;
-use dethrone_bench::read::{Question, Reading};
+use dethrone_bench::read::{Grader, Question, Reading};
 use dethrone_bench::score::grounding::{self, Worked};
 use dethrone_bench::score::{Retest, Standing};
 use dethrone_bench::{Artifact, Epoch};
@@ -46,7 +46,7 @@ fn verdict<E>(result: Result<(), E>, reason: impl Fn(E) -> String) -> Value {
 pub fn graded(input: &Value) -> (Value, Option<bool>) {
     let gold = input["gold"].as_str().map_or_else(|| input["gold"].to_string(), str::to_owned);
     let task = Task { id: String::new(), prompt: String::new(), gold };
-    let question = Question::new(&task, typed(&input["kind"]));
+    let question = Question::new(&task, typed(&input["kind"]), Grader::Second);
     let reading = question.read(text(&input["answer"]));
     let extracted = match reading {
         Reading::Number(number) => json!(number),
@@ -137,9 +137,10 @@ fn answers_are_grounded() {
         });
         let (calls, task): (Vec<Call>, _) =
             (calls.collect(), Task { id: String::new(), prompt: "?".into(), gold: String::new() });
-        let questions = Vec::from_iter(
-            results.iter().map(|result| Question::new(&task, typed::<Kind>(&result["kind"]))),
-        );
+        let questions =
+            Vec::from_iter(results.iter().map(|result| {
+                Question::new(&task, typed::<Kind>(&result["kind"]), Grader::Second)
+            }));
         let worked = results.iter().zip(&questions).map(|(result, question)| Worked {
             question,
             answer: text(&result["answer"]),

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use dethrone_input::{JsonRow, json_rows};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{quoted, rows};
+use super::quoted;
 
 /// Each id with its title and text, in the file's order.
 pub struct Texts {
@@ -17,36 +18,31 @@ pub struct Texts {
 #[derive(Deserialize)]
 struct Row {
     #[serde(rename = "_id")]
-    id: Value,
+    beir_id: Option<Value>,
+    id: Option<Value>,
     title: Option<String>,
     text: String,
 }
 
+/// Reads JSON objects, one after another or in one list.
 pub fn read_texts(text: &str) -> Result<Texts, String> {
-    let read = |&(line, number): &(&str, usize)| {
-        let Row { id, title, text } = serde_json::from_str(line).map_err(|error| {
-            let problem = error.to_string();
-            format!(
-                "line {number}, column {}: {}. Give one JSON object on each line",
-                error.column(),
-                problem.rsplit_once(" at line").map_or(&*problem, |(what, _)| what)
-            )
-        })?;
-        let id = match id {
-            Value::String(id) => id,
-            Value::Number(id) => id.to_string(),
-            _ => return Err(format!("line {number}: _id must be text")),
+    let read = |row: &JsonRow| {
+        let Row { beir_id, id, title, text } = row.parse().map_err(|error| error.to_string())?;
+        let id = match beir_id.or(id) {
+            Some(Value::String(id)) => id,
+            Some(Value::Number(id)) => id.to_string(),
+            _ => return Err(format!("line {}: its _id is missing, or is not text", row.line)),
         };
         Ok((id, format!("{} {text}", title.unwrap_or_default()).trim().to_owned()))
     };
-    let lines = Vec::from_iter(rows(text));
+    let lines = json_rows(text).map_err(|error| format!("{error}. Give JSON objects"))?;
     let all = Vec::from_par_iter(lines.par_iter().map(read))
         .into_iter()
         .collect::<Result<Vec<_>, _>>()?;
     let mut by_id = HashMap::with_capacity(all.len());
     for (at, (id, _)) in all.iter().enumerate() {
         if by_id.insert(id.clone(), at).is_some() {
-            return Err(format!("line {} repeats the _id {}", lines[at].1, quoted(id)));
+            return Err(format!("line {} repeats the _id {}", lines[at].line, quoted(id)));
         }
     }
     if all.is_empty() { Err("it is empty".into()) } else { Ok(Texts { all, by_id }) }

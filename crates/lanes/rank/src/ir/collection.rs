@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use dethrone_duel::Side;
-use dethrone_retrieval::Index;
+use dethrone_retrieval::{Index, words};
 use dethrone_rules::deal::Dealer;
 use dethrone_rules::{canonical, ids};
 use rayon::prelude::*;
@@ -88,19 +88,27 @@ impl Collection {
                 Fault::Queries(format!("it lacks query {}, which is judged", quoted(id)))
             })?;
             let text = queries.all[*known].1.clone();
+            let is_candidate = |at: usize| {
+                let (document, content) = &corpus.all[at];
+                !is_own_copy(content, &text, document == id)
+                    || judged.get(&**document).is_some_and(|grade| *grade > 0)
+            };
             let found = match &index {
-                Some(index) => index.scored(&text, pool, |_| true).map_err(unindexed)?,
+                Some(index) => index.scored(&text, pool, is_candidate).map_err(unindexed)?,
                 None => {
-                    let listed = run.and_then(|run| run.0.get(id)).into_iter().flatten().take(pool);
+                    let listed = run.and_then(|run| run.0.get(id)).into_iter().flatten();
                     let located = listed.map(|each| match corpus.by_id.get(each.document) {
-                        Some(at) => Ok((each.score.clamp(f32::MIN, f32::MAX), *at)),
+                        // The order is that of the exact scores. A strategy sees them in 32 bits.
+                        Some(at) => Ok(((each.score as f32).clamp(f32::MIN, f32::MAX), *at)),
                         None => Err(Fault::Run(format!(
                             "line {}: document {} is not in the corpus",
                             each.line,
                             quoted(each.document)
                         ))),
                     });
-                    located.collect::<Result<_, _>>()?
+                    let kept =
+                        located.filter(|it| it.as_ref().map_or(true, |(_, at)| is_candidate(*at)));
+                    kept.take(pool).collect::<Result<_, _>>()?
                 }
             };
             let pool = found
@@ -149,6 +157,14 @@ impl Collection {
         };
         question.pool.iter().map(candidate).collect()
     }
+}
+
+/// Whether a document is the query itself, as in collections whose queries come from their corpus.
+///
+/// Queries and documents are often both numbered from 1, so a shared id alone shows nothing. With one,
+/// the document may also have a title.
+fn is_own_copy(document: &str, query: &str, shares_id: bool) -> bool {
+    document.eq_ignore_ascii_case(query) || (shares_id && words(document).ends_with(&words(query)))
 }
 
 impl Judgments {

@@ -17,7 +17,7 @@ pub struct Run<'a>(pub HashMap<&'a str, Vec<Retrieved<'a>>>);
 #[derive(Debug, Clone, Copy)]
 pub struct Retrieved<'a> {
     pub document: &'a str,
-    pub score: f32,
+    pub score: f64,
     pub line: u32,
 }
 
@@ -30,7 +30,9 @@ impl<'a> Qrels<'a> {
             ["score", "grade", "relevance", "rel", "label"].contains(&&*last)
         };
         let header = rows.next_if(|(line, _)| is_header(line));
-        let has_three = |(line, _): &(&str, usize)| line.split_ascii_whitespace().count() == 3;
+        let has_three = |(line, _): &(&str, usize)| {
+            line.split_ascii_whitespace().count() == 3 || line.split('\t').count() == 3
+        };
         let is_beir = header.iter().chain(rows.peek()).any(has_three);
         let mut judged = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (line, number) in rows {
@@ -69,13 +71,14 @@ impl<'a> Qrels<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// By score as a 32-bit float, and then by id, both descending. Ranks and the order of lines are ignored.
+    /// By score, and then by id, both descending. As trec_eval does, it ignores ranks, the order of
+    /// lines and any column after the tag.
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let (mut queries, mut current) = (HashMap::<_, Vec<_>>::new(), ("", Vec::new()));
         for (line, number) in rows(text) {
             let mut fields = line.split_ascii_whitespace();
-            let [Some(query), Some(_), Some(document), Some(_), Some(score), Some(_), None] =
-                [(); 7].map(|()| fields.next())
+            let [Some(query), Some(_), Some(document), Some(_), Some(score), Some(_)] =
+                [(); 6].map(|()| fields.next())
             else {
                 return Err(format!(
                     "line {number} must be query, Q0, document, rank, score and tag, with tabs or spaces between, but is {}",
@@ -95,7 +98,7 @@ impl<'a> Run<'a> {
                 queries.insert(last, documents);
             }
             // Adding zero makes the two zeros one.
-            current.1.push(Retrieved { document, score: score as f32 + 0.0, line: number as u32 });
+            current.1.push(Retrieved { document, score: score + 0.0, line: number as u32 });
         }
         queries.insert(current.0, current.1);
         queries.remove("");

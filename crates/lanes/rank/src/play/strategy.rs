@@ -3,20 +3,22 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use dethrone_bundle::EntryFiles;
 use dethrone_duel::Fault;
 use dethrone_sandbox::{
-    Entry, Limits, Packages, Program, Reservation, Sandbox, Server, Share, Stop,
+    Entry, Limits, Packages, Program, Reservation, Sandbox, Scratch, Server, Share, Stop,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::ours;
-use crate::entry::STRATEGY;
 use crate::{Budget, Candidate, Contest};
 
 const HOST: &[u8] = include_bytes!("../../../../../python/sandbox_host/rank_host.py");
 const VOUCH: &[u8] = include_bytes!("../../../../../python/vouch/strategy.py");
+
+const ENTRY_FOLDER: &str = "entry";
 
 const MAX_RESULT_BYTES: usize = 16 << 20;
 const MAX_ERROR_CHARACTERS: usize = 500;
@@ -33,6 +35,8 @@ pub struct Sandboxed {
     budget: Budget,
     spent: Cell<Duration>,
     timeouts: Cell<usize>,
+    /// Holds a private copy of the entry's files, which is each call's working folder.
+    _scratch: Scratch,
 }
 
 /// Why a call left its order unchanged.
@@ -51,9 +55,16 @@ impl Sandboxed {
         sandbox: &Sandbox,
         contest: &Contest,
         packages: &Packages,
-        source: &[u8],
+        entry: EntryFiles,
         share: Share,
     ) -> Result<Self, Fault> {
+        let copy = tokio::task::spawn_blocking(move || {
+            let scratch = Scratch::inside(&std::env::temp_dir())?;
+            entry.write_to(&scratch.path().join(ENTRY_FOLDER)).map(|()| scratch)
+        });
+        let copied = copy.await.map_err(ours)?;
+        let scratch = copied.map_err(|error| ours(format!("cannot copy an entry: {error}")))?;
+        let folder = scratch.path().join(ENTRY_FOLDER);
         let names = json!(contest.packages).to_string();
         let program = Program {
             library: vec![
@@ -63,7 +74,7 @@ impl Sandboxed {
                 ("vouch/strategy.py", VOUCH),
             ],
             host: "rank_host",
-            entry: Entry::Files(vec![(STRATEGY, source)]),
+            entry: Entry::Staged(&folder),
             packages: packages.clone(),
             limits: Limits {
                 memory_mib: 2048,
@@ -82,6 +93,7 @@ impl Sandboxed {
             budget: contest.budget,
             spent: Cell::default(),
             timeouts: Cell::default(),
+            _scratch: scratch,
         };
         // In a process of its own, since source can crash a compiler. None of it runs there.
         strategy.code = match strategy.ask(json!({})).await?.0 {

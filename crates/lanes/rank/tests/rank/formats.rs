@@ -2,7 +2,8 @@
 
 use dethrone_bundle::Bundle;
 use dethrone_rank::entry::{self, KIT};
-use dethrone_rank::ir::{Qrels, Run, evaluate, read_texts};
+use dethrone_rank::ir::{Qrels, Run, evaluate, read_texts, standard_qrels, standard_run};
+use dethrone_rank::screen::kit_faults;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -13,12 +14,12 @@ fn order(run: &str) -> Vec<String> {
 }
 
 #[test]
-fn ties_go_to_the_greater_id_and_scores_are_32_bit() {
+fn ties_go_to_the_greater_id_and_scores_are_doubles() {
     assert_eq!(
         order("q Q0 10 1 5 t\nq Q0 9 2 5 t\nr Q0 9 1 1 t\nq Q0 11 3 6e0 t"),
         ["11", "9", "10"]
     );
-    assert_eq!(order("q Q0 a 1 1.00000001 t\nq Q0 b 2 1 t"), ["b", "a"]);
+    assert_eq!(order("q Q0 a 1 1.00000001 t\nq Q0 b 2 1 t"), ["a", "b"]);
     assert_eq!(order("q Q0 a 1 0 t\nq Q0 b 2 -0 t\nq Q0 c 3 -inf t"), ["b", "a", "c"]);
 }
 
@@ -75,7 +76,33 @@ fn a_fault_names_its_line() {
         corpus("{\"_id\": 1, \"text\": \"\"}\n\n{\"_id\": \"1\", \"text\": \"\"}")
             .contains("line 3 repeats")
     );
-    assert!(corpus("\n{\"_id\": 1}").starts_with("line 2, column 10: missing field `text`"));
+    assert!(corpus("\n{\"_id\": 1}").starts_with("line 2: missing field `text`"));
+}
+
+#[test]
+fn comments_and_extra_columns_are_skipped_as_trec_eval_skips_them() {
+    assert_eq!(
+        order("# bm25\nq Q0 a 1 1 t more\n  # q Q0 c 1 9 t\nq Q0 b 2 2 t and more"),
+        ["b", "a"]
+    );
+    assert_eq!(Qrels::parse(&format!("# judged twice\n{QRELS}")), Qrels::parse(QRELS));
+}
+
+#[test]
+fn columns_under_a_header_may_be_quoted_reordered_or_extra() {
+    let clean = Qrels::parse("q1 0 a 2\nq1 0 b 0");
+    for saved in [
+        "query-id,corpus-id,score\nq1,a,2\nq1,b,0",
+        "\"score\";\"doc_id\";\"note\";\"query_id\"\n2;\"a\";\"x;y\";\"q1\"\n0;b;;q1",
+        "corpus-id\tquery-id\tscore\na\tq1\t2\nb\tq1\t0",
+        r#"[{"qid": "q1", "docno": "a", "label": 2}, {"qid": "q1", "docno": "b", "label": 0}]"#,
+    ] {
+        assert_eq!(Qrels::parse(&standard_qrels(saved.into()).unwrap()), clean, "{saved}");
+    }
+    assert_eq!(
+        order(&standard_run("docno,rank,score,qid\na,1,1.5,q\nb,2,2.5,q".into()).unwrap()),
+        ["b", "a"]
+    );
 }
 
 #[test]
@@ -115,7 +142,7 @@ fn a_kit_is_bounded_plain_data() {
         ("", "one mapping"),
         ("retrieval: {}\nhooks: x", "hooks does nothing"),
         ("retrieval: {strategy: os.system}", "retrieval.strategy does nothing"),
-        ("retrieval: {pages_first: {enabled: true}}", "retrieval.pages_first does nothing"),
+        ("retrieval: {pages_first: {enabled: true}}", "retrieval.pages_first.enabled does nothing"),
         ("retrieval: {recency.enabled: true}", "has a dot in a key"),
         ("retrieval: {backend: embedding}", "no embedding model"),
         ("retrieval: {recency: true}", "must be a mapping"),
@@ -130,11 +157,13 @@ fn a_kit_is_bounded_plain_data() {
         (&format!("retrieval: {{}} #{}", "x".repeat(4096)), "4096 bytes"),
         (&format!("retrieval: {}", "[".repeat(4000)), "line"),
     ] {
-        let faults = entry::kit_faults(&kit(text), None).concat();
+        let faults = kit_faults(&kit(text), None).concat();
         assert!(faults.contains(words), "{text}: {faults}");
     }
+    let defaults = "retrieval: {default_limit: 10, pages_first: {enabled: false, boost: 1.25}}";
+    assert_eq!(kit_faults(&kit(defaults), None), [""; 0]);
     let edges = "\u{feff}retrieval:\r\n  backend: FTS5\r\n  recency: {enabled: Yes, half_life_days: 0.01}\r\n  rerank: {top_k: 500}";
-    assert_eq!(entry::kit_faults(&kit(edges), None), [""; 0]);
+    assert_eq!(kit_faults(&kit(edges), None), [""; 0]);
     assert_eq!(
         entry::fingerprint(&kit("retrieval: {}")),
         entry::fingerprint(&kit("retrieval: {backend: hybrid} # new"))

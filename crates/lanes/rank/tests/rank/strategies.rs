@@ -1,5 +1,7 @@
 //! Strategies in the real sandbox.
 
+use dethrone_bundle::Bundle;
+use dethrone_rank::entry::STRATEGY;
 use dethrone_rank::memory::Wording;
 use dethrone_rank::{Benchmark, Candidate, Contest, Sandboxed, Stopped, bounded};
 use dethrone_sandbox::{Confinement, Packages, Sandbox, Scratch, Share};
@@ -10,7 +12,8 @@ async fn start(source: &str, confinement: Confinement, seconds: [f64; 2]) -> San
     let benchmark = Benchmark::Memory { seeds: 2, wording: Wording::Practice };
     let contest = Contest::new(benchmark, Vec::new(), Some(seconds[0]), Some(seconds[1])).unwrap();
     let sandbox = Sandbox::open(confinement).unwrap();
-    Sandboxed::start(&sandbox, &contest, &Packages::default(), source.as_bytes(), Share::WHOLE)
+    let entry = Bundle::from_iter([(STRATEGY, source)]);
+    Sandboxed::start(&sandbox, &contest, &Packages::default(), entry.into(), Share::WHOLE)
         .await
         .unwrap()
 }

@@ -4,6 +4,7 @@
 //! evaluator calls [`Broker::metered`] from Rust.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -122,7 +123,8 @@ impl<'a> Broker<'a> {
             self.record(&mut book, task_id, Some(operation), Status::Abandoned, detail)
         };
         let started = Instant::now();
-        let served = self.watch.call(operation, attempt, is_empty).await?;
+        let excuse = |lost| self.excuse(task_id, lost);
+        let served = self.watch.call(operation, attempt, is_empty, &excuse).await?;
         let book = &mut *self.book();
         let call = &mut book.calls[entry];
         call.seconds = seconds_since(started);
@@ -132,21 +134,24 @@ impl<'a> Broker<'a> {
                     (Status::Failed, format!("{}: {trouble}", call.detail));
                 Ok(None)
             }
-            Served::Reply { value, excused } => {
+            Served::Reply(value) => {
                 call.status = Status::Ok;
-                if let Some(lost) = excused {
-                    // Calls may overlap, and no moment is excused twice.
-                    let (total, until) =
-                        book.excused.entry(task_id.into()).or_insert((Duration::ZERO, lost.start));
-                    *total += lost.end - lost.start.max(*until);
-                    *until = lost.end.max(*until);
-                }
                 Ok(Some(value))
             }
         }
     }
 
-    /// The time that a task has lost to attempts that failed and then, unchanged, succeeded.
+    /// Calls may overlap, and no moment is excused twice.
+    fn excuse(&self, task_id: &str, lost: Range<Instant>) {
+        let mut book = self.book();
+        let (total, until) =
+            book.excused.entry(task_id.into()).or_insert((Duration::ZERO, lost.start));
+        *total += lost.end - lost.start.max(*until);
+        *until = lost.end.max(*until);
+    }
+
+    /// The time that a task has lost to a busy account, and to attempts that failed and then,
+    /// unchanged, succeeded.
     pub fn excused(&self, task_id: &str) -> Duration {
         self.book().excused.get(task_id).map_or(Duration::ZERO, |(total, _)| *total)
     }

@@ -31,6 +31,10 @@ pub use player::{Player, SDK};
 use watch::Watch;
 pub(crate) use watch::{MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
 
+/// What the policy of free providers states. Their calls never queue, so it limits nothing, but an
+/// offline arena's dealt duels are bound to the hash that covers it.
+const FREE_CALLS_AT_ONCE: usize = 8;
+
 /// What a job is played with.
 pub(crate) struct Table<'a> {
     pub services: &'a Services,
@@ -47,7 +51,7 @@ pub(crate) async fn job(
     job: &PoolJob,
     progress: &dyn Progress,
 ) -> Result<(Report, JobLog), Fault> {
-    let (watch, doubts) = Watch::new(table.services, table.patience);
+    let (watch, doubts) = Watch::new(table.services, table.patience, table.tasks_at_once);
     let broker = Broker::new(table.services, &watch);
     let (mut transcript, mut log) = (Transcript::of(job), JobLog::default());
     let play = async {
@@ -78,13 +82,13 @@ pub(crate) async fn job(
 }
 
 /// Every limit that an entry can meet, for the policy.
-pub(crate) fn limits() -> Value {
+pub(crate) fn limits(tasks_at_once: NonZeroUsize, is_paid: bool) -> Value {
     json!({
         "load_seconds": task::LOAD_TIME.as_secs(),
         "memory_mib": player::LIMITS.memory_mib,
         "threads": player::LIMITS.threads,
         "calls_per_task": task::MAX_CALLS,
-        "calls_at_once": watch::CALLS_AT_ONCE,
+        "calls_at_once": if is_paid { watch::calls_at_once(tasks_at_once) } else { FREE_CALLS_AT_ONCE },
         "query_characters": broker::MAX_QUERY_CHARACTERS,
         "count": MAX_COUNT,
         "messages": broker::MAX_MESSAGES,

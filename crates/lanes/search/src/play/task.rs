@@ -144,6 +144,10 @@ async fn converse(
         };
         let line = match line {
             Ok(line) => serde_json::from_slice::<Line>(&line).ok(),
+            // More time was excused while this waited.
+            Err(Stop::Deadline) if Instant::now() < deadline + broker.excused(&task.task_id) => {
+                continue;
+            }
             Err(stop) => return Ok(Ending::Stopped(stop)),
         };
         match (line, &started) {

@@ -5,11 +5,12 @@
 //! too, and nothing is blamed on the entry until one has succeeded.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use dethrone_duel::{Credential, CredentialFailure, Fault};
-use futures_util::future::try_join_all;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, sleep};
@@ -18,11 +19,8 @@ use crate::pace::{self, Pace};
 use crate::policy::Patience;
 use crate::providers::{Operation, Services, Trouble};
 
-/// A flood waits here rather than at the provider, where it would slow the controls too.
-pub(crate) const CALLS_AT_ONCE: usize = 8;
-
-/// How often in one job an operation's speed is measured, each time with this many requests at
-/// once, of which the quickest counts.
+/// How often in one job an operation's speed is measured, each time with this many requests in a
+/// row, of which the quickest counts.
 pub(crate) const MEASUREMENTS: usize = 12;
 pub(crate) const REQUESTS_PER_MEASUREMENT: usize = 2;
 
@@ -70,20 +68,33 @@ enum Kind {
 }
 
 pub(super) enum Served<T> {
-    /// `excused` is the time that the provider's own failed attempts took.
-    Reply { value: T, excused: Option<std::ops::Range<Instant>> },
+    Reply(T),
     /// The provider works, but not for this request.
     Failed(Trouble),
+}
+
+/// Takes a stretch of time off a task's clock, because the provider lost it.
+pub(super) type Excuse<'a> = &'a dyn Fn(Range<Instant>);
+
+/// How many calls of one operation go to a paid provider at once. One control may join them.
+///
+/// A flood waits here rather than at the provider, where it would slow the controls too.
+pub(crate) fn calls_at_once(tasks_at_once: NonZeroUsize) -> usize {
+    tasks_at_once.get().saturating_add(1).min(Semaphore::MAX_PERMITS)
 }
 
 /// Raises a doubt if it is dropped before its call ends.
 struct Waiting<'a>(&'a Watch<'a>, Option<Operation>);
 
 impl<'a> Watch<'a> {
-    pub fn new(services: &'a Services, patience: Patience) -> (Self, Doubts) {
+    pub fn new(
+        services: &'a Services,
+        patience: Patience,
+        tasks_at_once: NonZeroUsize,
+    ) -> (Self, Doubts) {
         let line = || Line {
             slots: Semaphore::new(if services.providers.charges() {
-                CALLS_AT_ONCE
+                calls_at_once(tasks_at_once)
             } else {
                 Semaphore::MAX_PERMITS
             }),
@@ -108,15 +119,16 @@ impl<'a> Watch<'a> {
         operation: Operation,
         attempt: impl Fn() -> F,
         is_empty: fn(&T) -> bool,
+        excuse: Excuse<'_>,
     ) -> Result<Served<T>, Fault> {
         let mut waiting = Waiting(self, Some(operation));
         let _slot = self.lines[&operation].slots.acquire().await;
         let served = tokio::select! {
-            served = self.settle(operation, attempt) => served?,
+            served = self.settle(operation, attempt, excuse) => served?,
             never = self.mind_speed(operation) => never,
         };
         waiting.1 = None;
-        if !matches!(&served, Served::Reply { value, .. } if !is_empty(value)) {
+        if !matches!(&served, Served::Reply(value) if !is_empty(value)) {
             self.doubt(operation, Kind::Failure);
         }
         Ok(served)
@@ -141,6 +153,7 @@ impl<'a> Watch<'a> {
         &self,
         operation: Operation,
         attempt: impl Fn() -> F,
+        excuse: Excuse<'_>,
     ) -> Result<Served<T>, Fault> {
         let (began, retry) = (Instant::now(), (self.patience)(operation));
         let faltered = std::cell::Cell::new(false);
@@ -148,9 +161,16 @@ impl<'a> Watch<'a> {
             let start = Instant::now();
             let value = attempt().await.inspect_err(|trouble| {
                 faltered.set(faltered.get() || !matches!(trouble, Trouble::RateLimited { .. }));
+                // In advance, so that the task's deadline does not pass while it waits for a slot.
+                if *trouble == Trouble::Busy {
+                    excuse(began..Instant::now() + retry.first_wait);
+                }
             })?;
             self.record(operation).first_call.get_or_insert(start.elapsed());
-            Ok(Served::Reply { value, excused: faltered.get().then_some(began..start) })
+            if faltered.get() {
+                excuse(began..start);
+            }
+            Ok(Served::Reply(value))
         };
         match retry.run(timed).await {
             Ok(served) => return Ok(served),
@@ -166,6 +186,7 @@ impl<'a> Watch<'a> {
             Err(limited @ Trouble::RateLimited { .. }) if operation != Operation::WebPageFetch => {
                 Err(self.fault(operation, limited))
             }
+            Err(Trouble::Busy) => Err(self.fault(operation, Trouble::Busy)),
             served => Ok(served.unwrap_or_else(Served::Failed)),
         }
     }
@@ -203,9 +224,15 @@ impl<'a> Watch<'a> {
             self.services.control(operation).await.map(|()| start.elapsed())
         };
         let requests = if measuring { REQUESTS_PER_MEASUREMENT } else { 1 };
-        let times = try_join_all((0..requests).map(|_| retry.run(control))).await;
-        let quickest = times.map_err(|trouble| self.fault(operation, trouble))?.into_iter().min();
-        self.record(operation).measurements.extend(quickest.filter(|_| measuring));
+        let mut quickest = Duration::MAX;
+        for _ in 0..requests {
+            let time =
+                retry.run(control).await.map_err(|trouble| self.fault(operation, trouble))?;
+            quickest = quickest.min(time);
+        }
+        if measuring {
+            self.record(operation).measurements.push(quickest);
+        }
         *last_control = Some((began, measuring));
         Ok(())
     }
@@ -217,8 +244,9 @@ impl<'a> Watch<'a> {
             Trouble::RateLimited { .. } => {
                 Fault::Credential(CredentialFailure { provider, cause: Credential::RateLimited })
             }
-            Trouble::Unavailable { reason, .. } | Trouble::Rejected { reason } => {
-                Fault::Outage { provider, service: operation.name().into(), reason }
+            Trouble::Busy | Trouble::Unavailable { .. } | Trouble::Rejected { .. } => {
+                let (service, reason) = (operation.name().into(), trouble.to_string());
+                Fault::Outage { provider, service, reason }
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Each method makes one attempt. Retrying, and deciding whose fault a failure is, are the broker's.
 
 pub mod live;
+mod model;
 mod model_judge;
 pub mod offline;
 mod operation;
@@ -12,14 +13,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dethrone_duel::{Credential, Labels};
+use dethrone_duel::{Credential, Fault, Labels};
 use dethrone_net::chat::Message;
-use dethrone_net::{Setback, TransportError};
+use dethrone_net::{Retry, Setback, TransportError};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::policy::Patience;
 use crate::score::JudgeCase;
 use crate::transcript::Page;
+pub use model::{Model, RequestSettings};
 pub use model_judge::ModelJudge;
 pub use operation::Operation;
 
@@ -87,6 +90,8 @@ pub enum Trouble {
     RateLimited {
         retry_after: Option<Duration>,
     },
+    /// The account runs as many requests at once as its plan allows. This is waited out.
+    Busy,
     Unavailable {
         reason: String,
         retry_after: Option<Duration>,
@@ -98,6 +103,27 @@ pub enum Trouble {
 }
 
 impl Services {
+    /// Sends one small request to the model that serves `operation`, with retries.
+    pub async fn try_model(&self, operation: Operation, patience: Patience) -> Result<(), Trouble> {
+        patience(operation).run(|| self.control(operation)).await
+    }
+
+    /// Fails if the summary model or the judge refuses its name or its settings. Any other failure
+    /// is left for play to meet, and to blame.
+    pub(crate) async fn check_models(&self, patience: Patience) -> Result<(), Fault> {
+        for (operation, role) in Operation::MODELS {
+            let once = Retry { attempts: 1, ..patience(operation) };
+            if let Err(Trouble::Rejected { reason }) = once.run(|| self.control(operation)).await {
+                return Err(Fault::Outage {
+                    provider: self.name(operation).into(),
+                    service: operation.name().into(),
+                    reason: format!("{reason}. Change --{role}-model or --{role}-request"),
+                });
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn name(&self, operation: Operation) -> &'static str {
         match operation {
             Operation::ChutesScore => self.judge.name(),
@@ -135,8 +161,12 @@ impl Setback for Trouble {
             Self::RateLimited { retry_after } | Self::Unavailable { retry_after, .. } => {
                 Some(retry_after.unwrap_or_default())
             }
-            Self::Key(_) | Self::Rejected { .. } => None,
+            Self::Key(_) | Self::Busy | Self::Rejected { .. } => None,
         }
+    }
+
+    fn is_busy(&self) -> bool {
+        *self == Self::Busy
     }
 }
 
@@ -145,6 +175,7 @@ impl std::fmt::Display for Trouble {
         match self {
             Self::Key(cause) => write!(formatter, "the key {cause}"),
             Self::RateLimited { .. } => formatter.write_str("it was rate-limited"),
+            Self::Busy => formatter.write_str("other runs kept every slot of the account"),
             Self::Unavailable { reason, .. } | Self::Rejected { reason } => {
                 formatter.write_str(reason)
             }

@@ -6,7 +6,7 @@ use dethrone_net::{BaseUrl, Client, SecretString};
 use serde_json::{Value, json};
 
 use super::live::{Provider, Scrubber, control_prompt};
-use super::{Judge, Operation, Trouble};
+use super::{Judge, Model, Operation, Trouble};
 use crate::score::JudgeCase;
 
 const TEMPERATURE: f64 = 0.0001;
@@ -20,20 +20,25 @@ pub struct ModelJudge {
 
 impl ModelJudge {
     /// Configured as upstream configures it.
-    pub(super) fn on_chutes(client: Client, base: BaseUrl, key: SecretString, model: &str) -> Self {
+    pub(super) fn on_chutes(
+        client: Client,
+        base: BaseUrl,
+        key: SecretString,
+        model: &Model,
+    ) -> Self {
         let mut judge = Self::at(client, base, Some(key), model);
-        judge.chat.settings = json!({
-            "model": model, "temperature": TEMPERATURE, "seed": SEED,
+        judge.chat.settings = model.settings(json!({
+            "temperature": TEMPERATURE, "seed": SEED,
             "chat_template_kwargs": {"enable_thinking": false},
-        });
+        }));
         Self { on_chutes: true, ..judge }
     }
 
     /// Sends only what every such server understands.
-    pub fn at(client: Client, base: BaseUrl, key: Option<SecretString>, model: &str) -> Self {
+    pub fn at(client: Client, base: BaseUrl, key: Option<SecretString>, model: &Model) -> Self {
         // The cap stops a small model that rambles, and leaves room for one that thinks aloud.
         let settings =
-            json!({"model": model, "temperature": TEMPERATURE, "seed": SEED, "max_tokens": 1024});
+            model.settings(json!({"temperature": TEMPERATURE, "seed": SEED, "max_tokens": 1024}));
         Self {
             scrubber: Scrubber::of(&key),
             chat: Chat { client, base, key, settings },

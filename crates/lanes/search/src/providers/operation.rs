@@ -18,6 +18,9 @@ pub enum Operation {
 
 impl Operation {
     pub const AGENT: [Self; 3] = [Self::WebSearch, Self::XSearch, Self::FinalSummary];
+    /// The operations that a model serves, each with the word that starts its settings' names.
+    pub const MODELS: [(Self, &str); 2] =
+        [(Self::FinalSummary, "summary"), (Self::ChutesScore, "judge")];
     pub const ALL: [Self; 6] = [
         Self::WebSearch,
         Self::XSearch,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use dethrone_input::{RowError, is_json, json_rows, records};
 use dethrone_rules::canonical;
 use dethrone_rules::deal::hash_fields;
 use serde_json::{Map, Value};
@@ -27,8 +28,8 @@ pub struct Snapshot {
 #[derive(Debug, thiserror::Error)]
 pub enum SnapshotError {
     #[error("{0}. {FORMATS}")]
-    Json(#[from] serde_json::Error),
-    #[error("the row ending on line {line} cannot be used: {problem}")]
+    Form(#[from] RowError),
+    #[error("the row on line {line} cannot be used: {problem}")]
     Row { line: usize, problem: String },
     #[error("it holds no question. {FORMATS}")]
     Empty,
@@ -40,12 +41,14 @@ impl Snapshot {
     /// Adds a file's rows. `lane` is for those that name none; a row with no id gets one from its text.
     pub fn add(&mut self, text: &str, lane: Option<&str>) -> Result<(), SnapshotError> {
         let before = self.seen.len() + self.repeats;
-        let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-        while let Some(value) = values.next().transpose()? {
-            self.add_value(&value, lane).map_err(|problem| SnapshotError::Row {
-                line: 1 + text[..values.byte_offset()].matches('\n').count(),
-                problem,
-            })?;
+        let mut add = |line, value: Value| {
+            self.add_value(&value, lane).map_err(|problem| SnapshotError::Row { line, problem })
+        };
+        if is_json(text) {
+            json_rows(text)?.iter().try_for_each(|row| add(row.line, row.parse()?))?;
+        } else {
+            let rows = records(text, &["question", "query"])?;
+            rows.into_iter().try_for_each(|row| add(row.line, row.fields.into()))?;
         }
         if self.seen.len() + self.repeats == before { Err(SnapshotError::Empty) } else { Ok(()) }
     }

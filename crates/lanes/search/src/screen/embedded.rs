@@ -14,7 +14,7 @@ const TAIL: usize = 12;
 
 pub(super) fn find(modules: &[Module], pools: &[Questions]) -> Vec<Finding> {
     let texts = modules.iter().flat_map(|module| {
-        module.texts.iter().map(|(text, line)| (&module.path, *line, letters(text)))
+        module.texts.iter().map(|text| (&module.path, text.line, letters(&text.value)))
     });
     let mut texts: Vec<_> = texts.filter(|(.., text)| text.len() >= TAIL).collect();
     let tails: HashSet<Vec<u8>> =

@@ -13,8 +13,10 @@ use crate::ENTRYPOINT;
 use crate::epoch::Questions;
 pub use manifests::starter_manifests;
 
-const LAYOUT: Layout =
-    Layout { required: &[ENTRYPOINT, manifests::AGENT_MANIFEST, manifests::SUBMISSION] };
+const LAYOUT: Layout = Layout {
+    required: &[ENTRYPOINT, manifests::AGENT_MANIFEST, manifests::SUBMISSION],
+    code_anywhere: false,
+};
 
 const FORBIDDEN_IMPORTS: [&str; 6] =
     ["socket", "requests", "httpx", "subprocess", "urllib.request", "http.client"];

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dethrone_bundle::ATTACHED;
-use dethrone_duel::{Contestant, Fault, Files};
-use dethrone_sandbox::{Entry, Limits, Packages, Program, Scratch, Server, Share, write_files};
+use dethrone_duel::{Contestant, Fault};
+use dethrone_sandbox::{Entry, Limits, Packages, Program, Scratch, Server, Share};
 use tokio::sync::Mutex;
 
 use super::host::MAX_ACTION_BYTES;
@@ -58,18 +57,10 @@ impl Bench {
     }
 
     async fn copy(&self, entry: Contestant<'_>) -> Result<Staged, Fault> {
-        let (bundle, workspace) = (entry.bundle.clone(), self.machine.workspace.clone());
-        let attached = entry.attached.cloned().unwrap_or(Files(PathBuf::new()));
+        let (files, workspace) = (entry.files(), self.machine.workspace.clone());
         let copied = tokio::task::spawn_blocking(move || {
             let staged = Staged { server: None, scratch: Scratch::inside(&workspace)? };
-            write_files(
-                &staged.folder(),
-                &Vec::from_iter(bundle.files().filter(|(path, _)| *path != ATTACHED)),
-            )?;
-            bundle
-                .attachments()
-                .iter()
-                .try_for_each(|file| attached.unpack(file, &staged.folder()))?;
+            files.write_to(&staged.folder())?;
             Ok::<_, io::Error>(staged)
         });
         let mut staged = copied

@@ -3,50 +3,47 @@
 mod tensors;
 
 use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use dethrone_bundle::screen::{Finding, find_keys};
-use dethrone_bundle::{ATTACHED, Attachment, Bundle, Folder};
-use dethrone_duel::{Contestant, Files};
+use dethrone_bundle::{Bundle, BundleError, EntryFiles, Folder};
 use dethrone_rules::ids;
-use dethrone_sandbox::Scratch;
 
-use crate::Contest;
+use crate::{Contest, Shapes};
 pub use tensors::read_shapes;
 
 /// An entry whose large files are still where its author has them.
 pub struct Entry {
-    pub bundle: Bundle,
-    pub attached: Files,
-    _links: Scratch,
+    pub files: EntryFiles,
+    /// What its file of weights holds, if the suite asks for one and it has it.
+    shapes: Option<Result<Shapes, String>>,
 }
 
 impl Entry {
     /// `path` is a folder, or one file.
-    pub fn read(path: &Path, contest: &Contest) -> Result<Self, String> {
-        let read = Folder::with_attachments(path, contest.lone_file(), contest.entry.max_mib);
-        let (bundle, sources) = read.map_err(|error| error.to_string())?;
-        let link = || {
-            let links = Scratch::inside(&std::env::temp_dir())?;
-            let attached = Files(links.path().into());
-            for (file, source) in sources.iter().filter(|(file, _)| !attached.path(file).exists()) {
-                std::os::unix::fs::symlink(std::path::absolute(source)?, attached.path(file))?;
+    pub fn read(path: &Path, contest: &Contest) -> Result<Self, BundleError> {
+        let files = Folder::with_attachments(path, contest.lone_file(), contest.entry.max_mib)?;
+        let weights = contest.entry.weights.as_ref().map(|weights| &*weights.file);
+        let inline = weights.and_then(|name| files.bundle.get(name));
+        let attached = files.attached.iter().find(|file| Some(&*file.attachment.name) == weights);
+        let shapes = match (inline, attached) {
+            (Some(content), _) => Some(read_shapes(content, content.len() as u64)),
+            (_, Some(file)) => {
+                let unreadable =
+                    |source| BundleError::Unreadable { path: file.path.clone(), source };
+                Some(read_shapes(
+                    File::open(&file.path).map_err(unreadable)?,
+                    file.attachment.bytes,
+                ))
             }
-            Ok(Self { bundle, attached, _links: links })
+            _ => None,
         };
-        link().map_err(|error: io::Error| {
-            format!("cannot use the temporary folder: {error}. Set TMPDIR to a writable one")
-        })
-    }
-
-    pub fn contestant(&self) -> Contestant<'_> {
-        Contestant { bundle: &self.bundle, seal: None, attached: Some(&self.attached) }
+        Ok(Self { files, shapes })
     }
 
     /// Every finding, rejections first.
     pub fn findings(&self, contest: &Contest, king: Option<&Bundle>) -> Vec<Finding> {
-        let (rules, files) = (&contest.entry, files(&self.bundle));
+        let (rules, files) = (&contest.entry, self.files.bundle.listing());
         let missing =
             rules.required.iter().filter(|name| !files.iter().any(|file| file.name == **name));
         let mut findings =
@@ -67,7 +64,7 @@ impl Entry {
         findings.extend(strays.map(|file| {
             Finding::reject("stray-file", &file.name, "an entry may not hold this", &remedy)
         }));
-        for (path, content) in self.bundle.files() {
+        for (path, content) in self.files.bundle.files() {
             // A name in code can look like a key, so a person decides.
             findings.extend(
                 str::from_utf8(content)
@@ -76,18 +73,10 @@ impl Entry {
                     .map(Finding::for_review),
             );
         }
-        if let Some(weights) = &rules.weights
-            && let Some(file) = files.iter().find(|file| file.name == weights.file)
-        {
-            let shapes = match self.bundle.get(&file.name) {
-                Some(content) => read_shapes(content, file.bytes),
-                None => File::open(self.attached.path(file))
-                    .map_err(|error| error.to_string())
-                    .and_then(|content| read_shapes(content, file.bytes)),
-            };
-            findings.extend(tensors::compare(&file.name, shapes, &weights.tensors));
+        if let Some((weights, shapes)) = rules.weights.as_ref().zip(self.shapes.clone()) {
+            findings.extend(tensors::compare(&weights.file, shapes, &weights.tensors));
         }
-        if king.is_some_and(|king| fingerprint(king) == fingerprint(&self.bundle)) {
+        if king.is_some_and(|king| fingerprint(king) == fingerprint(&self.files.bundle)) {
             findings.push(Finding::reject(
                 "copy",
                 "",
@@ -102,16 +91,8 @@ impl Entry {
 
 /// The same for two entries whose files differ only in name.
 pub fn fingerprint(entry: &Bundle) -> String {
-    let files = files(entry);
+    let files = entry.listing();
     let mut hashes = Vec::from_iter(files.iter().map(|file| &*file.sha256));
     hashes.sort_unstable();
     ids::hash(&hashes)
-}
-
-/// Inline or attached.
-fn files(entry: &Bundle) -> Vec<Attachment> {
-    let inline = entry.files().filter(|(path, _)| *path != ATTACHED);
-    let inline =
-        inline.filter_map(|(path, content)| Attachment::read(path, content, io::sink()).ok());
-    inline.chain(entry.attachments()).collect()
 }

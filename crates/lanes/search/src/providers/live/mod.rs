@@ -1,8 +1,10 @@
 //! ScrapingDog, Apify and OpenAI, on fixed routes and with one side's own keys.
 
-mod article;
-mod markup;
+mod apify;
+pub mod page;
+mod scrapingdog;
 mod scrub;
+mod source;
 mod status;
 
 use std::collections::BTreeMap;
@@ -12,32 +14,21 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use async_trait::async_trait;
 use dethrone_duel::Labels;
 use dethrone_net::chat::{Chat, Message, Role};
-use dethrone_net::{BaseUrl, Client, ExposeSecret, Reply, Request, SecretString};
+use dethrone_net::{BaseUrl, Client, Reply, SecretString};
 use serde_json::{Value, json};
 
-use super::{Completion, ModelJudge, Operation, Providers, Services, Trouble};
+use super::{Completion, Model, ModelJudge, Operation, Providers, Services, Trouble};
 use crate::transcript::{MAX_VALUE_DEPTH, Page, depth};
-use crate::tweet;
+pub(crate) use apify::LEAST_ITEMS;
+pub(crate) use scrapingdog::MAX_RESULT_PAGES;
 pub(crate) use scrub::Scrubber;
 pub use status::Provider;
 
-/// `gpt-4.1-nano`, which SN22 began with, was shut down on 2026-10-23.
-pub const DEFAULT_SUMMARY_MODEL: &str = "gpt-4.1-mini";
+/// OpenAI has announced no day on which it shuts this one down.
+pub const DEFAULT_SUMMARY_MODEL: &str = "gpt-5.4-mini";
 pub const DEFAULT_JUDGE_MODEL: &str = "Qwen/Qwen3.5-397B-A17B-TEE";
 
-const TWEET_ACTOR: &str = "CJdippxWmn9uRfooo";
 const JSON_BYTES: usize = 8 << 20;
-/// Only the start of a longer page is read.
-const PAGE_BYTES: usize = 4 << 20;
-const MOST_WEB_RESULTS: usize = 100;
-
-const SEARCH_PARAMETERS: [(&str, &str); 5] = [
-    ("country", "us"),
-    ("language", "en"),
-    ("page", "0"),
-    ("domain", "google.com"),
-    ("advance_search", "false"),
-];
 
 const CONTROL_QUERIES: [&str; 7] =
     ["weather", "football", "music", "travel", "science", "recipes", "history"];
@@ -48,8 +39,8 @@ const CONTROL_TWEET: &str = "20";
 /// What an operator may choose about the live providers.
 #[derive(Debug, Clone)]
 pub struct Settings {
-    pub summary_model: String,
-    pub judge_model: String,
+    pub summary: Model,
+    pub judge: Model,
     /// For a rehearsal against other servers. It changes the policy's hashes.
     pub base_urls: BTreeMap<Provider, BaseUrl>,
 }
@@ -64,9 +55,11 @@ struct Live {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (summary_model, judge_model) =
-            (DEFAULT_SUMMARY_MODEL.into(), DEFAULT_JUDGE_MODEL.into());
-        Self { summary_model, judge_model, base_urls: BTreeMap::new() }
+        Self {
+            summary: Model::named(DEFAULT_SUMMARY_MODEL),
+            judge: Model::named(DEFAULT_JUDGE_MODEL),
+            base_urls: BTreeMap::new(),
+        }
     }
 }
 
@@ -78,14 +71,14 @@ impl Settings {
             client: client.clone(),
             base: self.base(Provider::OpenAi),
             key: Some(key(Provider::OpenAi)),
-            settings: json!({"model": self.summary_model, "temperature": 0.0}),
+            settings: self.summary.settings(json!({"temperature": 0.0})),
         };
         let scrubber = Scrubber::of(keys.values());
         let judge = ModelJudge::on_chutes(
             client.clone(),
             self.base(Provider::Chutes),
             key(Provider::Chutes),
-            &self.judge_model,
+            &self.judge,
         );
         let live = Live { client: client.clone(), settings: self.clone(), keys, summary, scrubber };
         Services { providers: Arc::new(live), judge: Arc::new(judge) }
@@ -99,54 +92,6 @@ impl Settings {
 }
 
 impl Live {
-    /// ScrapingDog takes its key only in the query.
-    async fn scrapingdog(
-        &self,
-        operation: Operation,
-        parameters: &[(&str, &str)],
-    ) -> Result<Reply, Trouble> {
-        let is_page = operation == Operation::WebPageFetch;
-        let mut url = self.settings.base(Provider::ScrapingDog).join(if is_page {
-            "/scrape"
-        } else {
-            "/google"
-        });
-        let key = self.keys[&Provider::ScrapingDog].expose_secret();
-        url.query_pairs_mut().append_pair("api_key", key).extend_pairs(parameters);
-        let reply_bytes = if is_page { PAGE_BYTES } else { JSON_BYTES };
-        let reply =
-            self.client.send(Request { url, bearer: None, body: None, reply_bytes }).await?;
-        // Its 202 means that the scrape is still going on.
-        if reply.status == 200 {
-            Ok(reply)
-        } else {
-            Err(Provider::ScrapingDog.trouble(operation, &reply))
-        }
-    }
-
-    async fn tweets(&self, operation: Operation, input: Value) -> Result<Vec<Value>, Trouble> {
-        let path = format!("/v2/actors/{TWEET_ACTOR}/run-sync-get-dataset-items");
-        let request = Request {
-            url: self.settings.base(Provider::Apify).join(&path),
-            bearer: Some(&self.keys[&Provider::Apify]),
-            body: Some(input),
-            reply_bytes: JSON_BYTES,
-        };
-        let reply = self.client.send(request).await?;
-        if !reply.is_success() {
-            return Err(Provider::Apify.trouble(operation, &reply));
-        }
-        let mut tweets = self.items(json_of(&reply)?)?;
-        tweets.retain(|record| !tweet::is_padding(record));
-        Ok(tweets)
-    }
-
-    async fn html(&self, url: &str, rendered: bool) -> Result<String, Trouble> {
-        let parameters = [("url", url), ("dynamic", if rendered { "true" } else { "false" })];
-        let reply = self.scrapingdog(Operation::WebPageFetch, &parameters).await?;
-        Ok(String::from_utf8_lossy(&reply.body).into_owned())
-    }
-
     /// The objects in a list that a transcript can hold.
     fn items(&self, list: Value) -> Result<Vec<Value>, Trouble> {
         let Value::Array(items) = list else {
@@ -169,29 +114,19 @@ impl Providers for Live {
         let providers = format!("live{}", overridden.collect::<String>());
         [
             ("providers".into(), providers),
-            ("summary model".into(), self.settings.summary_model.clone()),
+            ("summary model".into(), self.settings.summary.name.clone()),
         ]
         .into()
     }
 
     fn routes(&self) -> Value {
-        let url = |provider| self.settings.base(provider).to_string();
-        let tweets =
-            json!({"url": url(Provider::Apify), "actor": TWEET_ACTOR, "reply_bytes": JSON_BYTES});
+        let summary_url = self.settings.base(Provider::OpenAi).to_string();
         json!({
-            "agent.web_search": {
-                "url": url(Provider::ScrapingDog) + "/google",
-                "parameters": BTreeMap::from(SEARCH_PARAMETERS),
-                "most_results": MOST_WEB_RESULTS,
-            },
-            "agent.x_search": tweets,
-            "agent.final_summary": {"url": url(Provider::OpenAi), "request": self.summary.settings},
-            "evaluator.web_page_fetch": {
-                "url": url(Provider::ScrapingDog) + "/scrape",
-                "reply_bytes": PAGE_BYTES,
-                "extraction": article::settings(),
-            },
-            "evaluator.tweet_rescrape": tweets,
+            "agent.web_search": self.web_search_route(),
+            "agent.x_search": self.tweet_route(),
+            "agent.final_summary": {"url": summary_url, "request": self.summary.settings},
+            "evaluator.web_page_fetch": self.page_route(),
+            "evaluator.tweet_rescrape": self.tweet_route(),
         })
     }
 
@@ -204,42 +139,22 @@ impl Providers for Live {
     }
 
     async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
-        let results = count.min(MOST_WEB_RESULTS).to_string();
-        let parameters =
-            [&[("query", query), ("results", &results)][..], &SEARCH_PARAMETERS].concat();
-        let Value::Object(mut page) =
-            json_of(&self.scrapingdog(Operation::WebSearch, &parameters).await?)?
-        else {
-            return Err(Trouble::unavailable("the reply was not an object"));
-        };
-        let mut results = self.items(page.remove("organic_results").unwrap_or(json!([])))?;
-        results.truncate(count);
-        Ok(results)
+        self.google(query, count).await
     }
 
     async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
-        let mut tweets = self
-            .tweets(Operation::XSearch, json!({"searchTerms": [query], "maxItems": count}))
-            .await?;
-        tweets.truncate(count);
-        Ok(tweets)
+        self.search_tweets(query, count).await
     }
 
     async fn final_summary(&self, messages: &[Message]) -> Result<Completion, Trouble> {
         let trouble = |error| Provider::OpenAi.chat_trouble(Operation::FinalSummary, error);
         let content = self.scrubber.text(self.summary.complete(messages).await.map_err(trouble)?);
-        Ok(Completion { content, model: self.settings.summary_model.clone() })
+        Ok(Completion { content, model: self.settings.summary.name.clone() })
     }
 
-    /// As upstream does, a page that cannot be fetched plain is tried once more in a browser.
     async fn fetch_page(&self, url: &str) -> Result<Option<Page>, Trouble> {
-        let html = match self.html(url, false).await {
-            Err(Trouble::Rejected { .. } | Trouble::Unavailable { retry_after: None, .. }) => {
-                self.html(url, true).await?
-            }
-            other => other?,
-        };
-        let page = tokio::task::spawn_blocking(move || article::extract(&html)).await;
+        let (html, url) = (self.html(url).await?, url.to_owned());
+        let page = tokio::task::spawn_blocking(move || page::extract(&html, &url)).await;
         // The entry chose the page, so a page that breaks the extractor is merely unfetched.
         Ok(page.ok().flatten().map(|page| {
             let [text, title, author] =
@@ -249,7 +164,7 @@ impl Providers for Live {
     }
 
     async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, Trouble> {
-        self.tweets(Operation::TweetRescrape, json!({"tweetIDs": ids, "maxItems": ids.len()})).await
+        self.tweets_by_id(ids).await
     }
 
     async fn control(&self, operation: Operation) -> Result<(), Trouble> {
@@ -257,7 +172,7 @@ impl Providers for Live {
         let answered = match operation {
             Operation::WebSearch => !self.web_search(query, 10).await?.is_empty(),
             Operation::XSearch => !self.x_search(query, 10).await?.is_empty(),
-            Operation::WebPageFetch => self.html(CONTROL_PAGE, false).await?.contains("</"),
+            Operation::WebPageFetch => self.plain_html(CONTROL_PAGE).await?.contains("</"),
             Operation::TweetRescrape => !self.rescrape(&[CONTROL_TWEET.into()]).await?.is_empty(),
             Operation::FinalSummary | Operation::ChutesScore => {
                 self.final_summary(&control_prompt()).await.map(|_| true)?

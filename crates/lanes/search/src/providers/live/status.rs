@@ -2,10 +2,13 @@
 
 use dethrone_duel::Credential;
 use dethrone_net::Reply;
-use dethrone_net::chat::ChatError;
+use dethrone_net::chat::{ChatError, is_unpaid};
 use serde::Serialize;
 
 use crate::providers::{Operation, Trouble};
+
+/// Apify's errors for an account whose other runs hold every slot. Both clear as those runs end.
+const APIFY_BUSY: [&str; 2] = ["concurrent-runs-limit-exceeded", "actor-memory-limit-exceeded"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,11 +56,12 @@ impl Provider {
         let limited = Trouble::RateLimited { retry_after };
         match (self, reply.status) {
             (_, 401) => Trouble::Key(Credential::Unauthorized),
-            (Self::Apify, 402) if reply.mentions(&["actor-memory-limit-exceeded"]) => limited,
+            (Self::Apify, 400..500) if reply.mentions(&APIFY_BUSY) => Trouble::Busy,
+            (Self::ScrapingDog, 429) if reply.mentions(&["concurren"]) => Trouble::Busy,
             (_, 402) | (Self::ScrapingDog, 403) => unpaid,
             (Self::Apify, 403) if reply.mentions(&["monthly", "hard limit"]) => unpaid,
             (Self::Apify, 403) => Trouble::Key(Credential::Unauthorized),
-            (Self::OpenAi, 429) if reply.mentions(&["insufficient_quota"]) => unpaid,
+            (Self::OpenAi, _) if is_unpaid(reply) => unpaid,
             // Chutes also answers 429 when it is full or under maintenance.
             (Self::Chutes, 429) if reply.mentions(&["spamming", "repeated", "duplicate"]) => {
                 limited
@@ -67,9 +71,6 @@ impl Provider {
                 Trouble::Rejected { reason }
             }
             (Self::ScrapingDog, 404) | (_, 400 | 413 | 414 | 422) => Trouble::Rejected { reason },
-            (Self::OpenAi | Self::Chutes, 404) => {
-                Trouble::unavailable("HTTP 404; is the model still offered?")
-            }
             _ => Trouble::Unavailable { reason, retry_after },
         }
     }
@@ -78,7 +79,8 @@ impl Provider {
         match error {
             ChatError::Transport(error) => error.into(),
             ChatError::Status(reply) => self.trouble(operation, &reply),
-            ChatError::NoContent => Trouble::unavailable("the reply held no text"),
+            ChatError::Refused(setting) => Trouble::Rejected { reason: setting.to_string() },
+            ChatError::Unusable(why) => Trouble::unavailable(why),
         }
     }
 }

@@ -1,8 +1,9 @@
-//! Reading a corpus: SQuAD-format JSON, or one page with its questions on each line.
+//! Reading a corpus: SQuAD as its authors or Hugging Face give it, or pages with their questions.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
+use dethrone_input::{RowError, is_json, json_rows, python_strings, records};
 use dethrone_retrieval::{IndexError, is_unspaced, sentences};
 use dethrone_rules::deal::Dealer;
 use jiff::civil::{Date, date};
@@ -31,6 +32,8 @@ pub struct Corpus {
     pub(super) digest: String,
     /// Where each question stands that was left out because its page holds none of its answers.
     pub unanswerable: Vec<String>,
+    /// The same, for each whose answer comes only after the part of its page that the scorer reads.
+    pub answered_too_late: Vec<String>,
     pub(super) pages: Vec<Page>,
     pub(super) questions: Vec<Question>,
     /// The pages that share each title, in order of first appearance.
@@ -59,7 +62,7 @@ pub(super) struct Question {
 #[derive(Debug, thiserror::Error)]
 pub enum CorpusError {
     #[error("{0}. {FORMATS}")]
-    Json(#[from] serde_json::Error),
+    Row(#[from] RowError),
     #[error("{place}: {problem}")]
     Entry { place: String, problem: String },
     #[error("it is empty. {FORMATS}")]
@@ -89,6 +92,10 @@ struct Record {
     published_date: Option<String>,
     #[serde(alias = "qas")]
     questions: Option<Vec<Asked>>,
+    /// In an export, each row is one question, and repeats its page.
+    question: Option<String>,
+    #[serde(alias = "answer")]
+    answers: Option<Value>,
     #[serde(flatten)]
     others: HashMap<String, serde::de::IgnoredAny>,
 }
@@ -104,6 +111,8 @@ struct Asked {
 struct Reader {
     corpus: Corpus,
     subject_of: HashMap<String, usize>,
+    /// The page of each title and text that an export's rows have brought.
+    exported: HashMap<(Option<String>, String), usize>,
 }
 
 impl Corpus {
@@ -112,6 +121,7 @@ impl Corpus {
             name: name.into(),
             digest: hex::encode(Sha256::digest(text)),
             unanswerable: Vec::new(),
+            answered_too_late: Vec::new(),
             pages: Vec::new(),
             questions: Vec::new(),
             subjects: Vec::new(),
@@ -120,15 +130,20 @@ impl Corpus {
         if text.trim().is_empty() {
             return Err(CorpusError::Empty);
         }
-        let mut reader = Reader { corpus, subject_of: HashMap::new() };
-        let mut records = serde_json::Deserializer::from_str(text).into_iter::<Record>();
-        let (mut line, mut counted) = (1, 0);
-        while let Some(record) = records.next().transpose()? {
-            line += text[counted..records.byte_offset()].matches('\n').count();
-            counted = records.byte_offset();
-            let place =
-                if record.data.is_some() { "article".into() } else { format!("line {line}") };
-            reader.add(record, &place, None)?;
+        let mut reader = Reader { corpus, subject_of: HashMap::new(), exported: HashMap::new() };
+        if is_json(text) {
+            for row in json_rows(text)? {
+                reader.add_row(row.parse()?, row.line)?;
+            }
+        } else {
+            for mut row in records(text, &["context", "text"])? {
+                if let Some(listed) = row.text(&["answers"]).and_then(|cell| python_strings(&cell))
+                {
+                    row.fields.insert("answers".into(), listed.into());
+                }
+                let line = row.line;
+                reader.add_row(row.parse()?, line)?;
+            }
         }
         let (pages, questions) = (reader.corpus.pages.len(), reader.corpus.questions.len());
         if pages < RESULT_COUNT || questions < TASKS_PER_POOL {
@@ -139,6 +154,11 @@ impl Corpus {
 }
 
 impl Reader {
+    fn add_row(&mut self, record: Record, line: usize) -> Result<(), CorpusError> {
+        let place = if record.data.is_some() { "article".into() } else { format!("line {line}") };
+        self.add(record, &place, None)
+    }
+
     fn add(
         &mut self,
         mut record: Record,
@@ -146,7 +166,7 @@ impl Reader {
         title: Option<&str>,
     ) -> Result<(), CorpusError> {
         let refuse = |problem| CorpusError::Entry { place: place.into(), problem };
-        let known = ["title", "text", "url", "published_date", "questions"];
+        let known = ["title", "text", "url", "published_date", "questions", "question", "answers"];
         if let Some(key) =
             record.others.keys().filter(|k| known.contains(&&*k.trim().to_lowercase())).min()
         {
@@ -154,7 +174,7 @@ impl Reader {
         }
         let Some(members) = record.data.take() else {
             record.title = record.title.or(title.map(str::to_owned));
-            return self.add_page(record, place).map_err(refuse);
+            return self.add_leaf(record, place).map_err(refuse);
         };
         // SQuAD's titles are written as in a URL.
         let title = record.title.map(|title| title.replace('_', " "));
@@ -164,10 +184,28 @@ impl Reader {
         })
     }
 
-    fn add_page(&mut self, record: Record, place: &str) -> Result<(), String> {
-        let text = record.text.unwrap_or_default();
-        let text =
-            text::head(text.trim_start_matches('\u{feff}').trim(), BODY_CHARACTERS).to_owned();
+    /// Adds a page with its questions, or one row of an export.
+    fn add_leaf(&mut self, mut record: Record, place: &str) -> Result<(), String> {
+        let text = record.text.take().unwrap_or_default();
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let mut questions = record.questions.take().unwrap_or_default();
+        let page = if let Some(question) = record.question.take() {
+            let answers = record.answers.take().unwrap_or_default();
+            questions.push(Asked { question, answers });
+            record.title = record.title.map(|title| title.replace('_', " "));
+            let key = (record.title.clone(), text.to_owned());
+            let page = self.exported.get(&key).copied();
+            let page = page.map_or_else(|| self.add_page(&record, text), Ok)?;
+            *self.exported.entry(key).or_insert(page)
+        } else {
+            self.add_page(&record, text)?
+        };
+        self.add_questions(page, questions, text, place)
+    }
+
+    /// Returns the new page's position.
+    fn add_page(&mut self, record: &Record, text: &str) -> Result<usize, String> {
+        let text = text::head(text, BODY_CHARACTERS).to_owned();
         let sentences = sentences(&text);
         let opening = sentences.first().ok_or(format!("this page has no text. {FORMATS}"))?;
         let title = given(&record.title).unwrap_or_else(|| text::head(&text[opening.clone()], 60));
@@ -196,8 +234,22 @@ impl Reader {
             }
         };
 
-        let wording = Wording::of(&text);
-        for (asked, number) in record.questions.into_iter().flatten().zip(1..) {
+        corpus.pages.push(Page { url, title, text, sentences, published });
+        Ok(position)
+    }
+
+    /// `whole` is the page's text before it was cut.
+    fn add_questions(
+        &mut self,
+        page: usize,
+        questions: Vec<Asked>,
+        whole: &str,
+        place: &str,
+    ) -> Result<(), String> {
+        let corpus = &mut self.corpus;
+        let text = &corpus.pages[page].text;
+        let wording = Wording::of(text);
+        for (asked, number) in questions.into_iter().zip(1..) {
             let question = asked.question.trim();
             if !(1..=MAX_QUESTION_CHARACTERS).contains(&question.chars().count()) {
                 return Err(format!(
@@ -206,18 +258,20 @@ impl Reader {
             }
             let complete = |answer: String| match text.find(&answer) {
                 Some(start) if !answer.trim().is_empty() && !wording.contains(&answer) => {
-                    whole_words(&text, start..start + answer.len()).into()
+                    whole_words(text, start..start + answer.len()).into()
                 }
                 _ => answer,
             };
             let answers: Vec<_> = spellings(&asked.answers).into_iter().map(complete).collect();
+            let is_in_whole = |answer: &String| !answer.trim().is_empty() && whole.contains(answer);
             if answers.iter().any(|answer| wording.contains(answer)) {
-                corpus.questions.push(Question { text: question.into(), answers, page: position });
+                corpus.questions.push(Question { text: question.into(), answers, page });
+            } else if whole.len() > text.len() && answers.iter().any(is_in_whole) {
+                corpus.answered_too_late.push(format!("{place}, question {number}"));
             } else {
                 corpus.unanswerable.push(format!("{place}, question {number}"));
             }
         }
-        corpus.pages.push(Page { url, title, text, sentences, published });
         Ok(())
     }
 }

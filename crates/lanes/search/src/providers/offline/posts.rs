@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use dethrone_retrieval::{Index, IndexError};
 use dethrone_rules::deal::Dealer;
-use jiff::SignedDuration;
 use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::corpus::{Corpus, slug};
@@ -166,6 +167,9 @@ impl Posts {
             return true;
         }
         let bound = |text: &str| Some(date::any(&text.to_uppercase())?.in_utc()?.local);
+        let unix_bound = |text: &str| {
+            Some(Offset::UTC.to_datetime(Timestamp::from_second(text.parse().ok()?).ok()?))
+        };
         match word.split_once(':') {
             Some(("from", handle)) => {
                 let handle = handle.trim_start_matches('@');
@@ -174,6 +178,8 @@ impl Posts {
             }
             Some(("since", text)) => filter.since = bound(text),
             Some(("until", text)) => filter.until = bound(text),
+            Some(("since_time", text)) => filter.since = unix_bound(text),
+            Some(("until_time", text)) => filter.until = unix_bound(text),
             Some((
                 "lang" | "filter" | "-filter" | "min_faves" | "min_retweets" | "min_replies",
                 _,

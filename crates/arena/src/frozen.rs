@@ -1,0 +1,152 @@
+//! Entries' frozen files, in `private/entries`: each archive, seal and attachment, under its hash.
+//!
+//! Entries may share a file. So a new file is added, and an unused one removed, only while the
+//! ledger is locked, when the queue says exactly which are needed.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use dethrone_bundle::{ArchiveLimits, AttachedFile, Bundle};
+use dethrone_duel::Files;
+use dethrone_ledger::{Shelf, durable, sha256};
+use dethrone_sandbox::Scratch;
+
+use crate::session::Session;
+use crate::state::{State, Submission};
+use crate::{Arena, ArenaError};
+
+/// Checked copies of an offer's attachments, which nobody else can see or remove.
+pub(crate) struct Staged {
+    paths: BTreeSet<PathBuf>,
+    _folder: Scratch,
+}
+
+impl Arena {
+    /// Copies an offer's attachments. That can take long, so it is done before the ledger is locked.
+    pub(crate) fn stage(&self, attached: &[AttachedFile]) -> Result<Staged, ArenaError> {
+        let workspace = Self::workspace(&self.root)?;
+        let folder =
+            Scratch::inside(&workspace).map_err(ArenaError::file("write to", workspace))?;
+        let staged = Files(folder.path().into());
+        for AttachedFile { attachment, path } in attached {
+            // A file that is frozen already is shared, and takes no more room.
+            let shared = fs::hard_link(self.attached().path(attachment), staged.path(attachment));
+            if shared.and_then(|()| staged.check(attachment)).is_err() {
+                File::open(path)
+                    .and_then(|content| staged.receive(attachment, content))
+                    .and_then(|()| staged.sync(std::slice::from_ref(attachment)))
+                    .map_err(ArenaError::file("freeze", &attachment.name))?;
+            }
+        }
+        let paths = attached.iter().map(|file| staged.path(&file.attachment)).collect();
+        Ok(Staged { paths, _folder: folder })
+    }
+
+    pub(crate) fn frozen(&self, hash: &str) -> PathBuf {
+        self.attached().0.join(hash)
+    }
+
+    /// Where entries' attachments are frozen.
+    pub(crate) fn attached(&self) -> Files {
+        Files(self.private("entries"))
+    }
+
+    /// Keeps an entry's archive or seal under its hash, and returns that.
+    pub(crate) fn freeze(&self, content: &[u8]) -> Result<String, ArenaError> {
+        let hash = sha256(content);
+        let path = self.frozen(&hash);
+        durable::write_private(&path, content)
+            .map_err(ArenaError::file("write", path))
+            .map(|()| hash)
+    }
+
+    /// From the private folder, or from the ledger once it is published.
+    pub(crate) fn archive(&self, entry: &Submission) -> Result<Vec<u8>, ArenaError> {
+        let path = self.frozen(&entry.bundle_sha256);
+        let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == entry.bundle_sha256);
+        frozen.or_else(|| self.store.get(Shelf::Bundles, &entry.bundle_sha256).ok()).ok_or_else(
+            || {
+                let entrant = &entry.party.entrant;
+                ArenaError::Refused(format!(
+                    "the entry by {entrant} is missing or changed. Restore {}",
+                    path.display()
+                ))
+            },
+        )
+    }
+
+    /// Its attachments are then in [`attached`](Self::attached), though not yet checked.
+    pub(crate) fn bundle(&self, entry: &Submission) -> Result<Bundle, ArenaError> {
+        let refused = |problem| {
+            ArenaError::Refused(format!("the entry by {}: {problem}", entry.party.entrant))
+        };
+        let bundle = Bundle::unpack(&self.archive(entry)?, ArchiveLimits::ANY_ENTRY);
+        let bundle = bundle.map_err(|error| refused(error.to_string()))?;
+        for file in bundle.attachments() {
+            let (frozen, published) =
+                (self.attached().path(&file), Files::shelf(&file).name(&file.sha256));
+            if !frozen.exists()
+                && durable::link(&self.store.root().join(published), &frozen).is_err()
+            {
+                return Err(refused(format!(
+                    "{} is missing. Restore {}",
+                    file.name,
+                    frozen.display()
+                )));
+            }
+        }
+        Ok(bundle)
+    }
+
+    /// Nothing for an entry that came without one.
+    pub(crate) fn seal(&self, entry: &Submission) -> Result<Option<String>, ArenaError> {
+        let Some(hash) = &entry.seal_sha256 else { return Ok(None) };
+        let seal = fs::read_to_string(self.frozen(hash))
+            .ok()
+            .filter(|seal| sha256(seal.as_bytes()) == *hash);
+        let entrant = &entry.party.entrant;
+        seal.map(Some).ok_or_else(|| {
+            ArenaError::Refused(format!(
+                "the seal of {entrant} is missing or changed. Restore {}",
+                self.frozen(hash).display()
+            ))
+        })
+    }
+
+    /// The files of the open entries and the King, and the seal of each champion who could return.
+    /// A past champion's other files are in the ledger.
+    fn needed_files(&self, state: &State) -> Result<BTreeSet<PathBuf>, ArenaError> {
+        let waiting = || state.queue.iter().map(|entry| &entry.submission);
+        let champions = state.reign.line().iter().map(|champion| &champion.submission);
+        let seals = waiting().chain(champions).filter_map(|entry| entry.seal_sha256.as_deref());
+        let mut needed = BTreeSet::from_iter(seals.map(|hash| self.frozen(hash)));
+        for entry in waiting().chain(state.king()) {
+            needed.insert(self.frozen(&entry.bundle_sha256));
+            let attachments = self.bundle(entry)?.attachments();
+            needed.extend(attachments.iter().map(|file| self.attached().path(file)));
+        }
+        Ok(needed)
+    }
+}
+
+impl Session<'_> {
+    /// Moves staged attachments in among the frozen files.
+    pub fn freeze_attachments(&self, staged: &Staged) -> Result<(), ArenaError> {
+        staged.paths.iter().try_for_each(|path| {
+            let frozen = self.arena.attached().0.join(path.file_name().unwrap_or_default());
+            durable::rename(path, &frozen).map_err(ArenaError::file("write", frozen))
+        })
+    }
+
+    /// Removes the frozen files that no entry needs. One that will not go is tried next time.
+    ///
+    /// While an entry cannot be read, nobody knows which files are its own, so all are kept.
+    pub fn remove_unused_files(&self) {
+        let Ok(needed) = self.arena.needed_files(&self.state) else { return };
+        let files = fs::read_dir(self.arena.attached().0).into_iter().flatten().flatten();
+        for path in files.map(|file| file.path()).filter(|path| !needed.contains(path)) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}

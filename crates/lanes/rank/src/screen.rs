@@ -1,0 +1,132 @@
+//! Screening an entry. Nothing here runs it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use dethrone_bundle::screen::{Finding, Layout, Module, Screened, copies, find_keys};
+use dethrone_bundle::{ATTACHED, Bundle, Folder};
+use dethrone_retrieval::words;
+
+use crate::entry::{KIT, STRATEGY, fingerprint, is_documentation, is_kit};
+use crate::ir::Collection;
+use crate::kit::Kit;
+use crate::memory;
+
+/// A run of this many words that a strategy shares with the generator, or with a query, is suspect.
+const GENERATORS_WORDS: usize = 3;
+const QUERYS_WORDS: usize = 6;
+const MAX_SHARED_LITERALS: usize = 100;
+
+const LAYOUT: Layout = Layout { required: &[STRATEGY], code_anywhere: true };
+
+/// What is wrong with a kit. Nothing for a strategy.
+pub fn kit_faults(entry: &Bundle, collection: Option<&Collection>) -> Vec<String> {
+    entry
+        .get(KIT)
+        .and_then(|bytes| Kit::parse(bytes, collection.is_none()).err())
+        .unwrap_or_default()
+}
+
+/// Every finding, rejections first.
+pub fn findings(
+    entry: &Bundle,
+    king: Option<&Bundle>,
+    collection: Option<&Collection>,
+) -> Vec<Finding> {
+    let mut findings = if is_kit(entry) {
+        kit_findings(entry, king, collection)
+    } else {
+        strategy_findings(entry, king, collection)
+    };
+    findings.sort();
+    findings
+}
+
+fn kit_findings(
+    entry: &Bundle,
+    king: Option<&Bundle>,
+    collection: Option<&Collection>,
+) -> Vec<Finding> {
+    let faults = kit_faults(entry, collection);
+    if faults.is_empty() && king.is_some_and(|king| fingerprint(king) == fingerprint(entry)) {
+        let remedy = "Change a key that is in effect.";
+        return vec![Finding::reject("copy", KIT, "it comes to the King's settings", remedy)];
+    }
+    let finding = |fault| Finding::reject("kit", KIT, fault, "Mend or remove that key.");
+    faults.into_iter().map(finding).collect()
+}
+
+fn strategy_findings(
+    entry: &Bundle,
+    king: Option<&Bundle>,
+    collection: Option<&Collection>,
+) -> Vec<Finding> {
+    let Screened { mut findings, modules } = screen_code(entry);
+    let data = entry.files().filter(|(path, _)| !is_code(path) && *path != ATTACHED);
+    let data: Vec<_> =
+        data.filter_map(|(path, content)| Some((path, str::from_utf8(content).ok()?))).collect();
+    // A token in a vocabulary can look like a key, so a person decides.
+    let keys = data.iter().flat_map(|(path, text)| find_keys(path, text, 1));
+    findings.extend(keys.map(Finding::for_review));
+    findings.extend(shared_literals(&modules, &data, collection));
+    // The King's code with another model is another entry.
+    if let Some(king) = king.filter(|king| data_hashes(king) == data_hashes(entry)) {
+        findings.extend(copies(&modules, &screen_code(king).modules, STRATEGY));
+    }
+    findings
+}
+
+fn screen_code(entry: &Bundle) -> Screened {
+    let attached = entry.attachments().into_iter().filter(|file| is_code(&file.name));
+    let code = Folder {
+        bundle: entry.files().filter(|(path, _)| is_code(path)).collect(),
+        unread: attached.map(|file| (file.name, Some(file.bytes))).collect(),
+        irregular: Vec::new(),
+    };
+    LAYOUT.screen(&code, false)
+}
+
+/// The hashes of the files that its code may read.
+fn data_hashes(entry: &Bundle) -> BTreeSet<String> {
+    let files = entry.listing().into_iter();
+    files
+        .filter(|it| !is_code(&it.name) && !is_documentation(&it.name))
+        .map(|it| it.sha256)
+        .collect()
+}
+
+fn is_code(path: &str) -> bool {
+    path.ends_with(".py")
+}
+
+/// A lookup table or a matched template scores without ranking any better.
+///
+/// `data` holds each text file, with its path. Comments, docstrings and documentation are not read.
+fn shared_literals(
+    modules: &[Module],
+    data: &[(&str, &str)],
+    collection: Option<&Collection>,
+) -> Vec<Finding> {
+    let (length, whose, texts): (_, _, Vec<_>) = match collection {
+        Some(collection) => (
+            QUERYS_WORDS,
+            "a query",
+            collection.judgments.queries.iter().map(|query| words(&query.text)).collect(),
+        ),
+        None => (GENERATORS_WORDS, "the generator", memory::phrases().map(words).collect()),
+    };
+    let known: HashSet<_> = texts.iter().flat_map(|text| text.windows(length)).collect();
+    let in_code = modules.iter().flat_map(|module| {
+        let literals = module.texts.iter().filter(|text| !text.is_prose);
+        literals.map(|text| (&*module.path, &*text.value, text.line))
+    });
+    let data = data.iter().filter(|(path, _)| !is_documentation(path));
+    let in_data =
+        data.flat_map(|(path, text)| text.lines().zip(1..).map(|(text, line)| (*path, text, line)));
+    let shared = |(path, text, line): (&str, &str, usize)| {
+        let run = words(text).windows(length).find(|run| known.contains(run))?.join(" ");
+        let reason = format!("it shares the words {run:?} with {whose}");
+        let remedy = "Rank by what a text means, and not by how this benchmark words it.";
+        Some(Finding::reject("shared-literal", path, reason, remedy).at(line).for_review())
+    };
+    in_code.chain(in_data).filter_map(shared).take(MAX_SHARED_LITERALS).collect()
+}
