@@ -16,8 +16,8 @@ mod scorecard;
 mod seal_note;
 mod setup;
 mod terminal;
-#[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]
 mod user_folders;
+#[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]
 mod workers;
 
 use std::process::ExitCode;
