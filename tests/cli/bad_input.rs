@@ -54,7 +54,7 @@ fn a_bad_corpus() {
     for (content, words) in [
         ("\n\n".into(), ["is empty", "SQuAD"]),
         (format!("{page}\n\n{{\"text\": oops}}"), ["line 3", "SQuAD"]),
-        ("[1, 2]".into(), ["a JSON object", "SQuAD"]),
+        ("[1, 2]".into(), ["neither JSON nor a header", "SQuAD"]),
         ("[".repeat(100_000), ["line 1", "SQuAD"]),
         (r#"{"data": []}"#.into(), ["too small", "at least 10 pages"]),
         (

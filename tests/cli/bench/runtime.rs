@@ -17,6 +17,10 @@ fn against(pool: &FakePool, edits: &[(&str, &str)]) -> Bench {
     Bench::new(&[], &[&[("pool = \"simulated\"", &*pool.setting())], edits].concat())
 }
 
+fn is_control(request: &Value) -> bool {
+    request["messages"][0]["content"] == "Say yes."
+}
+
 fn prove_with_key(bench: &Bench, source: &str) -> Ran {
     let (_machine, dead) = (whole_machine(), FakePool::new(|_| (500, Value::Null)));
     bench.agent("me", source, "small");
@@ -29,6 +33,7 @@ fn prove_with_key(bench: &Bench, source: &str) -> Ran {
 #[test]
 fn calls_are_bounded_metered_and_logged_whole_and_the_key_goes_only_to_the_pool() {
     let pool = FakePool::new(|request| match request["model"].as_str().unwrap() {
+        _ if is_control(request) => said("Yes.", json!({"cost": 0})),
         "small" => said("B", json!({"prompt_tokens": 1000, "completion_tokens": 500})),
         "reader" => said(
             "B",
@@ -55,11 +60,12 @@ def build_agent(weights):
 "#;
     let proof = prove_with_key(&bench, source).json();
     let answer = proof["results"][0]["answer"].as_str().unwrap();
-    for words in ["not in the pool", "usage has no cost", "Errno", "'POOL_API_KEY'"] {
+    for words in ["not in the pool", "reports no cost", "Errno", "'POOL_API_KEY'"] {
         assert!(answer.contains(words), "{words}: {answer}");
     }
     assert!((number(&proof["total_cost_usd"]) - 16.0 * (0.00045 + 0.021)).abs() < 1e-12);
-    let mut request = pool.requests.lock().unwrap()[0].clone();
+    let mut request =
+        pool.requests.lock().unwrap().iter().find(|request| !is_control(request)).unwrap().clone();
     assert_eq!(request["messages"].take()[0]["content"], "Be brief.");
     let expected = json!({
         "model": "small", "messages": null, "max_tokens": 4096, "temperature": 0.0, "stop": ["x"],
@@ -259,8 +265,7 @@ fn a_miner_is_told_why_a_run_earns_nothing_and_cannot_overwrite_a_rival() {
 fn a_failure_inside_a_success_is_tried_again_and_content_may_come_in_parts() {
     let turns = AtomicUsize::new(0);
     let pool = FakePool::new(move |request| {
-        let is_control = request["messages"][0]["content"] == "Say yes.";
-        if !is_control && turns.fetch_add(1, Ordering::Relaxed) == 0 {
+        if !is_control(request) && turns.fetch_add(1, Ordering::Relaxed) == 0 {
             return (
                 200,
                 json!({"choices": [{"message": {"content": ""}, "error": {"code": 502}}], "usage": {"cost": 0}}),
@@ -293,8 +298,7 @@ fn a_miner_whose_own_requests_fail_in_its_probe_defers_nobodys_epoch() {
     let is_probing = Arc::new(AtomicBool::new(false));
     let fails = is_probing.clone();
     let pool = FakePool::new(move |request| {
-        let is_control = request["messages"][0]["content"] == "Say yes.";
-        if fails.load(Ordering::Relaxed) && !is_control {
+        if fails.load(Ordering::Relaxed) && !is_control(request) {
             (0, Value::Null)
         } else {
             said("Answer: A", json!({"cost": 0.0001}))
@@ -302,10 +306,13 @@ fn a_miner_whose_own_requests_fail_in_its_probe_defers_nobodys_epoch() {
     });
     let bench = against(
         &pool,
-        &[("# probe = true", "probe = true\nprobe_tasks = 2\ntask_seconds = 1\nfloor = 0")],
+        &[
+            ("# probe = true", "probe = true\nprobe_tasks = 2\ntask_seconds = 1"),
+            ("# floor = 0.1", "floor = 0"),
+        ],
     );
     prove_with_key(&bench, STARTER).json();
     is_probing.store(true, Ordering::Relaxed);
     assert_eq!(bench.settle()["epoch"], 0);
-    assert!(pool.requests.lock().unwrap().last().unwrap()["messages"][0]["content"] == "Say yes.");
+    assert!(is_control(pool.requests.lock().unwrap().last().unwrap()));
 }

@@ -296,12 +296,13 @@ fn a_dry_run_needs_no_node_and_burns_what_is_not_the_lanes() {
 #[test]
 #[ignore = "needs ../shared/data, and --features bittensor,hub"]
 fn real_chain_fast_blocks_reveal_on_time_and_a_king_that_cannot_be_paid_is_named() {
-    let world = World::new("rank", "NODE\nset_weights = true");
+    let world = World::new("search", "NODE\nset_weights = true");
     world.node.chain().block_milliseconds = 250;
     let birch = world.node.chain().accounts[&world.address("birch")];
     world.node.chain().owned = vec![birch];
-    world.upload("birch/kit", "rank/kit");
-    world.insist(&format!("submit birch/kit@main --entrant {} --arena a", world.address("birch")));
+    world.upload("birch/agent", "search/king");
+    world
+        .insist(&format!("submit birch/agent@main --entrant {} --arena a", world.address("birch")));
     world.insist(DRAIN);
     world.reveal_weights();
     assert_eq!(world.weights(), [(0, 65535)]);

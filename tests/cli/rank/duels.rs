@@ -140,10 +140,10 @@ fn every_key_of_a_kit_does_something() {
             .to_string()
     });
     assert_eq!(HashSet::<_>::from_iter(&packs).len(), kits.len());
-    scratch.write("kit.yaml", "retrieval: {recency: {enabled: true}}");
+    scratch.write("kit.yaml", "retrieval: {recency: {enabled: false}}");
     scratch
         .run(&["duel", KING, "kit.yaml", "--lane", "rank", "--corpus", "beir"])
-        .assert_refused(&["kit.yaml: retrieval.recency does nothing"]);
+        .assert_refused(&["kit.yaml: retrieval.recency.enabled does nothing"]);
 }
 
 #[test]

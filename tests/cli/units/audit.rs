@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::Gym;
+use super::{Gym, SUITE};
 
 impl Gym {
     /// The first unit's scene candidates.
@@ -19,6 +19,7 @@ impl Gym {
 #[test]
 fn each_step_of_the_audit_catches_its_own_lie() {
     let gym = Gym::new();
+    gym.write("suite/suite.toml", format!("runs = 10{SUITE}"));
     gym.arena("[crown]\nrule = 'margin'\nalpha = 0.05").ok(&["run", "--arena", "a", "--drain"]);
     assert!(gym.outcome("a")["verdict"]["p_value"].is_f64());
     assert!(gym.forged(|_| {}, |_, _| {}).contains("VERIFIED"));
@@ -32,8 +33,10 @@ fn each_step_of_the_audit_catches_its_own_lie() {
         ("duel", "/verdict/reason", json!("short-of-margin"), "verdict.reason"),
     ] {
         let edit = |event: &mut Value| {
-            if event["kind"] == kind {
-                *event.pointer_mut(pointer).unwrap() = value.clone();
+            if event["kind"] == kind
+                && let Some(place) = event.pointer_mut(pointer)
+            {
+                *place = value.clone();
             }
         };
         let said = gym.forged(edit, |_, _| {});

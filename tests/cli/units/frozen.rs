@@ -78,6 +78,10 @@ fn a_dealt_duel_outlasts_a_change_of_crown_rule() {
     drop(run);
     gym.configure("a", "[crown]\nrule = 'margin'").hook("");
     gym.ok(&["run", "--drain", "--arena", "a"]);
-    assert_eq!((gym.records("a", "void").len(), gym.records("a", "contract").len()), (0, 2));
+    assert_eq!(
+        gym.records("a", "contract").last().unwrap()["act"]["contract"]["crown"]["rule"],
+        "margin"
+    );
+    assert!(gym.records("a", "void").is_empty());
     assert_eq!(gym.outcome("a")["dethroned"], true);
 }

@@ -63,10 +63,10 @@ fn a_bad_row_is_named() {
         (&Mmlu, format!("{MMLU}q,1,2,A"), "file: line 4: it has 4 cells"),
         (
             &Gpqa,
-            "Question,Correct Answer\n".into(),
-            "file: line 1: the header has no \"Incorrect Answer 1\"",
+            "Question,Correct Answer\nq,a".into(),
+            "file: line 2: its incorrect answer 1 is missing",
         ),
-        (&Gpqa, format!("{GPQA}7,q,a,b,,d"), "file: line 2: it lacks"),
+        (&Gpqa, format!("{GPQA}7,q,a,b,,d"), "file: line 2: its incorrect answer 2 is missing"),
         (
             &Gsm8k,
             format!("{sum}\n{}", sum.replace("####", "")),

@@ -163,7 +163,7 @@ mod tests {
             "<span class=post-date>March 9, 2014</span>",
             "<meta property=og:updated_time content=2021-05-05><p class=date>9. März 2014</p>",
         ] {
-            let page = read(&format!("<article>{dated}<p>{}</article>", PROSE.repeat(4))).unwrap();
+            let page = read(&format!("{dated}<article><p>{}</article>", PROSE.repeat(4))).unwrap();
             assert_eq!(page.published_date, "2014-03-09", "{dated}");
         }
     }
