@@ -1,54 +1,25 @@
-//! The `dethrone` command line.
-
-mod chores;
-mod commands;
-mod config;
-mod epochs;
-mod error;
-mod examples;
-mod input;
-mod lanes;
-mod rehearsal;
-mod report;
-mod runtime;
-mod scoreboard;
-mod scorecard;
-mod seal_note;
-mod setup;
-mod terminal;
-mod user_folders;
-#[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]
-mod workers;
+//! The `dethrone` binary: the shared commands, with these lanes.
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use dethrone_sandbox::keeper;
+use dethrone_lane::{Lane, Registry};
 
-/// King-of-the-hill competitions whose verdicts anyone can recompute.
-#[derive(Debug, Parser)]
-#[command(version, after_help = "Example: dethrone demo")]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
+const LANES: Registry = Registry(&[
+    Lane::Duels(&dethrone_search::SearchLane),
+    Lane::Duels(&dethrone_rank::RankLane),
+    Lane::Duels(&dethrone_units::UnitsLane),
+    Lane::Epochs(&dethrone_bench::BenchLane),
+]);
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == keeper::ARGUMENT) {
-        return keeper::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
-    }
-    dethrone_net::install_tls();
-    match Cli::parse().command.run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => error.report(),
-    }
+    dethrone_cli::main(LANES)
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::{Command, CommandFactory};
+    use clap::Command;
 
-    use super::Cli;
+    use super::LANES;
 
     fn check_examples(command: &Command, path: &str, faults: &mut Vec<String>) {
         let help = command
@@ -62,7 +33,7 @@ mod tests {
         let pieces = command_line.split(['\'', '"']).enumerate();
         let unquoted = String::from_iter(pieces.map(|(at, piece)| [piece, "QUOTED"][at % 2]));
         let words = unquoted.split([')', '>']).next().unwrap_or_default().split_whitespace();
-        if let Err(error) = Cli::command().try_get_matches_from(words) {
+        if let Err(error) = dethrone_cli::command(LANES).try_get_matches_from(words) {
             faults.push(format!("{path}: {example:?}: {}", error.kind()));
         }
         for inner in command.get_subcommands() {
@@ -73,7 +44,7 @@ mod tests {
     #[test]
     fn every_command_has_an_example_that_parses() {
         let mut faults = Vec::new();
-        check_examples(&Cli::command(), "dethrone", &mut faults);
+        check_examples(&dethrone_cli::command(LANES), "dethrone", &mut faults);
         assert_eq!(faults, [""; 0]);
     }
 }

@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex};
 
-use dethrone_arena::audit::{self, Appointed, Known};
+use dethrone_audit::{self as audit, Known};
+use dethrone_lane::{Lane, Registry};
 use dethrone_rules::canonical;
-use dethrone_search::SearchReferee;
+use dethrone_search::SearchLane;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -66,9 +67,9 @@ pub fn run(input: &[u8]) -> bool {
         other => canonical::pretty(&other).unwrap(),
     };
     fs::write(root.join(name), changed).unwrap();
-    let report = audit::verify(&root, &Known::default(), &|_, materials| {
-        let questions = serde_json::from_slice(materials).map_err(|error| error.to_string())?;
-        Ok(Appointed::Duels(Arc::new(SearchReferee { questions, disputed: Default::default() })))
+    let lanes = Registry(&[Lane::Duels(&SearchLane)]);
+    let report = audit::verify(&root, &Known::default(), &|lane, materials| {
+        lanes.referee(lane, materials, &root)
     });
     fs::write(root.join(name), content).unwrap();
     report.is_ok_and(|report| report.ok)

@@ -10,7 +10,7 @@ use dethrone_bench::prove::Proven;
 use dethrone_bench::quote::Platform;
 use dethrone_bench::score::Examiner;
 use dethrone_bench::{Contest, Download, Entrant, Epoch, read};
-use dethrone_chain::{Got, Said};
+use dethrone_chain::{Commitment, Lookup};
 use dethrone_ledger::sha256;
 use futures_util::FutureExt;
 use serde_json::json;
@@ -83,15 +83,18 @@ pub fn run(input: &[u8]) -> bool {
     }
     let digest = Commit::digest_of(&sha256(source.as_bytes()), &sha256(b""), HOTKEY);
     let text = Commit { repo: "miner/agent".into(), revision: "a".repeat(40), digest }.to_string();
-    let entrant =
-        Entrant { hotkey: HOTKEY.into(), commit: Said { block: 0, text }, proof_commit: None };
-    let [proof, trace] = files.map(Got::Found);
+    let entrant = Entrant {
+        hotkey: HOTKEY.into(),
+        commit: Commitment { block: 0, text },
+        proof_commit: None,
+    };
+    let [proof, trace] = files.map(Lookup::Found);
     let download = Download {
-        source: Got::Found(source.into()),
-        weights: Got::Found(Vec::new()),
+        source: Lookup::Found(source.into()),
+        weights: Lookup::Found(Vec::new()),
         proof,
         trace,
-        collateral: Got::Absent,
+        collateral: Lookup::Absent,
     };
     EXAMINER
         .examine(&entrant, Some(&download))

@@ -122,7 +122,7 @@ async fn post(body: &Value) -> bool {
     };
     let listener = TcpListener::from_std(LISTENER.try_clone().unwrap()).unwrap();
     let reply = tokio::select! {
-        _ = server::serve(listener, Echo, Platform::development([0x11; 32].into()), settings, |_| {}) => unreachable!(),
+        _ = server::serve(listener, Echo, Platform::development([0x11; 32].into()), settings) => unreachable!(),
         reply = exchange => reply.unwrap(),
     };
     assert!(reply.split_once("\r\n\r\n").unwrap().1.parse::<Value>().unwrap().is_object());

@@ -6,7 +6,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use dethrone_duel::{Output, Side};
+use dethrone_engine::Output;
+use dethrone_lane::Side;
 use dethrone_net::Retry;
 use dethrone_search::providers::Model;
 use dethrone_search::providers::Operation::{self, *};
@@ -192,7 +193,7 @@ async fn a_slow_or_stalled_call_is_the_entrys_unless_the_control_stalls_too() {
     let (_machine, seats) = (whole_machine(), Seats::new(true).await);
     let play = async |(mischief, controls_too): (Mischief, bool)| {
         let mut duel = seats.duel();
-        duel.job.tasks.iter_mut().for_each(|task| task.limits.max_execution_time = 5);
+        duel.game.job.tasks.iter_mut().for_each(|task| task.limits.max_execution_time = 5);
         duel.lane.patience = |each| Retry { total_time: Duration::from_secs(7), ..brisk(each) };
         duel.fake.behave(move |r| {
             (r.key == key_of(Side::King)

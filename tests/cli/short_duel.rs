@@ -1,18 +1,22 @@
 //! A live duel cut down to one job of a few tasks, so that hundreds can be played.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use dethrone_bundle::Bundle;
-use dethrone_duel::{
-    Card, Deal, Fault, Labels, Lane, Output, PlayedBy, Progress, Seat, Side, Sides, Unfair,
+use dethrone_engine::{Engine, Local, Output};
+use dethrone_lane::{
+    Deal, Fault, Game, Labels, PlayedBy, Progress, PublishedRound, Runner, Seat, Side, SideScore,
+    Sides, TaskExplanation, Unfair,
 };
 use dethrone_net::{Client, Network, Retry};
+use dethrone_rules::compare::Difference;
 use dethrone_sandbox::{Confinement, Sandbox};
 use dethrone_search::epoch::PoolJob;
 use dethrone_search::play::{JobLog, Player};
 use dethrone_search::providers::Operation;
 use dethrone_search::providers::live::{Provider, Settings};
-use dethrone_search::{Pool, Report, SearchLane, questions};
+use dethrone_search::{Pool, Report, SearchGame, SearchRunner, questions};
 use serde_json::{Map, Value, json};
 
 use crate::fake::Fake;
@@ -21,13 +25,19 @@ use crate::fake::Fake;
 pub struct Seats {
     sandbox: Sandbox,
     entry: Bundle,
-    players: Sides<Player>,
+    players: Sides<Rc<Player>>,
+}
+
+/// The search game, dealing this job alone.
+pub struct OneJob {
+    pub job: PoolJob,
+    search: SearchGame,
 }
 
 pub struct ShortDuel<'a> {
     pub fake: Fake,
-    pub lane: SearchLane,
-    pub job: PoolJob,
+    pub lane: SearchRunner,
+    pub game: OneJob,
     seats: &'a Seats,
 }
 
@@ -55,7 +65,11 @@ impl Seats {
             lane.seat(Seat::alone(Side::King, &entry)),
             lane.seat(Seat::alone(Side::Challenger, &entry))
         );
-        Self { players: Sides { king, challenger }.transpose().unwrap(), sandbox, entry }
+        Self {
+            players: Sides { king, challenger }.transpose().unwrap().map(Rc::new),
+            sandbox,
+            entry,
+        }
     }
 
     /// Two web tasks and one Twitter task in the fast pool, all deep.
@@ -82,18 +96,24 @@ impl Seats {
             sampling_seed: "s".into(),
         };
         let fake = Fake::start();
-        ShortDuel { lane: lane(&self.sandbox, &fake, settings), fake, job, seats: self }
+        let search = SearchGame { questions: questions::built_in(), disputed: Default::default() };
+        ShortDuel {
+            lane: lane(&self.sandbox, &fake, settings),
+            fake,
+            game: OneJob { job, search },
+            seats: self,
+        }
     }
 }
 
-fn lane(sandbox: &Sandbox, fake: &Fake, settings: impl Fn(Side) -> Settings) -> SearchLane {
+fn lane(sandbox: &Sandbox, fake: &Fake, settings: impl Fn(Side) -> Settings) -> SearchRunner {
     let base_urls = || Provider::ALL.map(|provider| (provider, fake.url.parse().unwrap())).into();
     let client = Client::new(Network::Isolated).unwrap();
     let services = Sides::from_fn(|side| {
         Settings { base_urls: base_urls(), ..settings(side) }
             .services(&client, |_| key_of(side).into())
     });
-    let mut lane = SearchLane::new(sandbox.clone(), questions::built_in(), services);
+    let mut lane = SearchRunner::new(sandbox.clone(), questions::built_in(), services);
     lane.patience = brisk;
     lane
 }
@@ -102,23 +122,21 @@ impl ShortDuel<'_> {
     /// What `--json` would print.
     pub async fn run(&self, output: &Output) -> Value {
         let entries = Sides::from_fn(|_| (&self.seats.entry).into());
-        json!(dethrone_duel::run(self, entries, "7", output, &()).await.unwrap().ending)
+        let engine = Engine { runner: self, executor: &Local(self) };
+        json!(engine.play_round(entries, "7", output, &()).await.unwrap().ending)
     }
 }
 
-impl<'a> Lane for ShortDuel<'a> {
-    const NAME: &'static str = SearchLane::NAME;
-    type Job = PoolJob;
-    type Evidence = Report;
-    type Log = JobLog;
-    type Player = &'a Player;
+impl Runner for ShortDuel<'_> {
+    type Game = OneJob;
+    type Player = Rc<Player>;
 
-    fn deal(&self, _: &str) -> Deal<PoolJob> {
-        Deal { first: Side::King, jobs: vec![self.job.clone()] }
+    fn game(&self) -> &OneJob {
+        &self.game
     }
 
-    async fn seat(&self, seat: Seat<'_>) -> Result<&'a Player, Fault> {
-        Ok(&self.seats.players[seat.side])
+    async fn seat(&self, seat: Seat<'_>) -> Result<Rc<Player>, Fault> {
+        Ok(self.seats.players[seat.side].clone())
     }
 
     fn labels(&self) -> Labels {
@@ -131,30 +149,46 @@ impl<'a> Lane for ShortDuel<'a> {
 
     async fn play(
         &self,
-        player: &&'a Player,
+        player: &Rc<Player>,
         job: &PoolJob,
         progress: &dyn Progress,
-    ) -> Result<PlayedBy<Self>, Fault> {
+    ) -> Result<PlayedBy<OneJob>, Fault> {
         self.lane.play(player, job, progress).await
     }
 
-    async fn control(&self, player: &&'a Player, service: &str) -> bool {
+    async fn control(&self, player: &Rc<Player>, service: &str) -> bool {
         self.lane.control(player, service).await
     }
+}
 
-    fn unfair(&self, played: Sides<&[PlayedBy<Self>]>) -> Vec<Unfair> {
-        self.lane.unfair(played)
+impl Game for OneJob {
+    const NAME: &'static str = SearchGame::NAME;
+    type Job = PoolJob;
+    type Evidence = Report;
+    type Log = JobLog;
+
+    fn deal(&self, _: &str) -> Deal<PoolJob> {
+        Deal { first: Side::King, jobs: vec![self.job.clone()] }
     }
 
-    async fn score(&self, played: Sides<&[PlayedBy<Self>]>) -> Result<Sides<Card>, Fault> {
-        self.lane.score(played).await
+    fn unfair(&self, evidence: Sides<Vec<&Report>>) -> Vec<Unfair> {
+        self.search.unfair(evidence)
     }
 
-    fn stories(played: &PlayedBy<Self>) -> Vec<dethrone_duel::Story> {
-        SearchLane::stories(played)
+    fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
+        self.search.score(played)
+    }
+
+    fn explain(played: &PlayedBy<Self>) -> Vec<TaskExplanation> {
+        SearchGame::explain(played)
+    }
+
+    fn check(&self, round: PublishedRound<Self>) -> Result<(), Box<Difference>> {
+        let PublishedRound { jobs, evidence, policy_hash, is_attested } = round;
+        self.search.check(PublishedRound { jobs, evidence, policy_hash, is_attested })
     }
 
     fn blank_details(&self) -> Map<String, Value> {
-        self.lane.blank_details()
+        self.search.blank_details()
     }
 }

@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dethrone_ledger::{Record, Tree, durable};
-use dethrone_rules::compare::Difference;
+use dethrone_protocol::{Claim, State};
 use serde::{Deserialize, Serialize};
 
-use crate::state::{Claim, State};
-use crate::{Act, Arena, ArenaError};
+use crate::{Arena, ArenaError};
 
 pub(crate) const RECORDS_BETWEEN_SAVES: u64 = 64;
 
 /// Another version may read the same records into another state.
-const VERSION: &str = concat!("5/", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("6/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot<T = Tree, S = State> {
@@ -27,7 +26,7 @@ pub(crate) struct Snapshot<T = Tree, S = State> {
 
 impl Arena {
     /// The latest state. It takes no lock and writes nothing.
-    pub(crate) fn state(&self) -> Result<State, ArenaError> {
+    pub fn state(&self) -> Result<State, ArenaError> {
         let Snapshot { mut tree, state, .. } = self.snapshot();
         let records = self
             .store
@@ -87,15 +86,11 @@ impl Arena {
 
 pub(crate) fn replay(mut state: State, records: &[Record]) -> Result<State, ArenaError> {
     for record in records {
-        let enacted = act_of(record).and_then(|act| state.enact(&act, &record.finished_at));
-        enacted.map_err(|difference| ArenaError::Illegal { seq: record.seq, difference })?;
+        state
+            .replay(record)
+            .map_err(|difference| ArenaError::Illegal { seq: record.seq, difference })?;
     }
     Ok(state)
-}
-
-pub(crate) fn act_of(record: &Record) -> Result<Act, Box<Difference>> {
-    Act::deserialize(record.act.as_ref().unwrap_or_default())
-        .map_err(|error| Difference::new("act", error.to_string(), "one that this version knows"))
 }
 
 fn read_claims(path: &Path) -> Result<BTreeMap<String, Claim>, ArenaError> {

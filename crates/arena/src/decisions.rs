@@ -1,10 +1,11 @@
 //! The operator's decisions: the contract, and who waits and leaves.
 
+use dethrone_lane::ArenaFolder;
 use dethrone_ledger::Shelf;
+use dethrone_protocol::{Action, Contract, Entry, Hold, State, Submission};
+use dethrone_rules::ids::EntryKey;
 
-use crate::session::Session;
-use crate::state::{Entry, Hold, State, Submission};
-use crate::{Act, Arena, ArenaError, CONFIG, Contract};
+use crate::{Arena, ArenaError, Transaction};
 
 impl Arena {
     /// Records `contract`, unless it is in force. Verdicts and dealt duels keep the rule they had.
@@ -14,15 +15,16 @@ impl Arena {
         materials: &[u8],
         void_dealt: bool,
     ) -> Result<(), ArenaError> {
-        self.write(|session| {
-            let state = &session.state;
+        self.write(|transaction| {
+            let state = &transaction.state;
             if state.contract.as_ref() == Some(contract) {
                 return Ok(());
             }
             if let Some(old) = state.contract.as_ref().filter(|old| old.lane != contract.lane) {
                 return Err(ArenaError::Refused(format!(
-                    "this arena's lane is {:?}, and cannot change. Restore `lane` in {CONFIG}",
-                    old.lane
+                    "this arena's lane is {:?}, and cannot change. Restore `lane` in {}",
+                    old.lane,
+                    ArenaFolder::SETTINGS
                 )));
             }
             let is_voided = |entry: &&Entry| {
@@ -38,10 +40,10 @@ impl Arena {
                     entry.submission.party.entrant
                 )));
             }
-            session.files().put(Shelf::Materials, materials)?;
-            session.record(&Act::Contract {
+            transaction.files().put(Shelf::Materials, materials)?;
+            transaction.record(&Action::Contract {
                 contract: contract.clone(),
-                commitment: session.commitment(),
+                commitment: transaction.commitment(),
             })
         })
     }
@@ -53,8 +55,8 @@ impl Arena {
         seal: &[u8],
         proof: Option<String>,
     ) -> Result<(), ArenaError> {
-        self.write(|session| {
-            let state = &session.state;
+        self.write(|transaction| {
+            let state = &transaction.state;
             let mut all = state
                 .reign
                 .line()
@@ -68,7 +70,7 @@ impl Arena {
                     "no champion or open entry with these files has a stale seal".into(),
                 )
             })?;
-            session.record(&Act::Reseal {
+            transaction.record(&Action::Reseal {
                 key: stale.party.id.key.clone(),
                 seal_sha256: self.freeze(seal.trim_ascii())?,
                 proof,
@@ -76,10 +78,11 @@ impl Arena {
         })
     }
 
+    /// Lets an entry that is held for review play.
     pub fn approve(&self, entrant: &str) -> Result<(), ArenaError> {
-        self.write(|session| match open_entry(&session.state, entrant)? {
+        self.write(|transaction| match open_entry(&transaction.state, entrant)? {
             entry @ Entry { hold: Some(Hold::Review(_)), .. } => {
-                session.record(&Act::Approval { key: entry.key().into() })
+                transaction.record(&Action::Approval { key: entry.key().clone() })
             }
             entry => Err(ArenaError::Refused(format!(
                 "{entrant} needs no approval: it is {}",
@@ -88,56 +91,58 @@ impl Arena {
         })
     }
 
-    /// With no entrant, every parked entry.
+    /// Puts a parked entry back in the queue, or with no entrant every parked entry.
     pub fn resume(&self, entrant: Option<&str>) -> Result<(), ArenaError> {
-        self.write(|session| {
-            let chosen = entrant.map(|entrant| open_entry(&session.state, entrant)).transpose()?;
-            let parked = session.state.queue.iter().filter(|entry| {
+        self.write(|transaction| {
+            let chosen =
+                entrant.map(|entrant| open_entry(&transaction.state, entrant)).transpose()?;
+            let parked = transaction.state.queue.iter().filter(|entry| {
                 entry.hold == Some(Hold::Parked)
                     && chosen.is_none_or(|chosen| chosen.seq == entry.seq)
             });
-            let acts: Vec<_> =
-                parked.map(|entry| Act::Resume { key: entry.key().into() }).collect();
-            if acts.is_empty() {
+            let actions: Vec<_> =
+                parked.map(|entry| Action::Resume { key: entry.key().clone() }).collect();
+            if actions.is_empty() {
                 return Err(ArenaError::Refused(format!(
                     "{} is parked",
                     entrant.map_or("nothing".into(), |name| format!("no entry by {name}"))
                 )));
             }
-            acts.iter().try_for_each(|act| session.record(act))
+            actions.iter().try_for_each(|action| transaction.record(action))
         })
     }
 
+    /// Takes an entry out of the queue.
     pub fn withdraw(&self, entrant: &str, reason: &str) -> Result<(), ArenaError> {
-        self.write(|session| {
-            let entry = open_entry(&session.state, entrant)?;
-            let secret = entry.duel.as_ref().map(|_| session.secret_of(entry));
-            session.record(&Act::Withdrawal {
-                key: entry.key().into(),
+        self.write(|transaction| {
+            let entry = open_entry(&transaction.state, entrant)?;
+            let secret = entry.duel.as_ref().map(|_| transaction.secret_of(entry));
+            transaction.record(&Action::Withdrawal {
+                key: entry.key().clone(),
                 reason: reason.into(),
                 secret,
             })?;
-            session.remove_unused_files();
+            transaction.remove_unused_files();
             Ok(())
         })
     }
 
-    /// The throne goes to the newest champion who is still in line.
+    /// Unseats the King. The throne goes to the newest champion who is still in line.
     pub fn vacate(&self, reason: &str) -> Result<(), ArenaError> {
-        self.write(|session| match session.state.king() {
-            Some(_) => session.record(&Act::Vacate { reason: reason.into() }),
-            None if session.state.before().is_some() => {
+        self.write(|transaction| match transaction.state.king() {
+            Some(_) => transaction.record(&Action::Vacate { reason: reason.into() }),
+            None if transaction.state.previous_epoch().is_some() => {
                 Err(ArenaError::Refused("in this lane, only an epoch moves a seat".into()))
             }
             None => Err(ArenaError::Refused("the throne is empty".into())),
         })
     }
 
-    /// `champion` is a past champion's entrant or key.
+    /// Ends a past champion's share. `champion` is its entrant or its key.
     pub fn retire(&self, champion: &str, reason: &str) -> Result<(), ArenaError> {
-        self.write(|session| {
-            session.record(&Act::Retire {
-                key: past_champion(session, champion)?,
+        self.write(|transaction| {
+            transaction.record(&Action::Retire {
+                key: past_champion(transaction, champion)?,
                 reason: reason.into(),
             })
         })
@@ -150,19 +155,20 @@ fn open_entry<'a>(state: &'a State, entrant: &str) -> Result<&'a Entry, ArenaErr
     })
 }
 
-fn past_champion(session: &Session, name: &str) -> Result<String, ArenaError> {
-    let past = session.state.reign.line().iter().skip(1).map(|champion| &champion.submission.party);
+fn past_champion(transaction: &Transaction, name: &str) -> Result<EntryKey, ArenaError> {
+    let past =
+        transaction.state.reign.line().iter().skip(1).map(|champion| &champion.submission.party);
     let named =
-        past.filter(|party| party.id.key == name || party.entrant.eq_ignore_ascii_case(name));
-    match &named.map(|party| &*party.id.key).collect::<Vec<_>>()[..] {
-        [key] => Ok((*key).into()),
+        past.filter(|party| *party.id.key == *name || party.entrant.eq_ignore_ascii_case(name));
+    match &named.map(|party| &party.id.key).collect::<Vec<_>>()[..] {
+        [key] => Ok((*key).clone()),
         [] => Err(ArenaError::Refused(format!(
             "{name} is not a past champion. For the King, use `dethrone vacate`"
         ))),
         keys => Err(ArenaError::Refused(format!(
             "{name} has been champion {} times. Give one key: {}",
             keys.len(),
-            keys.join(", ")
+            keys.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
         ))),
     }
 }

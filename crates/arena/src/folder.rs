@@ -5,33 +5,32 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use dethrone_lane::ArenaFolder;
 use dethrone_ledger::{
     LedgerError, MANIFEST, Manifest, PublicKey, Signing, SigningKey, Store, durable,
 };
 
-use crate::{ArenaError, Note};
+use crate::ArenaError;
 
-pub const CONFIG: &str = "dethrone.toml";
-pub const LEDGER: &str = "ledger";
+/// The name of the file that holds the operator's key.
 pub const SIGNING_KEY: &str = "signing.key";
 
-const PRIVATE: &str = "private";
 const RUN_LOCK: &str = ".orchestrator.lock";
 
 /// Enough for many duels' evidence.
 const LEAST_FREE_MIB: u64 = 256;
 
+/// An arena's folder, opened. Any number of commands can hold one at once.
 pub struct Arena {
-    pub(crate) root: PathBuf,
+    pub(crate) folder: ArenaFolder,
     pub(crate) store: Store,
     pub(crate) public: PublicKey,
-    /// Told of each record as it is written, and of anything else that an operator should know.
-    pub log: Box<dyn Fn(&Note)>,
 }
 
 impl Arena {
+    /// Refuses a folder that holds a competition already.
     pub fn require_new(root: &Path) -> Result<(), ArenaError> {
-        if root.join(CONFIG).exists()
+        if ArenaFolder::at(root).settings().exists()
             || Self::open(root).and_then(|arena| arena.state()).is_ok_and(|state| state.seq > 1)
         {
             return Err(ArenaError::Exists(root.into()));
@@ -39,10 +38,11 @@ impl Arena {
         Ok(())
     }
 
-    /// Makes a signing key and an empty ledger. It can be repeated until [`CONFIG`] is written.
+    /// Makes a signing key and an empty ledger. It can be repeated until the settings are written.
     pub fn create(root: &Path) -> Result<Self, ArenaError> {
         Self::require_new(root)?;
-        let (private, path) = (root.join(PRIVATE), root.join(SIGNING_KEY));
+        let private = ArenaFolder::at(root).private();
+        let path = root.join(SIGNING_KEY);
         durable::create_folder(&private, 0o700).map_err(ArenaError::file("create", private))?;
         if !path.exists() {
             let key = SigningKey::generate()
@@ -51,13 +51,13 @@ impl Arena {
             durable::write_private(&path, text.as_bytes())
                 .map_err(ArenaError::file("write", &path))?;
         }
-        Store::at(root.join(LEDGER)).create(&read_key(&path)?)?;
+        Store::at(ArenaFolder::at(root).ledger()).create(&read_key(&path)?)?;
         Self::open(root)
     }
 
-    /// Reading needs no signing key.
+    /// Opens an arena. Reading it needs no signing key.
     pub fn open(root: &Path) -> Result<Self, ArenaError> {
-        let store = Store::at(root.join(LEDGER));
+        let store = Store::at(ArenaFolder::at(root).ledger());
         let path = store.root().join(MANIFEST);
         if !path.exists() {
             return Err(ArenaError::NotAnArena(root.into()));
@@ -72,20 +72,25 @@ impl Arena {
             return Err(ArenaError::Newer { path, format });
         }
         Ok(Self {
-            root: root.into(),
+            folder: ArenaFolder::at(root),
             public: key.parse().map_err(|_| damaged())?,
             store,
-            log: Box::new(|_| {}),
         })
     }
 
+    /// The key that auditors check the ledger with.
     pub fn public_key(&self) -> &PublicKey {
         &self.public
     }
 
+    /// The public ledger.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     /// Everything about the folder that would stop a competition.
     pub fn inspect(&self) -> Vec<String> {
-        let (key, probe) = (self.root.join(SIGNING_KEY), "probe");
+        let (key, probe) = (self.folder.root().join(SIGNING_KEY), "probe");
         let mut faults = vec![self.signing_key().map(drop)];
         if fs::metadata(&key).is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0) {
             faults.push(Err(ArenaError::Refused(format!(
@@ -127,7 +132,7 @@ impl Arena {
     }
 
     pub(crate) fn signing_key(&self) -> Result<SigningKey, ArenaError> {
-        let path = self.root.join(SIGNING_KEY);
+        let path = self.folder.root().join(SIGNING_KEY);
         let key = read_key(&path)?;
         if key.public().to_string() == self.public.to_string() {
             Ok(key)
@@ -136,23 +141,15 @@ impl Arena {
         }
     }
 
-    pub(crate) fn private(&self, name: &str) -> PathBuf {
-        self.root.join(PRIVATE).join(name)
+    /// The path of a file in the private folder.
+    pub fn private(&self, name: &str) -> PathBuf {
+        self.folder.private().join(name)
     }
 
-    /// A copy of the arena may have come without it.
-    pub(crate) fn ensure_private(&self) -> Result<(), ArenaError> {
+    /// Makes the private folder, since a copy of the arena may have come without it.
+    pub fn ensure_private(&self) -> Result<(), ArenaError> {
         durable::create_folder(&self.private(""), 0o700)
             .map_err(ArenaError::file("create", self.private("")))
-    }
-
-    /// Where a lane or a worker may keep what it can make again.
-    pub fn workspace(root: &Path) -> Result<PathBuf, ArenaError> {
-        let folder = root.join(PRIVATE).join("work");
-        let made = [&root.join(PRIVATE), &folder]
-            .into_iter()
-            .try_for_each(|each| durable::create_folder(each, 0o700));
-        made.map_err(ArenaError::file("create", &folder)).map(|()| folder)
     }
 
     /// Held for as long as `run` goes on.

@@ -8,13 +8,13 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use dethrone_bundle::{ArchiveLimits, AttachedFile, Bundle};
-use dethrone_duel::Files;
+use dethrone_lane::Files;
 use dethrone_ledger::{Shelf, durable, sha256};
+use dethrone_protocol::{State, Submission};
+use dethrone_rules::ids::Sha256;
 use dethrone_sandbox::Scratch;
 
-use crate::session::Session;
-use crate::state::{State, Submission};
-use crate::{Arena, ArenaError};
+use crate::{Arena, ArenaError, Transaction};
 
 /// Checked copies of an offer's attachments, which nobody else can see or remove.
 pub(crate) struct Staged {
@@ -25,7 +25,8 @@ pub(crate) struct Staged {
 impl Arena {
     /// Copies an offer's attachments. That can take long, so it is done before the ledger is locked.
     pub(crate) fn stage(&self, attached: &[AttachedFile]) -> Result<Staged, ArenaError> {
-        let workspace = Self::workspace(&self.root)?;
+        let workspace =
+            self.folder.workspace().map_err(ArenaError::file("write to", self.private("")))?;
         let folder =
             Scratch::inside(&workspace).map_err(ArenaError::file("write to", workspace))?;
         let staged = Files(folder.path().into());
@@ -53,18 +54,18 @@ impl Arena {
     }
 
     /// Keeps an entry's archive or seal under its hash, and returns that.
-    pub(crate) fn freeze(&self, content: &[u8]) -> Result<String, ArenaError> {
+    pub(crate) fn freeze(&self, content: &[u8]) -> Result<Sha256, ArenaError> {
         let hash = sha256(content);
         let path = self.frozen(&hash);
         durable::write_private(&path, content)
             .map_err(ArenaError::file("write", path))
-            .map(|()| hash)
+            .map(|()| Sha256::new(hash))
     }
 
     /// From the private folder, or from the ledger once it is published.
     pub(crate) fn archive(&self, entry: &Submission) -> Result<Vec<u8>, ArenaError> {
         let path = self.frozen(&entry.bundle_sha256);
-        let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == entry.bundle_sha256);
+        let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == *entry.bundle_sha256);
         frozen.or_else(|| self.store.get(Shelf::Bundles, &entry.bundle_sha256).ok()).ok_or_else(
             || {
                 let entrant = &entry.party.entrant;
@@ -104,7 +105,7 @@ impl Arena {
         let Some(hash) = &entry.seal_sha256 else { return Ok(None) };
         let seal = fs::read_to_string(self.frozen(hash))
             .ok()
-            .filter(|seal| sha256(seal.as_bytes()) == *hash);
+            .filter(|seal| sha256(seal.as_bytes()) == **hash);
         let entrant = &entry.party.entrant;
         seal.map(Some).ok_or_else(|| {
             ArenaError::Refused(format!(
@@ -130,9 +131,9 @@ impl Arena {
     }
 }
 
-impl Session<'_> {
+impl Transaction<'_> {
     /// Moves staged attachments in among the frozen files.
-    pub fn freeze_attachments(&self, staged: &Staged) -> Result<(), ArenaError> {
+    pub(crate) fn freeze_attachments(&self, staged: &Staged) -> Result<(), ArenaError> {
         staged.paths.iter().try_for_each(|path| {
             let frozen = self.arena.attached().0.join(path.file_name().unwrap_or_default());
             durable::rename(path, &frozen).map_err(ArenaError::file("write", frozen))
@@ -142,7 +143,7 @@ impl Session<'_> {
     /// Removes the frozen files that no entry needs. One that will not go is tried next time.
     ///
     /// While an entry cannot be read, nobody knows which files are its own, so all are kept.
-    pub fn remove_unused_files(&self) {
+    pub(crate) fn remove_unused_files(&self) {
         let Ok(needed) = self.arena.needed_files(&self.state) else { return };
         let files = fs::read_dir(self.arena.attached().0).into_iter().flatten().flatten();
         for path in files.map(|file| file.path()).filter(|path| !needed.contains(path)) {

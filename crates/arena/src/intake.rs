@@ -4,13 +4,16 @@ use dethrone_attest::seal::RoomKey;
 use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
 use dethrone_bundle::{AttachedFile, Bundle, SEAL};
 use dethrone_ledger::PublicKey;
-use dethrone_rules::ids::Ref;
+use dethrone_protocol::{Action, NewEntry, Origin};
+use dethrone_rules::ids::{Ref, Sha256};
 
-use crate::{Act, Arena, ArenaError, Origin};
+use crate::{Arena, ArenaError};
 
+/// An entry that asks for a place in the queue.
 pub struct Offer<'a> {
+    /// Whose it is.
     pub entrant: &'a str,
-    /// With its seal, if it has one.
+    /// Its files, with its seal if it has one.
     pub bundle: Bundle,
     /// The large files that the bundle lists.
     pub attached: &'a [AttachedFile],
@@ -20,26 +23,34 @@ pub struct Offer<'a> {
     pub is_data: bool,
     /// The key that entrants are now told to seal to.
     pub room_key: Option<RoomKey>,
+    /// The key that may reseal it.
     pub owner: Option<PublicKey>,
+    /// Where it is on the Hub, if it came from there.
     pub origin: Option<Origin>,
     /// A block that is still to come, for a contract whose entropy is a block's.
     pub next_block: Option<u64>,
 }
 
+/// What became of an [`Offer`].
 #[derive(Debug)]
 pub enum Admission {
-    /// With findings, it waits for approval.
+    /// It is in the queue.
     Queued {
+        /// The hash of its files.
         digest: String,
+        /// Its place, from 1.
         place: usize,
+        /// What screening found. With any, it waits for approval.
         findings: Vec<Finding>,
     },
+    /// Screening rejected it.
     Rejected(Vec<Finding>),
+    /// The queue's own rules refuse it, for this reason.
     Refused(String),
 }
 
 impl Offer<'_> {
-    /// Of code with no attachment, seal or owner.
+    /// An offer of code with no attachment, seal or owner.
     pub fn plain(entrant: &str, bundle: Bundle, fingerprint: String) -> Offer<'_> {
         Offer {
             entrant,
@@ -56,6 +67,8 @@ impl Offer<'_> {
 }
 
 impl Arena {
+    /// Screens an entry, freezes its bytes and queues it.
+    ///
     /// `screen` is given the King. The bytes that are queued are the offer's, whatever becomes of
     /// the folder that they were read from.
     pub fn submit(
@@ -75,27 +88,27 @@ impl Arena {
             next_block,
             ..
         } = offer;
-        self.write(|session| {
-            if room_key != session.state.room_key() && self.is_running() {
+        self.write(|transaction| {
+            if room_key != transaction.state.room_key() && self.is_running() {
                 return Err(ArenaError::Refused(
                     "`dethrone run` has another sealing key than the settings. Restart it first"
                         .into(),
                 ));
             }
-            self.recall(&mut session.state, &fingerprint)?;
-            if let Err(reason) = session.state.admits(entrant, &fingerprint) {
-                return Ok(Admission::Refused(reason));
+            self.recall(&mut transaction.state, &fingerprint)?;
+            if let Err(reason) = transaction.state.admits(entrant, &fingerprint) {
+                return Ok(Admission::Refused(reason.to_string()));
             }
             let key = origin
                 .as_ref()
                 .and_then(|origin| Ref::new(&origin.repo, &origin.revision).ok())
                 .map(|id| id.key);
-            if key.is_some_and(|key| session.state.entry(&key).is_some()) {
+            if key.is_some_and(|key| transaction.state.entry(&key).is_some()) {
                 return Ok(Admission::Refused("that revision is in the queue already".into()));
             }
-            let king = session.state.king();
+            let king = transaction.state.king();
             // An empty throne is about to go to the first entry, whose source is not public yet.
-            let heir = king.or(session.state.next().map(|entry| &entry.submission));
+            let heir = king.or(transaction.state.next().map(|entry| &entry.submission));
             let mut findings = screen(heir.map(|king| self.bundle(king)).transpose()?);
             findings.retain(|finding| king.is_some() || finding.rule != NEAR_COPY);
             if findings.iter().any(|finding| finding.severity == Severity::Reject) {
@@ -106,29 +119,30 @@ impl Arena {
                 findings.iter().map(|finding| finding.rule.to_owned()).collect();
             review.sort();
             review.dedup();
-            session.freeze_attachments(&staged)?;
+            transaction.freeze_attachments(&staged)?;
             let seal_sha256 = bundle.remove(SEAL).map(|seal| self.freeze(&seal)).transpose()?;
             let bundle_sha256 =
                 self.freeze(&bundle.pack().map_err(ArenaError::file("pack", "the entry"))?)?;
-            let (digest, commitment) = (bundle.digest(), session.commitment());
+            let digest = bundle.digest();
+            let commitment = transaction.commitment();
             let entrant = entrant.into();
-            session.record(&Act::Entry {
+            transaction.record(&Action::Entry(NewEntry {
                 entrant,
-                digest: digest.clone(),
+                digest: Sha256::new(digest.clone()),
                 bundle_sha256,
                 seal_sha256,
                 room_key,
                 owner: owner.map(|owner| owner.to_string()),
-                fingerprint,
+                fingerprint: Sha256::new(fingerprint),
                 data: is_data,
                 review,
                 commitment,
                 origin,
-            })?;
-            if let Some((block, entry)) = next_block.zip(session.state.queue.last()) {
-                session.schedule(entry.key().into(), block)?;
+            }))?;
+            if let Some((block, entry)) = next_block.zip(transaction.state.queue.last()) {
+                transaction.schedule(entry.key().clone(), block)?;
             }
-            let ahead = session
+            let ahead = transaction
                 .state
                 .serving_order()
                 .take_while(|entry| entry.submission.party.digest != digest)

@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use dethrone_duel::Progress;
+use dethrone_lane::Progress;
 use dethrone_ledger::{LedgerError, Store};
-use serde_json::{Value, json};
+use dethrone_protocol::files::{RUNNING, RunningFile, TaskProgress};
+use serde_json::json;
 use tokio::time::sleep;
 
-use crate::{Arena, Level, Note, derived};
+use crate::Arena;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
@@ -35,7 +36,8 @@ impl<'a> TaskCount<'a> {
                 continue;
             }
             let (store, event_id) = (self.arena.store.clone(), event_id.clone());
-            let live = json!({"tasks": self.all.get(), "finished": self.finished.get()});
+            let live =
+                TaskProgress { tasks: self.all.get() as u64, finished: self.finished.get() as u64 };
             // Off this thread, which keeps the entries' clocks. Progress is not worth an error.
             let _ =
                 tokio::task::spawn_blocking(move || show_progress(&store, &event_id, live)).await;
@@ -43,19 +45,19 @@ impl<'a> TaskCount<'a> {
     }
 }
 
-fn show_progress(store: &Store, event_id: &str, live: Value) -> Result<(), LedgerError> {
+fn show_progress(store: &Store, event_id: &str, live: TaskProgress) -> Result<(), LedgerError> {
     let Some(files) = store.try_lock()? else { return Ok(()) };
-    let mut running: Value = store.json(derived::RUNNING)?;
-    if running["event_id"] == event_id {
-        running[derived::LIVE] = live;
-        files.publish(derived::RUNNING, &running)?;
+    let mut running: RunningFile = store.json(RUNNING)?;
+    if running.event_id.as_deref() == Some(event_id) {
+        running.live = Some(live);
+        files.publish(RUNNING, &json!(running))?;
     }
     Ok(())
 }
 
 impl Progress for TaskCount<'_> {
     fn note(&self, text: &str) {
-        (self.arena.log)(&Note::new(Level::Info, "progress", text));
+        tracing::info!(event = "progress", "{text}");
     }
 
     fn add_tasks(&self, count: usize) {

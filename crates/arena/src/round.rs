@@ -3,74 +3,82 @@
 use std::cell::Cell;
 
 use dethrone_bundle::{Attachment, EntryFiles};
-use dethrone_duel::{
-    Cause, Contestant, Delay, DuelError, DuelResult, Ending, Evidence, Files, Finished, Lane,
-    Output, OutputError, Series, Side, Sides,
+use dethrone_engine::{Engine, Finished, Output, OutputError, RoundError, Series};
+use dethrone_lane::{
+    Cause, Contestant, Delay, DuelResult, Ending, Files, RoundShape, Side, Sides, count_units,
 };
 use dethrone_ledger::{Shelf, compress};
+use dethrone_protocol::{Action, ActiveDuel, Entry, EvidenceFile, RoundDetail, State, Submission};
 use dethrone_rules::crown::Ruling;
-use dethrone_rules::ids;
+use dethrone_rules::ids::{self, Sha256, round_seed};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::act::{Exhibit, RoundDetail};
 use crate::progress::TaskCount;
-use crate::session::Session;
-use crate::state::{Duel, Entry, State, Submission, round_seed};
-use crate::{Act, Arena, ArenaError};
+use crate::{Arena, ArenaError, Transaction};
 
 /// Few enough that the largest evidence stays within what a reader takes.
 const UNITS_IN_A_FILE: usize = 100;
 
-/// A duel as it stood when play was taken up.
-pub(crate) struct Bout {
-    pub duel: Duel,
+/// A duel as it stood when play was taken up, with its secret seed.
+pub(crate) struct DuelToPlay {
+    pub duel: ActiveDuel,
     pub sides: Sides<Submission>,
     pub seed: String,
 }
 
-/// A bout with its entries read.
-pub(crate) struct Table<'a> {
+/// A duel whose entries have been read.
+pub(crate) struct LoadedDuel<'a> {
     arena: &'a Arena,
-    bout: &'a Bout,
+    engine: Engine<'a>,
+    dealt: &'a DuelToPlay,
+    /// Each side's files and seal.
     entries: Sides<(EntryFiles, Option<String>)>,
     /// How many rounds are on record. Only the next one's progress is shown.
     recorded: Cell<usize>,
 }
 
-pub(crate) struct Played {
+/// How a round ended.
+pub(crate) enum RoundEnd {
+    Decided(Box<DecidedRound>),
+    Deferred(Delay),
+}
+
+pub(crate) struct DecidedRound {
     result: DuelResult,
-    /// As it is stored.
+    /// Each side's evidence files, as they are stored.
     evidence: Sides<Vec<Vec<u8>>>,
-    /// What the evidence names, and where that is.
+    /// What the evidence names.
     named: Vec<Attachment>,
+    /// Where that is.
     files: Files,
 }
 
-pub(crate) fn own_fault(reason: impl ToString) -> Delay {
-    Delay { cause: Cause::Infrastructure, reason: reason.to_string() }
-}
+impl DuelToPlay {
+    /// The hash of what the round with this number deals.
+    pub fn deal_sha256(engine: Engine, seed: &str, number: usize) -> Sha256 {
+        engine.runner.referee().deal_any(&round_seed(seed, number)).sha256()
+    }
 
-impl Bout {
-    pub fn lay<'a>(&'a self, arena: &'a Arena, lane: &impl Lane) -> Result<Table<'a>, Delay> {
+    pub fn load<'a>(
+        &'a self,
+        arena: &'a Arena,
+        engine: Engine<'a>,
+    ) -> Result<LoadedDuel<'a>, Delay> {
         let recorded = self.duel.rounds.len();
-        if self.duel.dealt != Some(lane.deal(&round_seed(&self.seed, recorded)).sha256()) {
+        if self.duel.dealt != Some(Self::deal_sha256(engine, &self.seed, recorded + 1)) {
             return Err(own_fault(
                 "this version of dethrone deals other tasks than the ones that were recorded",
             ));
         }
-        let entries = self.sides.as_ref().map(|side| {
+        let read = |side| {
             Ok::<_, ArenaError>((arena.attached().entry(arena.bundle(side)?), arena.seal(side)?))
-        });
-        Ok(Table {
-            arena,
-            bout: self,
-            entries: entries.transpose().map_err(own_fault)?,
-            recorded: Cell::new(recorded),
-        })
+        };
+        let entries = self.sides.as_ref().map(read).transpose().map_err(own_fault)?;
+        Ok(LoadedDuel { arena, engine, dealt: self, entries, recorded: Cell::new(recorded) })
     }
 
-    /// Nothing once the entry has been withdrawn, the King unseated or a seal replaced.
+    /// Its challenger's entry, unless that has been withdrawn, the King unseated or a seal replaced.
     pub fn entry<'a>(&self, state: &'a State) -> Option<&'a Entry> {
         state.entry(&self.sides.challenger.party.id.key).filter(|entry| {
             let seals =
@@ -81,114 +89,122 @@ impl Bout {
     }
 }
 
-impl Table<'_> {
-    /// Plays whichever jobs of the round after `earlier` ones are not in its folder yet.
-    pub async fn play(
-        &self,
-        lane: &impl Lane,
-        earlier: usize,
-    ) -> Result<Result<Played, Delay>, ArenaError> {
-        let duel = &self.bout.duel;
+/// A deferral that is the operator's to mend.
+pub(crate) fn own_fault(reason: impl ToString) -> Delay {
+    Delay { cause: Cause::Infrastructure, reason: reason.to_string() }
+}
+
+impl LoadedDuel<'_> {
+    /// Plays whichever jobs of the round with this number are not in its folder yet.
+    pub async fn play(&self, number: usize) -> Result<RoundEnd, ArenaError> {
+        let duel = &self.dealt.duel;
         let entries = self
             .entries
             .as_ref()
             .map(|(files, seal)| Contestant { seal: seal.as_deref(), ..files.into() });
-        let folder = self
-            .arena
-            .private("duels")
-            .join(duel.seq.to_string())
-            .join(Series::folder_of(earlier + 1));
-        let (tasks, seed) = (TaskCount::new(self.arena), round_seed(&self.bout.seed, earlier));
-        let play = async {
-            dethrone_duel::run(lane, entries, &seed, &Output::open(&folder)?, &tasks).await
-        };
+        let folder =
+            self.arena.private("duels").join(duel.seq.to_string()).join(Series::folder_of(number));
+        let tasks = TaskCount::new(self.arena);
+        let seed = round_seed(&self.dealt.seed, number);
+        let play =
+            async { self.engine.play_round(entries, &seed, &Output::open(&folder)?, &tasks).await };
+        let is_next = || self.recorded.get() + 1 == number;
         let finished = tokio::select! {
             finished = play => finished,
-            never = tasks.publish(ids::event_id("deal", duel.seq, &duel.id), || self.recorded.get() == earlier) => match never {},
+            never = tasks.publish(ids::event_id("deal", duel.seq, &duel.id), is_next) => match never {},
         };
-        match finished {
-            Ok(Finished { ending: Ending::Decided(result), evidence, receipts }) => {
-                let exhibits = Sides::from_fn(|side| match &receipts[side] {
-                    Some(receipts) => self.exhibits(side, &result, receipts),
-                    None => self.exhibits(side, &result, &evidence[side]),
-                });
-                let mut named = Vec::from_iter(
-                    evidence
-                        .king
-                        .iter()
-                        .chain(&evidence.challenger)
-                        .flat_map(Evidence::files)
-                        .cloned(),
-                );
-                named.sort_by(|a, b| a.sha256.cmp(&b.sha256));
-                named.dedup();
-                Ok(Ok(Played {
-                    evidence: exhibits.transpose()?,
-                    result: *result,
-                    named,
-                    files: Files::inside(&folder),
-                }))
+        let (result, played, receipts) = match finished {
+            Ok(Finished { ending: Ending::Decided(result), played, receipts }) => {
+                (*result, played, receipts)
             }
-            Ok(Finished { ending: Ending::Deferred(deferral), .. }) => Ok(Err(deferral.delay)),
+            Ok(Finished { ending: Ending::Deferred(deferral), .. }) => {
+                return Ok(RoundEnd::Deferred(deferral.delay));
+            }
             // A full disk says nothing about this entry, and must not use up its tries.
-            Err(DuelError::Output(error @ OutputError::Write { .. })) => Err(error.into()),
-            Err(error) => Ok(Err(own_fault(error))),
-        }
+            Err(RoundError::Output(error @ OutputError::Write { .. })) => return Err(error.into()),
+            Err(error) => return Ok(RoundEnd::Deferred(own_fault(error))),
+        };
+        let evidence = Sides::from_fn(|side| match &receipts[side] {
+            Some(receipts) => self.evidence_files(side, &result, receipts),
+            None => {
+                let jobs: Result<Vec<_>, _> =
+                    played[side].iter().map(|job| job.evidence_json()).collect();
+                self.evidence_files(side, &result, &jobs?)
+            }
+        });
+        let evidence = evidence
+            .transpose()
+            .map_err(|error| ArenaError::file("write", "the evidence")(error.into()))?;
+        let mut named: Vec<_> = played
+            .king
+            .iter()
+            .chain(&played.challenger)
+            .flat_map(|job| job.files())
+            .cloned()
+            .collect();
+        named.sort_by(|a, b| a.sha256.cmp(&b.sha256));
+        named.dedup();
+        Ok(RoundEnd::Decided(Box::new(DecidedRound {
+            result,
+            evidence,
+            named,
+            files: Files::inside(&folder),
+        })))
     }
 
-    /// `duel` is as it now stands.
+    /// Publishes a round's evidence, and records its scores. `duel` is as it now stands.
     pub fn record(
         &self,
-        session: &mut Session,
-        duel: Duel,
-        played: Played,
+        transaction: &mut Transaction,
+        duel: ActiveDuel,
+        round: DecidedRound,
     ) -> Result<(), ArenaError> {
-        let (scores, count, challenger) =
-            (played.result.scores(), played.result.cards.count(), &self.bout.sides.challenger);
+        let scores = round.result.scores();
+        let count = count_units(&round.result.cards);
+        let challenger = &self.dealt.sides.challenger;
         let mut standing = duel.standing;
         standing.add(scores, count.as_ref());
         let decision = standing.decide(&duel.rule, duel.attempt, duel.max_void);
         // Nothing else can be recorded until the verdict is, so the verdict must lack nothing.
         if decision.is_ok_and(|decision| matches!(decision.verdict, Ruling::Crown | Ruling::Hold)) {
-            session.publish_source(challenger)?;
+            transaction.publish_source(challenger)?;
         }
-        let ledger = session.files();
-        played.named.par_iter().try_for_each(|file| {
-            ledger.link(Files::shelf(file), &file.sha256, &played.files.path(file))
+        let ledger = transaction.files();
+        round.named.par_iter().try_for_each(|file| {
+            ledger.link(Files::shelf(file), &file.sha256, &round.files.path(file))
         })?;
         let put = |files: Vec<Vec<u8>>| {
-            files
-                .iter()
-                .map(|file| session.files().put(Shelf::Evidence, file))
-                .collect::<Result<_, _>>()
+            files.iter().map(|file| ledger.put(Shelf::Evidence, file)).collect::<Result<_, _>>()
         };
         let detail = RoundDetail {
-            evidence: played.evidence.map(put).transpose()?,
-            parts: played.result.cards.map(|card| card.parts),
+            evidence: round.evidence.map(put).transpose()?,
+            parts: round.result.cards.map(|card| card.parts),
         };
         self.recorded.update(|rounds| rounds + 1);
-        session.record_round(
-            &Act::Round { key: challenger.party.id.key.clone(), scores, count },
-            &detail,
+        transaction.record_round(
+            &Action::Round { key: challenger.party.id.key.clone(), scores, count },
+            detail,
         )
     }
 
-    fn exhibits(
+    fn evidence_files(
         &self,
         side: Side,
         result: &DuelResult,
         jobs: &[impl Serialize],
-    ) -> Result<Vec<Vec<u8>>, ArenaError> {
-        let has_units = !result.cards[side].units.is_empty();
-        let file = |jobs: &[_]| {
-            let (deal_sha256, digest) =
-                (result.deal_sha256.clone(), self.bout.sides[side].party.digest.clone());
-            let (evidence, units) =
-                if has_units { (None, Vec::from_iter(jobs)) } else { (jobs.first(), Vec::new()) };
-            let json = serde_json::to_vec(&Exhibit { deal_sha256, digest, side, evidence, units });
-            json.map(|json| compress(&json))
-                .map_err(|error| ArenaError::file("write", "the evidence")(error.into()))
+    ) -> serde_json::Result<Vec<Vec<u8>>> {
+        let file = |evidence, units| {
+            let deal_sha256 = Sha256::new(result.deal_sha256.clone());
+            let digest = self.dealt.sides[side].party.digest.clone();
+            serde_json::to_vec(&EvidenceFile { deal_sha256, digest, side, evidence, units })
+                .map(|json| compress(&json))
         };
-        jobs.chunks(if has_units { UNITS_IN_A_FILE } else { 1 }).map(file).collect()
+        match result.shape() {
+            RoundShape::Whole => jobs.iter().map(|job| file(Some(job), Vec::new())).collect(),
+            RoundShape::Units => jobs
+                .chunks(UNITS_IN_A_FILE)
+                .map(|units| file(None, units.iter().collect()))
+                .collect(),
+        }
     }
 }

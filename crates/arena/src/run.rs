@@ -5,16 +5,16 @@ use std::fs;
 use std::time::Duration;
 
 use dethrone_chain::Entropy;
-use dethrone_duel::{Ahead, Cause, Delay, Lane, Sides};
+use dethrone_engine::Engine;
+use dethrone_lane::{Cause, Delay, Sides};
 use dethrone_ledger::{CHECKPOINT, durable};
+use dethrone_protocol::{Action, Contract, Entry, Hold, State, duel_seed};
 use dethrone_rules::ids;
-use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use crate::round::{Bout, own_fault};
-use crate::session::{Session, published_time};
-use crate::state::{Entry, Hold, State, duel_seed, round_seed};
-use crate::{Act, Arena, ArenaError, Contract, Level, Note, QueueSettings};
+use crate::round::{DuelToPlay, RoundEnd, own_fault};
+use crate::transaction::now;
+use crate::{Arena, ArenaError, QueueSettings, Transaction};
 
 const POLL: Duration = Duration::from_millis(200);
 const ENTROPY_POLL: Duration = Duration::from_secs(2);
@@ -23,10 +23,12 @@ const WAIT_AFTER_ERROR: Duration = Duration::from_secs(10);
 /// What a deferral says in public when its own words could describe the operator's machine.
 const OWN_FAULT: &str = "the arena could not play the round";
 
+/// How a run waits, and when it ends.
 #[derive(Debug, Clone, Copy)]
 pub struct RunOptions {
+    /// The waits after deferrals, and what is kept.
     pub queue: QueueSettings,
-    /// Stop when nothing is left to play, and on any error.
+    /// Whether to stop when nothing is left to play, and on any error.
     pub drain: bool,
 }
 
@@ -38,13 +40,13 @@ pub struct Running {
 /// What is left in the queue for the operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Drained {
-    /// Parked, or held up by a stale seal or a source of entropy.
+    /// How many entries are parked, or held up by a stale seal or a source of entropy.
     pub stuck: usize,
 }
 
-struct Run<'a, L> {
+struct Run<'a> {
     arena: &'a Arena,
-    lane: &'a L,
+    engine: Engine<'a>,
     entropy: &'a dyn Entropy,
     queue: QueueSettings,
     drain: bool,
@@ -52,13 +54,13 @@ struct Run<'a, L> {
     backing_off: Option<(u64, Instant)>,
 }
 
-/// What the loop must do outside a session.
+/// What the loop must do outside a transaction.
 enum Turn {
     Again,
     Idle(Drained),
     Wait(Instant),
     Draw(Box<Entry>),
-    Play(Box<Bout>),
+    Play(Box<DuelToPlay>),
 }
 
 /// What follows a round.
@@ -70,17 +72,17 @@ enum After {
 }
 
 impl Arena {
-    /// Returns only if it is told to drain.
+    /// Plays the queue, oldest first, and records everything. It returns only if it is told to drain.
     pub async fn run(
         &self,
         _: &Running,
-        lane: &impl Lane,
+        engine: Engine<'_>,
         entropy: &dyn Entropy,
         options: RunOptions,
     ) -> Result<Drained, ArenaError> {
         let mut run = Run {
             arena: self,
-            lane,
+            engine,
             entropy,
             queue: options.queue,
             drain: options.drain,
@@ -96,7 +98,7 @@ impl Arena {
                 Ok(_) => continue,
                 Err(error) if options.drain => return Err(error),
                 Err(error) => {
-                    (self.log)(&Note::new(Level::Error, "error", error.to_string()));
+                    tracing::error!(event = "error", "{error}");
                     Some(Instant::now() + WAIT_AFTER_ERROR)
                 }
             };
@@ -117,16 +119,12 @@ impl Arena {
     ) -> Result<Running, ArenaError> {
         let running = Running { _lock: self.claim_the_run()? };
         self.adopt(contract, materials, void_dealt)?;
-        self.write(|session| {
-            session.remove_unused_files();
+        self.write(|transaction| {
+            transaction.remove_unused_files();
             Ok(())
         })?;
-        self.forget_troubles();
-        (self.log)(&Note::new(
-            Level::Info,
-            "start",
-            format!("running under contract {}", contract.sha256()),
-        ));
+        self.clear_health();
+        tracing::info!(event = "start", "running under contract {}", contract.sha256());
         Ok(running)
     }
 
@@ -135,51 +133,51 @@ impl Arena {
     }
 }
 
-impl<L: Lane> Run<'_, L> {
+impl Run<'_> {
     async fn step(&mut self) -> Result<Turn, ArenaError> {
-        match self.arena.write_async(|session| self.turn(session)).await? {
+        match self.arena.write_async(|transaction| self.turn(transaction)).await? {
             Turn::Draw(entry) => return self.open(&entry).await,
-            Turn::Play(bout) => self.play(&bout).await?,
+            Turn::Play(active) => self.play(&active).await?,
             other => return Ok(other),
         }
         Ok(Turn::Again)
     }
 
-    fn turn(&mut self, session: &mut Session) -> Result<Turn, ArenaError> {
-        let Some(entry) = session.state.next().cloned() else {
-            return Ok(Turn::Idle(drained(&session.state)));
+    fn turn(&mut self, transaction: &mut Transaction) -> Result<Turn, ArenaError> {
+        let Some(entry) = transaction.state.next().cloned() else {
+            return Ok(Turn::Idle(drained(&transaction.state)));
         };
         if let Some((_, until)) = self.backing_off.filter(|&(seq, until)| {
-            seq == entry.seq && entry.setback.is_some() && Instant::now() < until
+            seq == entry.seq && entry.deferral.is_some() && Instant::now() < until
         }) {
             return Ok(Turn::Wait(until));
         }
-        let (key, now) = (entry.key().into(), Timestamp::now());
-        if let Some((_, ends)) = session.state.awaits_reseal(&entry, &published_time(now)) {
-            let left = ends.parse().map_or(POLL, |ends| now.duration_until(ends).unsigned_abs());
+        let key = entry.key().clone();
+        if let Some((_, ends)) = transaction.state.awaits_reseal(&entry, now()) {
+            let left = ends.since(now());
             return Ok(if self.drain {
-                Turn::Idle(drained(&session.state))
+                Turn::Idle(drained(&transaction.state))
             } else {
                 Turn::Wait(Instant::now() + left)
             });
         }
-        let Some(king) = session.state.king().cloned() else {
-            return match session.publish_source(&entry.submission) {
-                Ok(()) => session.record(&Act::Genesis { key }),
+        let Some(king) = transaction.state.king().cloned() else {
+            return match transaction.publish_source(&entry.submission) {
+                Ok(()) => transaction.record(&Action::Genesis { key }),
                 Err(error @ ArenaError::Ledger(_)) => Err(error),
-                Err(error) => self.defer(session, &entry, own_fault(error)),
+                Err(error) => self.defer(transaction, &entry, own_fault(error)),
             }
             .map(|()| Turn::Again);
         };
         let Some(duel) = entry.duel.clone() else { return Ok(Turn::Draw(Box::new(entry))) };
-        let seed = duel_seed(&duel.id, &duel.entropy, &session.secret_of(&entry));
+        let seed = duel_seed(&duel.id, &duel.entropy, &transaction.secret_of(&entry));
         if duel.dealt.is_none() {
-            let deal_sha256 = self.lane.deal(&round_seed(&seed, duel.rounds.len())).sha256();
-            return session
-                .record(&Act::Deal { key, entropy: None, deal_sha256 })
+            let deal_sha256 = DuelToPlay::deal_sha256(self.engine, &seed, duel.rounds.len() + 1);
+            return transaction
+                .record(&Action::Deal { key, entropy: None, deal_sha256 })
                 .map(|()| Turn::Again);
         }
-        Ok(Turn::Play(Box::new(Bout {
+        Ok(Turn::Play(Box::new(DuelToPlay {
             duel,
             sides: Sides { king, challenger: entry.submission },
             seed,
@@ -195,7 +193,7 @@ impl<L: Lane> Run<'_, L> {
                 Ok(Some(block)) => {
                     return self
                         .arena
-                        .write_async(|session| session.schedule(entry.key().into(), block))
+                        .write_async(|transaction| transaction.schedule(entry.key().clone(), block))
                         .await
                         .map(|()| Turn::Again);
                 }
@@ -203,28 +201,26 @@ impl<L: Lane> Run<'_, L> {
                 Err(outage) => Err(outage),
             },
         };
-        self.arena.report("entropy", drawn.as_ref().err());
+        self.arena.set_health("entropy", drawn.as_ref().err());
         let entropy = match drawn {
             Ok(Some(entropy)) => entropy,
             Ok(None) => return Ok(Turn::Wait(Instant::now() + ENTROPY_POLL)),
             Err(_) if self.drain => return Ok(Turn::Idle(drained(&self.arena.state()?))),
             Err(_) => return Ok(Turn::Wait(Instant::now() + WAIT_AFTER_ERROR)),
         };
-        self.lane.clear().await;
-        let dealt = self.arena.write_async(|session| {
-            let state = &session.state;
+        self.engine.executor.clear().await;
+        let dealt = self.arena.write_async(|transaction| {
+            let state = &transaction.state;
             let is_same =
                 |next: &&Entry| next.seq == entry.seq && next.entropy_due == entry.entropy_due;
             let Some((entry, king)) = state.next().filter(is_same).zip(state.king()) else {
                 return Ok(());
             };
             let id = ids::duel_id(state.version, &entry.submission.party.id, Some(&king.party.id));
-            let deal_sha256 = self
-                .lane
-                .deal(&round_seed(&duel_seed(&id, &entropy, &session.secret_of(entry)), 0))
-                .sha256();
-            session.record(&Act::Deal {
-                key: entry.key().into(),
+            let seed = duel_seed(&id, &entropy, &transaction.secret_of(entry));
+            let deal_sha256 = DuelToPlay::deal_sha256(self.engine, &seed, 1);
+            transaction.record(&Action::Deal {
+                key: entry.key().clone(),
                 entropy: Some(entropy),
                 deal_sha256,
             })
@@ -233,44 +229,50 @@ impl<L: Lane> Run<'_, L> {
     }
 
     /// Plays round after round, for as long as it is this duel's turn.
-    async fn play(&mut self, bout: &Bout) -> Result<(), ArenaError> {
-        let (arena, lane) = (self.arena, self.lane);
-        let table = match bout.lay(arena, lane) {
-            Ok(table) => table,
+    async fn play(&mut self, active: &DuelToPlay) -> Result<(), ArenaError> {
+        let Self { arena, engine, .. } = *self;
+        let loaded = match active.load(arena, engine) {
+            Ok(loaded) => loaded,
             Err(delay) => {
-                return arena
-                    .write_async(|session| match bout.entry(&session.state).cloned() {
-                        Some(entry) => self.defer(session, &entry, delay),
+                let defer =
+                    |transaction: &mut Transaction| match active.entry(&transaction.state).cloned()
+                    {
+                        Some(entry) => self.defer(transaction, &entry, delay),
                         None => Ok(()),
-                    })
-                    .await;
+                    };
+                return arena.write_async(defer).await;
             }
         };
-        let mut rounds =
-            Ahead::new(lane, bout.duel.rounds.len(), |earlier| table.play(lane, earlier));
-        let mut next = After::Rounds(bout.duel.standing.rounds_left(&bout.duel.rule));
-        while let After::Rounds(left) = next {
-            let played = rounds.next(lane, left).await?;
-            let lock = rounds.alongside(arena.lock()).await?;
-            next = arena.write_with(lock, |session| {
-                let Some(entry) = bout.entry(&session.state).cloned() else {
-                    return Ok(After::End);
-                };
-                match (played, entry.duel.clone()) {
-                    (Err(delay), _) => self.defer(session, &entry, delay).map(|()| After::Pause),
-                    (Ok(played), Some(duel)) => table
-                        .record(session, duel, played)
-                        .and_then(|()| self.deal_on(session, bout)),
-                    (Ok(_), None) => Ok(After::End),
-                }
-            })?;
-        }
-        drop(rounds);
+        let mut next = After::Pause;
+        let record = async |ended: Result<RoundEnd, ArenaError>| {
+            let ended = ended?;
+            next = arena
+                .write_async(|transaction| {
+                    let Some(entry) = active.entry(&transaction.state).cloned() else {
+                        return Ok(After::End);
+                    };
+                    match (ended, entry.duel.clone()) {
+                        (RoundEnd::Deferred(delay), _) => {
+                            self.defer(transaction, &entry, delay).map(|()| After::Pause)
+                        }
+                        (RoundEnd::Decided(round), Some(duel)) => {
+                            loaded.record(transaction, duel, *round)?;
+                            self.deal_on(transaction, active)
+                        }
+                        (RoundEnd::Decided(_), None) => Ok(After::End),
+                    }
+                })
+                .await?;
+            Ok::<_, ArenaError>(if let After::Rounds(left) = next { left } else { 0 })
+        };
+        let first = active.duel.rounds.len() + 1;
+        let rounds = first..first + active.duel.standing.rounds_left(&active.duel.rule);
+        engine.play_rounds(&active.seed, rounds, |number| loaded.play(number), record).await?;
         if let After::End = next {
-            lane.clear().await;
+            engine.executor.clear().await;
             arena
-                .write_async(|session| {
-                    self.tidy(session);
+                .write_async(|transaction| {
+                    self.tidy(transaction);
                     Ok(())
                 })
                 .await?;
@@ -279,48 +281,52 @@ impl<L: Lane> Run<'_, L> {
     }
 
     /// Commits to the next round, unless something else comes first.
-    fn deal_on(&self, session: &mut Session, bout: &Bout) -> Result<After, ArenaError> {
-        let (state, now) = (&session.state, published_time(Timestamp::now()));
+    fn deal_on(
+        &self,
+        transaction: &mut Transaction,
+        active: &DuelToPlay,
+    ) -> Result<After, ArenaError> {
+        let state = &transaction.state;
         let Some((entry, duel)) =
-            bout.entry(state).and_then(|entry| Some((entry, entry.duel.as_ref()?)))
+            active.entry(state).and_then(|entry| Some((entry, entry.duel.as_ref()?)))
         else {
             return Ok(After::End);
         };
         if state.next().is_none_or(|next| next.seq != entry.seq)
-            || state.awaits_reseal(entry, &now).is_some()
+            || state.awaits_reseal(entry, now()).is_some()
         {
             return Ok(After::Pause);
         }
-        let (key, left) = (entry.key().into(), duel.standing.rounds_left(&duel.rule));
-        let deal_sha256 = self.lane.deal(&round_seed(&bout.seed, duel.rounds.len())).sha256();
-        session.record(&Act::Deal { key, entropy: None, deal_sha256 }).map(|()| After::Rounds(left))
+        let key = entry.key().clone();
+        let left = duel.standing.rounds_left(&duel.rule);
+        let deal_sha256 = DuelToPlay::deal_sha256(self.engine, &active.seed, duel.rounds.len() + 1);
+        transaction
+            .record(&Action::Deal { key, entropy: None, deal_sha256 })
+            .map(|()| After::Rounds(left))
     }
 
     fn defer(
         &mut self,
-        session: &mut Session,
+        transaction: &mut Transaction,
         entry: &Entry,
         mut delay: Delay,
     ) -> Result<(), ArenaError> {
-        let wait =
-            self.queue.wait(entry.setback.as_ref().map_or(0, |setback| setback.deferrals) + 1);
+        let wait = self.queue.wait(entry.deferrals() + 1);
         self.backing_off = Some((entry.seq, Instant::now() + wait));
         if delay.cause == Cause::Infrastructure {
-            let (path, reason) = (
-                self.arena.deferral_path(entry),
-                std::mem::replace(&mut delay.reason, OWN_FAULT.into()),
-            );
+            let path = self.arena.deferral_path(entry);
+            let reason = std::mem::replace(&mut delay.reason, OWN_FAULT.into());
             durable::write_private(&path, reason.as_bytes())
                 .map_err(ArenaError::file("write", path))?;
-            (self.arena.log)(&Note::new(Level::Error, "error", reason));
+            tracing::error!(event = "error", "{reason}");
         }
-        let retry_at = published_time(Timestamp::now().checked_add(wait).unwrap_or(Timestamp::MAX));
-        session.record(&Act::Deferral { key: entry.key().into(), delay, retry_at })
+        let retry_at = now().after(wait);
+        transaction.record(&Action::Deferral { key: entry.key().clone(), delay, retry_at })
     }
 
     /// Removes the private files that are no longer needed. One that will not go is tried next time.
-    fn tidy(&self, session: &Session) {
-        session.remove_unused_files();
+    fn tidy(&self, transaction: &Transaction) {
+        transaction.remove_unused_files();
         let numbered = |folder: &str| {
             let files = fs::read_dir(self.arena.private(folder)).into_iter().flatten().flatten();
             let mut files: Vec<(u64, _)> = files
@@ -329,7 +335,7 @@ impl<L: Lane> Run<'_, L> {
             files.sort_unstable();
             files.into_iter().rev()
         };
-        let queue = &session.state.queue;
+        let queue = &transaction.state.queue;
         let over = numbered("duels").filter(|(seq, _)| {
             !queue.iter().filter_map(|entry| entry.duel.as_ref()).any(|duel| duel.seq == *seq)
         });

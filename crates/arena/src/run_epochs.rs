@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use dethrone_chain::Outage;
+use dethrone_lane::{EpochLane, PreviousEpoch};
 use dethrone_ledger::{LedgerError, Shelf, compress, sha256};
+use dethrone_protocol::Action;
 use tokio::time::sleep;
 
-use crate::{Act, Arena, ArenaError, Before, RunOptions, Running, Settlement};
+use crate::{Arena, ArenaError, RunOptions, Running};
 
 const POLL: Duration = Duration::from_secs(4);
 
@@ -15,36 +17,25 @@ const LONGEST_WAIT: Duration = Duration::from_secs(240);
 
 const TOPIC: &str = "epoch";
 
-/// Puts a file in the ledger, and returns its hash.
-type Keep<'a> = &'a dyn Fn(Shelf, &[u8]) -> Result<String, Outage>;
-
-pub trait EpochStep {
-    /// The next epoch that is due, if any is.
-    fn settle(
-        &self,
-        before: &Before,
-        keep: Keep<'_>,
-    ) -> impl Future<Output = Result<Option<Settlement>, Outage>>;
-}
-
 impl Arena {
-    pub fn before(&self) -> Result<Before, ArenaError> {
+    /// The last epoch that was settled, and the seats that it left.
+    pub fn previous_epoch(&self) -> Result<PreviousEpoch, ArenaError> {
         self.state()?
-            .before()
-            .ok_or_else(|| ArenaError::Refused("this is not a bench arena".into()))
+            .previous_epoch()
+            .ok_or_else(|| ArenaError::Refused("this arena has no epochs".into()))
     }
 
-    /// Returns only if it is told to drain. An outage defers the epoch.
+    /// Settles each epoch as it falls due. An outage defers one. It returns only if it is told to drain.
     pub async fn run_epochs(
         &self,
         _: &Running,
-        step: &impl EpochStep,
+        lane: &dyn EpochLane,
         options: RunOptions,
     ) -> Result<(), Outage> {
         let mut failures = 0;
         loop {
-            let settled = self.settle_next(step).await;
-            self.report(TOPIC, settled.as_ref().err());
+            let settled = self.settle_next(lane).await;
+            self.set_health(TOPIC, settled.as_ref().err());
             failures = if settled.is_ok() { 0 } else { failures + 1 };
             match settled {
                 Ok(true) => {}
@@ -56,13 +47,14 @@ impl Arena {
     }
 
     /// Whether any epoch was due.
-    async fn settle_next(&self, step: &impl EpochStep) -> Result<bool, Outage> {
+    async fn settle_next(&self, lane: &dyn EpochLane) -> Result<bool, Outage> {
         let keep = |shelf, content: &[u8]| self.keep(shelf, content).map_err(Outage::of);
-        let Some(settlement) = step.settle(&self.before().map_err(Outage::of)?, &keep).await?
+        let Some(settlement) =
+            lane.settle(&self.previous_epoch().map_err(Outage::of)?, &keep).await?
         else {
             return Ok(false);
         };
-        self.write_async(|session| session.record(&Act::Epoch(settlement)))
+        self.write_async(|transaction| transaction.record(&Action::Epoch(settlement)))
             .await
             .map_err(Outage::of)
             .map(|()| true)

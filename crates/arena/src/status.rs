@@ -4,66 +4,86 @@ use std::fs;
 use std::path::PathBuf;
 
 use dethrone_chain::Source;
-use dethrone_duel::Cause;
-use dethrone_ledger::Party;
+use dethrone_lane::Cause;
+use dethrone_protocol::files::{DeferralState, EntryState, Shipped, Standings};
+use dethrone_protocol::{Contract, Entry, Hold, Seated, Time};
 use dethrone_rules::crown::Reason;
-use jiff::Timestamp;
+use dethrone_rules::ids::{EntryKey, Party};
 use serde::Serialize;
 
-use crate::session::published_time;
-use crate::state::{Entry, Hold, Seated, Setback};
-use crate::{Arena, ArenaError, Contract, Shipped, Standings, Trouble};
+use crate::transaction::now;
+use crate::{Arena, ArenaError, HealthIssue};
 
+/// An arena as it now stands, for its operator.
 #[derive(Debug, Serialize)]
 pub struct Status {
+    /// Who reigns.
     pub king: Option<Named>,
+    /// Who is paid, newest first.
     pub champions: Vec<Seat>,
     /// The share that goes to nobody.
     pub burn: f64,
-    /// In a lane whose winners go into a product.
+    /// The champion that shipped last, in a lane whose winners go into a product.
     pub shipped: Option<Shipped>,
+    /// Who the season would pay, in such a lane.
     pub season: Option<Standings>,
-    /// In serving order.
+    /// The open entries, in serving order.
     pub queue: Vec<Waiting>,
     /// When the King's seal, if it is stale, stops holding up the queue.
-    pub king_must_reseal_by: Option<String>,
+    pub king_must_reseal_by: Option<Time>,
     /// Whether `run` is going.
     pub running: bool,
     /// What `run` last failed at, and has not managed since.
-    pub troubles: Vec<Trouble>,
-    /// The last that was settled, in a lane that has them.
+    #[serde(rename = "troubles")]
+    pub health_issues: Vec<HealthIssue>,
+    /// The last epoch that was settled, in a lane that has them.
     pub epoch: Option<u64>,
-    /// Duels dealt in this reign.
+    /// How many duels were dealt in this reign.
     pub tries: u32,
+    /// How many records the ledger has.
     pub records: u64,
+    /// How many contracts there have been.
     pub contract_version: u64,
+    /// The contract in force.
     pub contract: Option<Contract>,
+    /// The key that signs the ledger.
     pub public_key: String,
 }
 
+/// An entry, by name.
 #[derive(Debug, Serialize)]
 pub struct Named {
+    /// Whose it is.
     pub entrant: String,
+    /// The hash of its files.
     pub digest: String,
 }
 
+/// A champion who is paid.
 #[derive(Debug, Serialize)]
 pub struct Seat {
+    /// Which entry it is.
     #[serde(flatten)]
     pub entry: Named,
-    pub key: String,
+    /// Its key in the ledger.
+    pub key: EntryKey,
+    /// Its part of the lane's reward.
     pub share: f64,
-    pub crowned_at: String,
+    /// When it took the crown.
+    pub crowned_at: Time,
 }
 
+/// An open entry, and why it waits.
 #[derive(Debug, Serialize)]
 pub struct Waiting {
+    /// Which entry it is.
     #[serde(flatten)]
     pub entry: Named,
-    /// `playing`, `waiting`, `deferred`, `parked` or `review`.
-    pub state: &'static str,
+    /// Where it stands.
+    pub state: EntryState,
+    /// Why it stands there.
     pub reason: String,
-    /// `nobody`, `entry`, `provider` or `operator`.
+    /// Whose fault that is: `nobody`, `entry`, `provider` or `operator`.
     pub fault: &'static str,
     /// The try number, once it is dealt.
     #[serde(rename = "try")]
@@ -73,9 +93,11 @@ pub struct Waiting {
 }
 
 impl Arena {
+    /// Reads who reigns and who waits.
     pub fn status(&self) -> Result<Status, ArenaError> {
-        let (state, running) = (self.state()?, self.is_running());
-        let ((seats, burn), now) = (state.seats(), published_time(Timestamp::now()));
+        let state = self.state()?;
+        let running = self.is_running();
+        let (seats, burn) = state.seats();
         let champions = seats.into_iter().map(|Seated { party, share, crowned_at, .. }| Seat {
             entry: named(&party),
             key: party.id.key,
@@ -83,7 +105,7 @@ impl Arena {
             crowned_at,
         });
         let queue = state.serving_order().enumerate().map(|(ahead, entry)| {
-            let (reason, fault) = match state.awaits_reseal(entry, &now).filter(|_| entry.hold.is_none()) {
+            let (reason, fault) = match state.awaits_reseal(entry, now()).filter(|_| entry.hold.is_none()) {
                 Some((stale, ends)) => {
                     let entrant = &stale.party.entrant;
                     (format!("the rooms' key has changed, and {entrant} has until {ends} to `dethrone \
@@ -91,10 +113,8 @@ impl Arena {
                 }
                 None => self.why(entry, ahead, running, state.source()),
             };
-            let (attempt, archive) = (
-                entry.duel.as_ref().map(|duel| duel.attempt),
-                self.frozen(&entry.submission.bundle_sha256),
-            );
+            let attempt = entry.duel.as_ref().map(|duel| duel.attempt);
+let archive = self.frozen(&entry.submission.bundle_sha256);
             Waiting {
                 entry: named(&entry.submission.party),
                 state: entry.state(),
@@ -108,17 +128,16 @@ impl Arena {
             king: state.ruler().map(named),
             champions: champions.collect(),
             burn,
-            shipped: state.promoted.shipped.clone(),
+            shipped: state.promotion().and_then(|promotion| promotion.shipped),
             season: state.standings(),
             queue: queue.collect(),
             king_must_reseal_by: state
                 .grace_ends
-                .clone()
                 .filter(|_| state.king().is_some_and(|king| state.is_stale(king))),
             running,
-            troubles: self.troubles(),
-            epoch: state.epochs.last.as_ref().map(|last| last.epoch),
-            tries: state.tries.all,
+            health_issues: self.health_issues(),
+            epoch: state.previous_epoch().and_then(|previous| Some(previous.last?.epoch)),
+            tries: state.tries(),
             records: state.seq,
             contract_version: state.version,
             contract: state.contract.clone(),
@@ -134,7 +153,7 @@ impl Arena {
         source: Source,
     ) -> (String, &'static str) {
         let entrant = &entry.submission.party.entrant;
-        match (&entry.hold, &entry.setback, &entry.duel) {
+        match (&entry.hold, &entry.deferral, &entry.duel) {
             (Some(Hold::Review(rules)), ..) => (
                 format!(
                     "screening found {}; `dethrone approve {entrant}` or `withdraw` it",
@@ -142,7 +161,7 @@ impl Arena {
                 ),
                 "entry",
             ),
-            (hold, Some(Setback { deferrals, delay, retry_at }), _) => {
+            (hold, Some(DeferralState { deferrals, delay, retry_at }), _) => {
                 let is_ours = delay.cause == Cause::Infrastructure;
                 let private =
                     fs::read_to_string(self.deferral_path(entry)).ok().filter(|_| is_ours);

@@ -175,7 +175,7 @@ impl Folder {
     /// apart from those that tools make.
     pub fn hidden(root: &Path) -> Result<Vec<String>, BundleError> {
         let treat = |entry: &DirEntry, name: &str| match name {
-            _ if is_dropping(name) || is_foreign(entry) || TOOL_FILES.contains(&name) => {
+            _ if is_ignored_file(name) || is_foreign(entry) || TOOL_FILES.contains(&name) => {
                 Treatment::Ignore
             }
             _ if name.starts_with('.') || name == SEAL => Treatment::List,
@@ -198,11 +198,9 @@ impl Folder {
 
     /// The files that a seal is bound to and a room runs, and the seal if there is one.
     pub fn to_seal(root: &Path) -> Result<(Bundle, Option<Vec<u8>>), BundleError> {
-        let folder =
-            Self::read(
-                root,
-                |_, name| if is_dropping(name) { Treatment::Ignore } else { Treatment::Read },
-            )?;
+        let folder = Self::read(root, |_, name| {
+            if is_ignored_file(name) { Treatment::Ignore } else { Treatment::Read }
+        })?;
         let mut bundle = folder.regular(root)?;
         let seal = bundle.remove(SEAL);
         Ok((bundle, seal))
@@ -211,7 +209,7 @@ impl Folder {
     /// Everything but droppings. Of the folders at the top, only those in `enter` are entered.
     pub fn to_screen(root: &Path, enter: &[&str]) -> Result<Self, BundleError> {
         Self::read(root, |entry, name| match entry.file_type().is_dir() {
-            _ if is_dropping(name) => Treatment::Ignore,
+            _ if is_ignored_file(name) => Treatment::Ignore,
             true if entry.depth() == 1 && !enter.contains(&name) => Treatment::List,
             _ => Treatment::Read,
         })
@@ -297,7 +295,7 @@ impl Folder {
 }
 
 fn to_run(entry: &DirEntry, name: &str) -> Treatment {
-    if is_foreign(entry) || name.starts_with('.') || name == SEAL || is_dropping(name) {
+    if is_foreign(entry) || name.starts_with('.') || name == SEAL || is_ignored_file(name) {
         Treatment::Ignore
     } else {
         Treatment::Read
@@ -310,7 +308,7 @@ fn is_foreign(entry: &DirEntry) -> bool {
 }
 
 /// Whether an editor, a tool or the system left this behind. It is never screened and never runs.
-pub fn is_dropping(name: &str) -> bool {
+pub fn is_ignored_file(name: &str) -> bool {
     DROPPINGS.contains(&name)
         || is_bytecode(name)
         || name.ends_with('~')

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 pub use archive::{ArchiveError, ArchiveLimits};
 pub use attachment::{ATTACHED, AttachedFile, Attachment, EntryFiles, is_plain};
-pub use folder::{BundleError, Folder, OUTPUT_MARK, SEAL, is_dropping, is_uncounted};
+pub use folder::{BundleError, Folder, OUTPUT_MARK, SEAL, is_ignored_file, is_uncounted};
 
 /// Files, by `/`-separated relative path.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -61,4 +61,12 @@ impl<P: Into<String>, C: Into<Vec<u8>>> FromIterator<(P, C)> for Bundle {
         let files = files.into_iter().map(|(path, content)| (path.into(), content.into()));
         Self { files: files.collect() }
     }
+}
+
+/// A [`Bundle`] of text files that are built into the binary, from a folder of the calling crate.
+#[macro_export]
+macro_rules! include_bundle {
+    ($folder:literal: $($name:literal),+) => {
+        $crate::Bundle::from_iter([$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name)))),+])
+    };
 }

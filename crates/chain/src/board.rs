@@ -31,13 +31,13 @@ pub trait Board {
 pub struct Miner {
     pub hotkey: String,
     /// Oldest first.
-    pub reveals: Vec<Said>,
-    pub plain: Option<Said>,
+    pub reveals: Vec<Commitment>,
+    pub plain: Option<Commitment>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Said {
+pub struct Commitment {
     pub block: u64,
     pub text: String,
 }

@@ -1,7 +1,7 @@
 //! Where a duel's public randomness comes from.
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
+use dethrone_rules::entropy::Drawn;
 
 use crate::{Board, Outage};
 
@@ -19,45 +19,12 @@ pub trait Entropy {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    /// Nothing shows that the operator did not choose the value.
-    #[default]
-    Local,
-    Drand,
-    Bittensor,
-}
-
-/// In the shape of a published event's `seed`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Drawn {
-    /// A height, or a round of drand. Zero for a source that has neither.
-    pub block: u64,
-    /// `0x` and 64 hex digits.
-    pub hash: String,
-    /// Only drand's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signature: Option<String>,
-}
-
 /// The operating system's generator.
 #[derive(Debug, Clone, Copy)]
 pub struct Local;
 
 /// The hashes of finalized blocks.
 pub struct Blocks(pub Box<dyn Board>);
-
-impl Source {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Local => "local (operator-trusted)",
-            Self::Drand => "a round of drand's quicknet",
-            Self::Bittensor => "a Bittensor block's hash",
-        }
-    }
-}
 
 impl Local {
     pub fn hash() -> Result<String, Outage> {

@@ -15,7 +15,7 @@ pub trait Host {
         revision: Option<&str>,
         path: &str,
         most: u64,
-    ) -> Result<Got<Vec<u8>>, Outage>;
+    ) -> Result<Lookup<Vec<u8>>, Outage>;
 
     /// A request in which no miner has a part.
     async fn control(&self) -> Result<(), Outage>;
@@ -27,7 +27,7 @@ pub trait Host {
 /// What a working host says of a file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Got<T> {
+pub enum Lookup<T> {
     Found(T),
     /// Or hidden from the public.
     #[default]
@@ -35,16 +35,16 @@ pub enum Got<T> {
     TooLarge,
 }
 
-impl<T> Got<T> {
+impl<T> Lookup<T> {
     pub fn found(&self) -> Option<&T> {
         if let Self::Found(content) = self { Some(content) } else { None }
     }
 
-    pub fn try_map<U, E>(&self, change: impl FnOnce(&T) -> Result<U, E>) -> Result<Got<U>, E> {
+    pub fn try_map<U, E>(&self, change: impl FnOnce(&T) -> Result<U, E>) -> Result<Lookup<U>, E> {
         Ok(match self {
-            Self::Found(content) => Got::Found(change(content)?),
-            Self::Absent => Got::Absent,
-            Self::TooLarge => Got::TooLarge,
+            Self::Found(content) => Lookup::Found(change(content)?),
+            Self::Absent => Lookup::Absent,
+            Self::TooLarge => Lookup::TooLarge,
         })
     }
 }

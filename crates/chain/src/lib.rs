@@ -14,10 +14,11 @@ pub mod subnet;
 #[cfg(feature = "bittensor")]
 pub mod subtensor;
 
-pub use board::{BLOCK_SECONDS, Board, Miner, Said};
-pub use entropy::{Blocks, Drawn, Entropy, Local, Source};
+pub use board::{BLOCK_SECONDS, Board, Commitment, Miner};
+pub use dethrone_rules::entropy::{Drawn, Source};
+pub use entropy::{Blocks, Entropy, Local};
 pub use folder::{FolderBoard, FolderHost};
-pub use host::{Got, Host};
+pub use host::{Host, Lookup};
 
 /// Why a real back end cannot be used at all.
 #[derive(Debug, thiserror::Error)]

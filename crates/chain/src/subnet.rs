@@ -193,3 +193,15 @@ impl Weighed {
         (!sentences.is_empty()).then(|| sentences.join("; "))
     }
 }
+
+/// The subnet that an arena uses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SubnetTerms {
+    /// Its chain.
+    pub network: Network,
+    /// Its number.
+    pub netuid: u16,
+    /// Whether its hotkeys' commitments are entries.
+    pub entries: bool,
+}

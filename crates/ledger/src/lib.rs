@@ -16,10 +16,11 @@ use std::io;
 use std::path::PathBuf;
 
 pub use checkpoint::{CHECKPOINT, Checkpoint, CheckpointError};
+pub use dethrone_rules::ids::Party;
 pub use index::{Line, RECORDS_PER_PART, part_name};
 pub use key::{KeyError, PublicKey, SigningKey};
 pub use moment::{DERIVED, Moment};
-pub use record::{Party, Record};
+pub use record::Record;
 pub use store::{FORMAT, MANIFEST, Manifest, SCHEMA, Shelf, Signing, Store, compress, sha256};
 pub use tree::Tree;
 pub use writer::{Lock, Writer};

@@ -1,7 +1,7 @@
 //! One line of the index.
 
 use dethrone_rules::canonical;
-use dethrone_rules::ids::Ref;
+use dethrone_rules::ids::Party;
 use dethrone_rules::units::Tally;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,17 +37,6 @@ pub struct Record {
     /// Vouches for the record until a checkpoint covers it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
-}
-
-/// An entry and its owner. A published-format store has no entrant or digest.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Party {
-    #[serde(flatten)]
-    pub id: Ref,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub entrant: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub digest: String,
 }
 
 impl Record {

@@ -11,6 +11,6 @@ pub use client::{
     BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, install_tls, retry_after,
 };
 pub use reqwest::Url;
-pub use retry::{Retry, Setback};
+pub use retry::{Retry, Retryable};
 pub use secrecy::{ExposeSecret, SecretString};
 pub use server::{serve, serve_at_most};

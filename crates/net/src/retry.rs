@@ -18,7 +18,7 @@ pub struct Retry {
 }
 
 /// A failed attempt.
-pub trait Setback {
+pub trait Retryable {
     fn timed_out() -> Self;
 
     /// The least wait before another attempt, or nothing if another cannot help.
@@ -31,7 +31,7 @@ pub trait Setback {
     }
 }
 
-impl Setback for TransportError {
+impl Retryable for TransportError {
     fn timed_out() -> Self {
         Self::TimedOut
     }
@@ -51,7 +51,7 @@ impl Retry {
     };
 
     /// The first success, or the last setback.
-    pub async fn run<T, E: Setback, F: Future<Output = Result<T, E>>>(
+    pub async fn run<T, E: Retryable, F: Future<Output = Result<T, E>>>(
         &self,
         mut attempt: impl FnMut() -> F,
     ) -> Result<T, E> {
@@ -91,7 +91,7 @@ mod tests {
         total_time: Duration::from_secs(30),
     };
 
-    impl Setback for Option<u32> {
+    impl Retryable for Option<u32> {
         fn timed_out() -> Self {
             Some(0)
         }

@@ -8,7 +8,7 @@ use dethrone_attest::receipt::{Nonce, Order};
 use dethrone_attest::seal::{Profile, RoomKey};
 use dethrone_attest::{AttestError, Platform, Policy, Quoted, Receipt};
 use dethrone_bundle::Bundle;
-use dethrone_duel::{CredentialFailure, Fault};
+use dethrone_lane::{CredentialFailure, Fault};
 use dethrone_net::{BaseUrl, Client, Reply, Retry, TransportError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dethrone_attest::Receipt;
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_ledger::durable;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -1,18 +1,18 @@
 //! Playing a lane's jobs elsewhere: in a room that opens the contestant's sealed keys, runs the
 //! contestant's files, and has the hardware vouch for the result.
 //!
-//! [`server`] is the room. [`InRooms`] is any lane, with its `play` sent there.
+//! [`server`] is the room. [`RoomExecutor`] sends any lane's jobs there.
 
 mod client;
+mod executor;
 mod journal;
-mod lane;
 mod protocol;
 pub mod server;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use client::{Identity, RoomError, Rooms, Verifier, introduce};
-pub use lane::InRooms;
+pub use executor::RoomExecutor;
 pub use protocol::{Introduction, SECRET_VARIABLE, Secret};
 
 /// In Unix seconds.

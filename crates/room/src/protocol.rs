@@ -2,7 +2,7 @@
 
 use dethrone_attest::Quoted;
 use dethrone_attest::seal::{Profile, RoomKey};
-use dethrone_duel::{Credential, CredentialFailure, Fault};
+use dethrone_lane::{Credential, CredentialFailure, Fault};
 use hmac::{Hmac, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;

@@ -9,7 +9,7 @@ use dethrone_attest::receipt::{Binding, CONFINED, Order};
 use dethrone_attest::seal::{Keys, Profile};
 use dethrone_attest::{Policy, Receipt};
 use dethrone_bundle::Bundle;
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_net::{BaseUrl, Client, Network};
 use dethrone_room::Secret;
 use dethrone_room::server::{self, Host, Platform, Settings, Terms, Work};
@@ -86,7 +86,7 @@ async fn in_room(change: impl FnOnce(&mut Settings), test: impl AsyncFnOnce(Room
     };
     change(&mut settings);
     tokio::select! {
-        _ = server::serve(listener, &echo, Platform::development([0x11; 32].into()), settings, |_| {}) => unreachable!(),
+        _ = server::serve(listener, &echo, Platform::development([0x11; 32].into()), settings) => unreachable!(),
         () = test(room) => {}
     }
 }

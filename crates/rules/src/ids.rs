@@ -1,5 +1,8 @@
 //! The published identifiers. Each is a hash of fields joined by `|`.
 
+use std::fmt;
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
 use crate::deal::hash_fields;
@@ -9,12 +12,71 @@ const MAX_REPO_CHARACTERS: usize = 200;
 /// One submission, as records name it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ref {
-    pub key: String,
+    pub key: EntryKey,
     pub repo: String,
     pub revision: String,
 }
 
-/// Each message starts with its published code.
+/// An entry and its owner.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Party {
+    /// Which submission it is.
+    #[serde(flatten)]
+    pub id: Ref,
+    /// Who entered it. It is empty in a published-format store.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub entrant: String,
+    /// The hash of its files. It is empty in a published-format store.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub digest: String,
+}
+
+/// The short name of a submission: 16 hex digits of the hash of its repo and revision.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EntryKey(String);
+
+/// A SHA-256, in 64 lowercase hex digits. Reading one from a file checks that form.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Sha256(String);
+
+impl Sha256 {
+    /// Wraps the hex output of a hash function.
+    pub fn new(digits: String) -> Self {
+        debug_assert!(is_hex(&digits, 64), "{digits} is no hash");
+        Self(digits)
+    }
+}
+
+impl TryFrom<String> for Sha256 {
+    type Error = IdError;
+
+    fn try_from(text: String) -> Result<Self, IdError> {
+        if is_hex(&text, 64) { Ok(Self(text)) } else { Err(IdError::Sha256) }
+    }
+}
+
+/// Lets each of these types be read and shown as its text.
+macro_rules! as_text {
+    ($($name:ty),+) => {$(
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.pad(self)
+            }
+        }
+    )+};
+}
+as_text!(EntryKey, Sha256);
+
+/// Why a text is not an identifier. Each message starts with its published code.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum IdError {
     #[error("bad-repo: a repo is owner/name, of letters, digits, `.`, `_` and `-`")]
@@ -23,6 +85,8 @@ pub enum IdError {
     Revision,
     #[error("bad-hash: a block hash is 64 hex digits")]
     Hash,
+    #[error("bad-hash: a SHA-256 is 64 lowercase hex digits")]
+    Sha256,
     #[error("bad-duel-id: a duel id is 64 lowercase hex digits")]
     DuelId,
     #[error("bad-entropy: entropy is HEIGHT:0x and 64 lowercase hex digits")]
@@ -41,14 +105,14 @@ impl Ref {
         if !is_hex(revision, 40) {
             return Err(IdError::Revision);
         }
-        let key = hash(&[&format!("{repo}@{revision}")])[..16].into();
+        let key = EntryKey(hash(&[&format!("{repo}@{revision}")])[..16].into());
         Ok(Self { key, repo: repo.into(), revision: revision.into() })
     }
 }
 
 /// A genesis has no king.
 pub fn duel_id(spec_version: u64, challenger: &Ref, king: Option<&Ref>) -> String {
-    let (key, revision) = king.map_or(("none", "none"), |king| (&king.key, &king.revision));
+    let (key, revision) = king.map_or(("none", "none"), |king| (&*king.key, &king.revision));
     hash(&[&spec_version.to_string(), &challenger.key, &challenger.revision, key, revision])
 }
 
@@ -87,4 +151,9 @@ pub fn is_name(text: &str) -> bool {
 pub fn is_repo(text: &str) -> bool {
     text.len() <= MAX_REPO_CHARACTERS
         && text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
+}
+
+/// The seed of a duel's round `number`, counted from 1. The first round is dealt from `seed` itself.
+pub fn round_seed(seed: &str, number: usize) -> String {
+    if number == 1 { seed.into() } else { format!("{seed}/{number}") }
 }

@@ -60,6 +60,16 @@ impl<W> Season<W> {
     }
 }
 
+/// How a lane's winners go into a product. Code never ships without a recorded approval.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Promotion {
+    /// Whether a winner that is only data ships with its verdict.
+    pub data_ships_itself: bool,
+    /// The benchmark's version. A season compares only scores of the highest.
+    pub bench_version: u64,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -76,7 +76,7 @@ pub struct Seats {
     has_king: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Settled {
     pub king: Option<String>,
     /// Filled seats, the King's first.

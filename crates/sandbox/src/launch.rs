@@ -10,7 +10,7 @@ use crate::probe::Python;
 use crate::stage::Stage;
 use crate::{Confinement, Program, SandboxError};
 
-const FORK_SERVER: &str = include_str!("../../../python/sandbox_host/fork_server.py");
+const FORK_SERVER: &str = include_str!("../python/fork_server.py");
 
 /// The server reads its requests from `control`, and leads a process group of its own.
 pub(crate) fn command(

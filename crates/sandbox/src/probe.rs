@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::SandboxError;
 
-const PROBE: &str = include_str!("../../../python/sandbox_host/probe.py");
+const PROBE: &str = include_str!("../python/probe.py");
 
 /// An interpreter and the files that it and its standard library read.
 #[derive(Debug, Clone, Deserialize)]

@@ -1,4 +1,4 @@
-//! The supervisor's end of a fork server. The other end is `python/sandbox_host/fork_server.py`.
+//! The supervisor's end of a fork server. The other end is `python/fork_server.py`.
 
 use std::io::{self, IoSlice, Read};
 use std::mem::MaybeUninit;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dethrone_duel::{Clip, Part, Side, Sides, Story, Tone};
+use dethrone_lane::{Clip, Part, Side, Sides, TaskExplanation, Tone};
 use dethrone_ledger::Shelf;
 
 const WINS_SHOWN: usize = 8;
@@ -25,12 +25,12 @@ pub struct Task<'a> {
     /// Its anchor. Its id may be anyone's text.
     pub number: usize,
     /// Either side's.
-    pub about: &'a Story,
-    stories: Sides<Option<&'a Story>>,
+    pub about: &'a TaskExplanation,
+    explanations: Sides<Option<&'a TaskExplanation>>,
 }
 
 impl<'a> Board<'a> {
-    pub fn new(parts: Sides<&'a [Part]>, stories: Sides<Vec<&'a Story>>) -> Self {
+    pub fn new(parts: Sides<&'a [Part]>, explanations: Sides<Vec<&'a TaskExplanation>>) -> Self {
         let (mut groups, mut group_of, mut task_of) =
             (Vec::<Group>::new(), HashMap::new(), HashMap::new());
         for (side, part) in
@@ -47,19 +47,21 @@ impl<'a> Board<'a> {
             });
             groups[at].parts[side] = Some(part);
         }
-        for (side, story) in Side::BOTH
+        for (side, explanation) in Side::BOTH
             .into_iter()
-            .flat_map(|side| stories[side].iter().map(move |story| (side, *story)))
+            .flat_map(|side| explanations[side].iter().map(move |explanation| (side, *explanation)))
         {
-            let Some(tasks) = group_of.get(&story.part).map(|&at| &mut groups[at].tasks) else {
+            let Some(tasks) = group_of.get(&explanation.part).map(|&at| &mut groups[at].tasks)
+            else {
                 continue;
             };
             let number = task_of.len() + 1;
-            let at = *task_of.entry((&story.part, &story.task_id)).or_insert_with(|| {
-                tasks.push(Task { number, about: story, stories: Sides::default() });
-                tasks.len() - 1
-            });
-            tasks[at].stories[side] = Some(story);
+            let at =
+                *task_of.entry((&explanation.part, &explanation.task_id)).or_insert_with(|| {
+                    tasks.push(Task { number, about: explanation, explanations: Sides::default() });
+                    tasks.len() - 1
+                });
+            tasks[at].explanations[side] = Some(explanation);
         }
         Self { groups, has_earnings: true }
     }
@@ -74,8 +76,9 @@ impl<'a> Board<'a> {
 
     /// On how many tasks `side` is ahead, and those with the widest leads.
     pub fn won_by(&self, side: Side) -> (usize, Vec<(f64, &Task<'a>)>) {
-        let lead =
-            |task: &Task| Some(task.stories[side]?.value - task.stories[side.other()]?.value);
+        let lead = |task: &Task| {
+            Some(task.explanations[side]?.value - task.explanations[side.other()]?.value)
+        };
         let mut won = Vec::from_iter(
             self.tasks().filter_map(|task| Some((lead(task).filter(|lead| *lead > 0.0)?, task))),
         );
@@ -100,8 +103,8 @@ impl<'a> Board<'a> {
             .any(|part| part.below_bar)
     }
 
-    pub fn shade(&self, story: &Story) -> &'static str {
-        match story.value {
+    pub fn shade(&self, explanation: &TaskExplanation) -> &'static str {
+        match explanation.value {
             0.75.. => "good",
             0.3.. => "partial",
             value if value.is_nan() => "void",
@@ -109,8 +112,12 @@ impl<'a> Board<'a> {
         }
     }
 
-    pub fn mark(&self, story: &Story) -> String {
-        if story.value.is_nan() { "void".into() } else { format!("{:.0}", story.value * 100.0) }
+    pub fn mark(&self, explanation: &TaskExplanation) -> String {
+        if explanation.value.is_nan() {
+            "void".into()
+        } else {
+            format!("{:.0}", explanation.value * 100.0)
+        }
     }
 
     pub fn tone(&self, tone: &Tone) -> &'static str {
@@ -137,12 +144,12 @@ impl Group<'_> {
     }
 
     pub fn has_tasks_of(&self, side: &Side) -> bool {
-        self.tasks.iter().any(|task| task.stories[*side].is_some())
+        self.tasks.iter().any(|task| task.explanations[*side].is_some())
     }
 }
 
 impl Task<'_> {
-    pub fn story(&self, side: &Side) -> Option<&Story> {
-        self.stories[*side]
+    pub fn explanation(&self, side: &Side) -> Option<&TaskExplanation> {
+        self.explanations[*side]
     }
 }

@@ -1,7 +1,9 @@
 //! A duel's report: one HTML file with no link out.
 
 use askama::Template;
-use dethrone_duel::{Card, DuelResult, Side, Sides, Story, inert};
+use dethrone_lane::{
+    DuelResult, RoundShape, Side, SideScore, Sides, TaskExplanation, escape_control,
+};
 
 use crate::RenderError;
 use crate::board::Board;
@@ -13,18 +15,22 @@ struct Report<'a> {
     board: Board<'a>,
 }
 
-pub fn report(result: &DuelResult, stories: &Sides<Vec<Story>>) -> Result<String, RenderError> {
+/// Renders a duel's result, with each side's tasks.
+pub fn report(
+    result: &DuelResult,
+    explanations: &Sides<Vec<TaskExplanation>>,
+) -> Result<String, RenderError> {
     let board = Board::new(
         result.cards.as_ref().map(|card| &*card.parts),
-        stories.as_ref().map(Vec::from_iter),
+        explanations.as_ref().map(Vec::from_iter),
     );
-    let board = Board { has_earnings: result.cards.king.units.is_empty(), ..board };
+    let board = Board { has_earnings: result.shape() == RoundShape::Whole, ..board };
     // The template escapes markup. Control characters are spelled out over the whole page.
-    Ok(inert(&Report { result, board }.render()?))
+    Ok(escape_control(&Report { result, board }.render()?))
 }
 
 impl Report<'_> {
-    fn card(&self, side: &Side) -> &Card {
+    fn card(&self, side: &Side) -> &SideScore {
         &self.result.cards[*side]
     }
 }

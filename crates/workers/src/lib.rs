@@ -5,14 +5,14 @@
 //! the arena puts back whatever is missing for as long as it waits.
 
 mod connect;
-mod lane;
+mod executor;
 mod objects;
+mod presence;
 mod protocol;
 mod queue;
-mod roll;
 mod worker;
 
 pub use connect::{ConnectError, Login, Server};
-pub use lane::InWorkers;
+pub use executor::WorkerExecutor;
 pub use queue::Queue;
 pub use worker::Worker;

@@ -6,13 +6,13 @@ use std::io::{self, Cursor, Read};
 use async_nats::jetstream::object_store::{Config, InfoErrorKind, ObjectInfo, ObjectStore};
 use async_nats::jetstream::stream::DirectGetErrorKind;
 use dethrone_bundle::{AttachedFile, Attachment};
-use dethrone_duel::{Files, Progress};
+use dethrone_lane::{Files, Progress};
 use futures_util::future::join;
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
-use crate::queue::{Queue, Trouble};
+use crate::queue::{NatsError, Queue};
 
 /// One arena's.
 pub(crate) struct Objects<'a> {
@@ -23,7 +23,7 @@ pub(crate) struct Objects<'a> {
 pub(crate) enum Lost {
     /// The store lacks it, or had other bytes under its name, which are now deleted.
     Absent,
-    Nats(Trouble),
+    Nats(NatsError),
     /// This machine cannot read or keep it.
     Here(io::Error),
 }
@@ -42,7 +42,7 @@ impl Queue {
 
 impl Objects<'_> {
     /// An empty file is never sent.
-    pub async fn has(&self, file: &Attachment) -> Result<bool, Trouble> {
+    pub async fn has(&self, file: &Attachment) -> Result<bool, NatsError> {
         Ok(file.bytes == 0 || self.find(file).await?.is_some())
     }
 
@@ -50,7 +50,7 @@ impl Objects<'_> {
         &self,
         file: &Attachment,
         mut content: impl AsyncRead + Unpin,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), NatsError> {
         Ok(self.store().await?.put(&*file.sha256, &mut content).await.map(drop)?)
     }
 
@@ -84,7 +84,7 @@ impl Objects<'_> {
         Ok(())
     }
 
-    pub async fn purge(&self) -> Result<(), Trouble> {
+    pub async fn purge(&self) -> Result<(), NatsError> {
         self.queue.purge(&format!("OBJ_{}", self.bucket), format!("$O.{}.>", self.bucket)).await
     }
 
@@ -103,7 +103,7 @@ impl Objects<'_> {
         match (read, kept.unwrap_or_else(|panic| Err(panic.into()))) {
             (_, Ok(())) => Ok(()),
             (_, Err(error)) if error.kind() != io::ErrorKind::InvalidData => Err(Lost::Here(error)),
-            (Err(trouble), _) => Err(Lost::Nats(trouble)),
+            (Err(error), _) => Err(Lost::Nats(error)),
             _ => Err(self
                 .store()
                 .await?
@@ -120,7 +120,7 @@ impl Objects<'_> {
         info: &ObjectInfo,
         chunks: mpsc::Sender<Vec<u8>>,
         progress: &dyn Progress,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), NatsError> {
         let stream = self.queue.context.get_stream_no_info(format!("OBJ_{}", self.bucket)).await?;
         let (subject, mut next) = (format!("$O.{}.C.{}", self.bucket, info.nuid), 1);
         for _ in 0..info.chunks {
@@ -130,12 +130,12 @@ impl Objects<'_> {
             };
             next = chunk.sequence + 1;
             chunks.send(chunk.payload.into()).await?;
-            progress.stir();
+            progress.heartbeat();
         }
         Ok(())
     }
 
-    async fn find(&self, file: &Attachment) -> Result<Option<ObjectInfo>, Trouble> {
+    async fn find(&self, file: &Attachment) -> Result<Option<ObjectInfo>, NatsError> {
         match self.store().await?.info(&file.sha256).await {
             Ok(info) => Ok((!info.deleted && info.size as u64 == file.bytes).then_some(info)),
             Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
@@ -143,7 +143,7 @@ impl Objects<'_> {
         }
     }
 
-    async fn store(&self) -> Result<ObjectStore, Trouble> {
+    async fn store(&self) -> Result<ObjectStore, NatsError> {
         let (Queue { context, buckets, .. }, bucket) = (self.queue, self.bucket.clone());
         if let Some(store) = buckets.borrow().get(&bucket) {
             return Ok(store.clone());
@@ -170,8 +170,8 @@ impl Read for Arrived {
     }
 }
 
-impl From<Trouble> for Lost {
-    fn from(trouble: Trouble) -> Self {
-        Self::Nats(trouble)
+impl From<NatsError> for Lost {
+    fn from(error: NatsError) -> Self {
+        Self::Nats(error)
     }
 }

@@ -1,7 +1,7 @@
 //! All that crosses NATS. It holds no key and no command: a worker runs what its own settings say.
 
 use dethrone_bundle::Attachment;
-use dethrone_duel::Side;
+use dethrone_lane::Side;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -11,13 +11,13 @@ use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::object_store::ObjectStore;
 use async_nats::jetstream::stream::{Config, LastRawMessageErrorKind, RetentionPolicy};
 use async_nats::jetstream::{self, Context};
-use dethrone_duel::Lane;
+use dethrone_lane::AnyRunner;
 use dethrone_rules::canonical;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::presence::WorkerPresence;
 use crate::protocol::Present;
-use crate::roll::Roll;
 use crate::{ConnectError, Server};
 
 pub(crate) const JOBS: &str = "DETHRONE_JOBS";
@@ -27,7 +27,7 @@ pub(crate) const RESULTS: &str = "DETHRONE_RESULTS";
 const PROTOCOL: u32 = 1;
 
 /// A failure of NATS, which may pass.
-pub(crate) type Trouble = async_nats::Error;
+pub(crate) type NatsError = async_nats::Error;
 
 pub struct Queue {
     pub(crate) client: Client,
@@ -41,14 +41,15 @@ pub struct Queue {
 
 impl Queue {
     /// A job goes to another worker once its own has been silent for `lease`.
-    pub async fn open<L: Lane>(
+    pub async fn open(
         server: &Server,
-        lane: &L,
+        runner: &dyn AnyRunner,
         lease: Duration,
     ) -> Result<Self, ConnectError> {
         let client = server.connect().await?;
         let terms =
-            canonical::digest(&json!([PROTOCOL, L::NAME, lane.labels()])).unwrap_or_default();
+            canonical::digest(&json!([PROTOCOL, runner.referee().name(), runner.labels_any()]))
+                .unwrap_or_default();
         let queue = Self {
             context: jetstream::new(client.clone()),
             client,
@@ -65,12 +66,12 @@ impl Queue {
 
     /// The name of each worker that answers a roll call, and whether it has our terms.
     pub async fn workers(&self) -> Vec<(String, bool)> {
-        let present = Roll::call(self.client.clone(), &self.terms).await.present();
+        let present = WorkerPresence::call(self.client.clone(), &self.terms).await.present();
         present.into_iter().map(|Present { name, terms, .. }| (name, terms == self.terms)).collect()
     }
 
     /// Makes whatever the server lacks, as it may after losing its store.
-    pub(crate) async fn make(&self) -> Result<PullConsumer, Trouble> {
+    pub(crate) async fn make(&self) -> Result<PullConsumer, NatsError> {
         self.buckets.borrow_mut().clear();
         let stream = |name: &str, subjects: &str, retention| {
             self.context.get_or_create_stream(Config {
@@ -100,7 +101,7 @@ impl Queue {
         &self,
         subject: String,
         message: &impl Serialize,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), NatsError> {
         let message = PublishMessage::build()
             .payload(serde_json::to_vec(message)?.into())
             .expected_last_subject_sequence(0);
@@ -114,7 +115,7 @@ impl Queue {
         &self,
         stream: &str,
         subject: &str,
-    ) -> Result<Option<Vec<u8>>, Trouble> {
+    ) -> Result<Option<Vec<u8>>, NatsError> {
         match self
             .context
             .get_stream_no_info(stream)
@@ -128,7 +129,7 @@ impl Queue {
         }
     }
 
-    pub(crate) async fn purge(&self, stream: &str, subjects: String) -> Result<(), Trouble> {
+    pub(crate) async fn purge(&self, stream: &str, subjects: String) -> Result<(), NatsError> {
         self.context.get_stream_no_info(stream).await?.purge().filter(subjects).await?;
         Ok(())
     }

@@ -11,17 +11,16 @@ use std::{fs, io};
 use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{AckKind, Message};
 use dethrone_bundle::{ArchiveLimits, Attachment, Bundle, EntryFiles};
-use dethrone_duel::{Contestant, Evidence, Fault, Files, Job, Lane, Progress, Seat};
+use dethrone_lane::{AnyRunner, Contestant, Fault, Files, Progress, Seat};
 use dethrone_sandbox::Scratch;
 use futures_util::future::{join, join_all};
 use futures_util::{StreamExt, TryStreamExt};
-use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::objects::Lost;
 use crate::protocol::{Body, Done, Failed, Order, Present, ROLL};
-use crate::queue::{JOBS, Queue, RESULTS, Trouble};
+use crate::queue::{JOBS, NatsError, Queue, RESULTS};
 
 const BEAT: Duration = Duration::from_millis(500);
 const PULL_TIME: Duration = Duration::from_secs(2);
@@ -34,15 +33,14 @@ const MAX_INLINE_BYTES: usize = 256 << 10;
 /// A King and its challenger.
 const ENTRIES_KEPT: usize = 2;
 
-pub struct Worker<'a, L> {
-    pub lane: &'a L,
+pub struct Worker<'a> {
+    pub runner: &'a dyn AnyRunner,
     pub queue: &'a Queue,
     /// No other worker may have it.
     pub name: String,
     pub workspace: PathBuf,
     /// How long a job may make no progress before it is given up.
     pub stall: Duration,
-    pub log: &'a dyn Fn(&str),
 }
 
 struct Entry {
@@ -63,30 +61,32 @@ enum Dropped {
 }
 
 /// When a job last made progress. Nothing once it is played.
-struct Pulse<'a> {
+struct Pulse {
     last: Cell<Option<Instant>>,
-    log: &'a dyn Fn(&str),
 }
 
-impl<L: Lane> Worker<'_, L> {
+impl Worker<'_> {
     /// Dropping the future ends every job, each of which then goes to another worker.
     pub async fn work(&self) -> Infallible {
         let entries = Entries::default();
-        let slots = join_all((0..self.lane.slots()).map(|_| self.fill_slot(&entries)));
-        join(self.answer_the_roll(), slots).await.0
+        let slots = join_all((0..self.runner.slots_any()).map(|_| self.fill_slot(&entries)));
+        join(self.answer_roll_calls(), slots).await.0
     }
 
-    async fn answer_the_roll(&self) -> Infallible {
+    async fn answer_roll_calls(&self) -> Infallible {
         let Queue { client, terms, .. } = self.queue;
-        let present =
-            Present { name: self.name.clone(), terms: terms.clone(), slots: self.lane.slots() };
+        let present = Present {
+            name: self.name.clone(),
+            terms: terms.clone(),
+            slots: self.runner.slots_any(),
+        };
         let (answer, mut strangers) =
             (serde_json::to_vec(&present).unwrap_or_default(), Vec::new());
         loop {
             if let Ok(mut calls) = client.subscribe(ROLL).await {
                 while let Some(call) = calls.next().await {
                     if call.payload != terms.as_bytes() && !strangers.contains(&call.payload) {
-                        (self.log)(
+                        tracing::info!(
                             "an arena on this server has other settings, so its jobs are not taken",
                         );
                         strangers.push(call.payload);
@@ -103,10 +103,10 @@ impl<L: Lane> Worker<'_, L> {
         let (mut consumer, mut rest, mut is_cut_off) = (None, RETRY_AFTER, false);
         loop {
             let pulled = self.pull(&mut consumer).await;
-            if let Err(trouble) = &pulled
+            if let Err(error) = &pulled
                 && !is_cut_off
             {
-                (self.log)(&format!("waiting for NATS: {trouble}"));
+                tracing::info!("waiting for NATS: {error}");
             }
             is_cut_off = pulled.is_err();
             match pulled {
@@ -122,7 +122,10 @@ impl<L: Lane> Worker<'_, L> {
         }
     }
 
-    async fn pull(&self, consumer: &mut Option<PullConsumer>) -> Result<Option<Message>, Trouble> {
+    async fn pull(
+        &self,
+        consumer: &mut Option<PullConsumer>,
+    ) -> Result<Option<Message>, NatsError> {
         let known = match consumer.take() {
             Some(known) => known,
             None => self.queue.make().await?,
@@ -138,7 +141,7 @@ impl<L: Lane> Worker<'_, L> {
         let Ok(order) = serde_json::from_slice::<Order>(&message.payload) else {
             return message.ack_with(AckKind::Term).await.is_ok();
         };
-        let pulse = Pulse { last: Cell::new(Some(Instant::now())), log: self.log };
+        let pulse = Pulse { last: Cell::new(Some(Instant::now())) };
         let ended = tokio::select! {
             ended = self.carry_out(&order, entries, &pulse) => ended,
             dropped = self.hold(message, &pulse) => Err(dropped),
@@ -151,7 +154,7 @@ impl<L: Lane> Worker<'_, L> {
             }
             Ok(()) | Err(Dropped::Unwanted) => None,
             Err(Dropped::Failed(reason)) => {
-                (self.log)(&format!("giving a job up, since {reason}"));
+                tracing::info!("giving a job up, since {reason}");
                 Some(Failed { worker: self.name.clone(), reason })
             }
         };
@@ -163,7 +166,7 @@ impl<L: Lane> Worker<'_, L> {
     }
 
     /// Keeps the job's lease for as long as it makes progress and is still in the queue.
-    async fn hold(&self, message: &Message, pulse: &Pulse<'_>) -> Dropped {
+    async fn hold(&self, message: &Message, pulse: &Pulse) -> Dropped {
         loop {
             sleep(BEAT).await;
             if pulse.last.get().is_some_and(|last| last.elapsed() > self.stall) {
@@ -184,7 +187,7 @@ impl<L: Lane> Worker<'_, L> {
         &self,
         order: &Order,
         entries: &Entries,
-        pulse: &Pulse<'_>,
+        pulse: &Pulse,
     ) -> Result<(), Dropped> {
         if self.queue.stored(RESULTS, &order.result_subject()).await?.is_some() {
             return Err(Dropped::Unwanted);
@@ -193,32 +196,36 @@ impl<L: Lane> Worker<'_, L> {
         }
         let (folder, job) = (
             Scratch::inside(&self.workspace)?,
-            L::Job::deserialize(&order.job).map_err(io::Error::from)?,
+            (self.runner.referee().reader().job)(&order.job.to_string())
+                .map_err(io::Error::from)?,
         );
         let (files, folder) = (Files::inside(folder.path()), Some(folder.path()));
         let (text, mut named) = match &order.seat {
             None => {
-                let ready = self.lane.prepare(&job, folder, pulse).await?;
-                (serde_json::to_string(&ready), Vec::from_iter(ready.files().into_iter().cloned()))
+                let ready = self.runner.prepare_any(&job, folder, pulse).await?;
+                (
+                    serde_json::to_string(&ready),
+                    Vec::from_iter(ready.needed_files().into_iter().cloned()),
+                )
             }
             Some(seating) => {
                 let kept = self.entry(order, &seating.archive, entries, pulse).await?;
-                self.queue.objects(&order.arena).fetch(job.files(), &files, pulse).await?;
+                self.queue.objects(&order.arena).fetch(job.needed_files(), &files, pulse).await?;
                 let entry = Contestant::from(&kept.files);
                 let player = self
-                    .lane
-                    .seat(Seat {
+                    .runner
+                    .seat_any(Seat {
                         side: seating.side,
                         entry,
                         deal_sha256: &seating.deal_sha256,
                         folder,
                     })
                     .await?;
-                pulse.stir();
-                let played = self.lane.play(&player, &job, pulse).await?;
+                pulse.heartbeat();
+                let played = self.runner.play_any(&player, &job, pulse).await?;
                 let new =
-                    played.evidence.files().into_iter().filter(|file| !job.files().contains(file));
-                (serde_json::to_string(&played), new.cloned().collect())
+                    played.files().into_iter().filter(|file| !job.needed_files().contains(file));
+                (played.to_json().map(|json| json.get().to_owned()), new.cloned().collect())
             }
         };
         pulse.last.set(None);
@@ -232,9 +239,9 @@ impl<L: Lane> Worker<'_, L> {
         // The result may have taken hours, so it waits here for as long as NATS is away.
         let mut is_told = false;
         while let Err(lost) = self.deliver(order, &done, &files).await {
-            let Lost::Nats(trouble) = lost else { return Err(lost.into()) };
+            let Lost::Nats(error) = lost else { return Err(lost.into()) };
             if !std::mem::replace(&mut is_told, true) {
-                (self.log)(&format!("keeping a result until NATS takes it: {trouble}"));
+                tracing::info!("keeping a result until NATS takes it: {error}");
             }
             sleep(RETRY_AFTER).await;
             let _ = self.queue.make().await;
@@ -243,7 +250,7 @@ impl<L: Lane> Worker<'_, L> {
             .seat
             .as_ref()
             .map_or("prepared".into(), |seating| format!("played the {} on", seating.side));
-        (self.log)(&format!("{what} {}", job.name()));
+        tracing::info!("{what} {}", job.job_name());
         Ok(())
     }
 
@@ -259,10 +266,10 @@ impl<L: Lane> Worker<'_, L> {
         order: &Order,
         archive: &Attachment,
         entries: &Entries,
-        pulse: &Pulse<'_>,
+        pulse: &Pulse,
     ) -> Result<Rc<Entry>, Dropped> {
         let mut recent = entries.lock().await;
-        pulse.stir();
+        pulse.heartbeat();
         let known = recent
             .iter()
             .position(|(hash, _)| *hash == archive.sha256)
@@ -289,18 +296,18 @@ impl<L: Lane> Worker<'_, L> {
     }
 }
 
-impl Progress for Pulse<'_> {
+impl Progress for Pulse {
     fn note(&self, text: &str) {
-        (self.log)(text);
+        tracing::info!("{text}");
     }
 
     fn add_tasks(&self, _: usize) {}
 
     fn finish_task(&self) {
-        self.stir();
+        self.heartbeat();
     }
 
-    fn stir(&self) {
+    fn heartbeat(&self) {
         self.last.update(|last| last.map(|_| Instant::now()));
     }
 }
@@ -314,8 +321,8 @@ impl From<Lost> for Dropped {
     }
 }
 
-impl From<Trouble> for Dropped {
-    fn from(_: Trouble) -> Self {
+impl From<NatsError> for Dropped {
+    fn from(_: NatsError) -> Self {
         Self::Later
     }
 }

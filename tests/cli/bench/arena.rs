@@ -5,7 +5,7 @@ use std::fs;
 use async_trait::async_trait;
 use dethrone_bench::Validator;
 use dethrone_bench::score::Past;
-use dethrone_chain::{FolderBoard, FolderHost, Got, Host, Outage};
+use dethrone_chain::{FolderBoard, FolderHost, Host, Lookup, Outage};
 use dethrone_ledger::{Shelf, Store, compress};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ impl Host for Flaky {
         revision: Option<&str>,
         path: &str,
         most: u64,
-    ) -> Result<Got<Vec<u8>>, Outage> {
+    ) -> Result<Lookup<Vec<u8>>, Outage> {
         if repo.starts_with(self.1) {
             Err(Outage("HTTP 503".into()))
         } else {
@@ -192,7 +192,7 @@ pub(super) fn check_outages(options: &[&str]) {
             collateral: None,
             grader: None,
             prober: None,
-            notebook: None,
+            cache_dir: None,
         };
         validator
             .judge(0, 0, past, is_patient, &|_, _| Ok(String::new()))

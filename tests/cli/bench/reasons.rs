@@ -10,7 +10,7 @@ use dethrone_bench::proof::trace_hash;
 use dethrone_bench::prove::Proven;
 use dethrone_bench::score::Examiner;
 use dethrone_bench::{Download, Entrant, Epoch};
-use dethrone_chain::{Got, Said};
+use dethrone_chain::{Commitment, Lookup};
 use dethrone_ledger::sha256;
 use flate2::write::ZlibEncoder;
 use serde_json::{Number, Value, json};
@@ -202,25 +202,25 @@ fn check_every_reason_of_one_epoch(options: &[&str]) {
 
 fn check_every_field(bench: &Bench) {
     let (contest, read) = (bench.contest(), |name| {
-        Got::Found(fs::read(bench.0.path(&bench.file("honest", name))).unwrap())
+        Lookup::Found(fs::read(bench.0.path(&bench.file("honest", name))).unwrap())
     });
     let epoch = Epoch { number: 0, block_hash: bench.0.lines("a/board/blocks/0").remove(0) };
     let (examiner, miner) =
         (Examiner::new(&contest, &epoch, 0), bench.0.json("a/board/miners/honest.json"));
-    let said = |said: &Value| serde_json::from_value::<Said>(said.clone()).unwrap();
+    let said = |said: &Value| serde_json::from_value::<Commitment>(said.clone()).unwrap();
     let entrant = Entrant {
         hotkey: "honest".into(),
         commit: said(&miner["reveals"][0]),
         proof_commit: Some(said(&miner["plain"])),
     };
     let passes = |proof: &Value| {
-        let proof = Got::Found(proof.to_string().into_bytes());
+        let proof = Lookup::Found(proof.to_string().into_bytes());
         let files = Download {
             source: read("source.py"),
             weights: read("weights.bin"),
             trace: read("traces/0.json"),
             proof,
-            collateral: Got::Absent,
+            collateral: Lookup::Absent,
         };
         examiner.examine(&entrant, Some(&files)).result.is_ok()
     };

@@ -3,13 +3,15 @@
 use std::fs;
 use std::time::Duration;
 
-use dethrone_arena::audit::Known;
 use dethrone_arena::{Admission, Arena, ArenaError, Drained, Offer};
+use dethrone_audit::Known;
 use dethrone_bundle::{Bundle, SEAL};
 use dethrone_ledger::sha256;
+use dethrone_protocol::files::EntryState;
+use dethrone_rules::ids::Sha256;
 use serde_json::{Value, json};
 
-use crate::toy::{Competition, copy, files, offer, rule, verify};
+use crate::toy::{Competition, copy, duels, files, offer, verify};
 
 fn column(events: &[Value], pointer: &str) -> Value {
     events.iter().map(|event| event.pointer(pointer).cloned().unwrap_or_default()).collect()
@@ -86,7 +88,7 @@ async fn an_entry_in_review_waits_and_nothing_private_is_published() {
     competition.submit_for_review("b", 30).submit("c", 20);
     assert_eq!(competition.drain().await, Drained { stuck: 0 });
     let waiting = competition.arena.status().unwrap().queue.remove(0);
-    assert_eq!((waiting.state, waiting.fault), ("review", "entry"));
+    assert_eq!((waiting.state, waiting.fault), (EntryState::Review, "entry"));
     assert_eq!(competition.events("entry")[0]["act"]["seal_sha256"], sha256(b"a private seal"));
     assert_eq!(files(&competition.ledger().join("bundles")).len(), 2, "only decided entries");
     let store = dethrone_ledger::Store::at(competition.ledger());
@@ -116,7 +118,10 @@ async fn a_deferred_duel_is_parked_and_keeps_its_deal_jobs_and_try() {
     assert_eq!(competition.drain().await, Drained { stuck: 1 });
     assert_eq!(competition.events("deferral").len(), 3);
     let waiting = competition.arena.status().unwrap().queue.remove(0);
-    assert_eq!((waiting.state, waiting.fault, waiting.attempt), ("parked", "provider", Some(1)));
+    assert_eq!(
+        (waiting.state, waiting.fault, waiting.attempt),
+        (EntryState::Parked, "provider", Some(1))
+    );
     assert!(waiting.reason.contains("the shop"), "{}", waiting.reason);
 
     competition.lane.outage.set(None);
@@ -138,7 +143,7 @@ async fn a_change_of_king_or_questions_voids_a_dealt_duel_but_not_its_entry() {
     competition.arena.resume(Some("b")).unwrap();
     competition.drain().await;
     competition.materials = b"[1]".into();
-    competition.contract.materials_sha256 = sha256(b"[1]");
+    competition.contract.materials_sha256 = Sha256::new(sha256(b"[1]"));
     competition.lane.outage.set(None);
     competition.arena.resume(Some("b")).unwrap();
     competition.drain().await;
@@ -165,7 +170,7 @@ async fn a_withdrawal_after_the_deal_is_spent_and_counts_as_a_try() {
 #[tokio::test]
 async fn a_sequential_duel_is_dealt_only_until_its_rule_stops() {
     let mut competition = Competition::new();
-    competition.contract.crown = Some(rule(json!({"rule": "strict"})));
+    competition.contract.format = duels(json!({"rule": "strict"}));
     competition.submit("a", 50).submit("b", 10).submit("c", 90).drain().await;
     let duels = competition.events("duel");
     assert_eq!(column(&duels, "/verdict/reason"), json!(["futility", "evidence"]));
@@ -179,7 +184,7 @@ async fn a_new_contract_leaves_old_verdicts_and_dealt_duels_as_they_were() {
     let mut competition = Competition::new();
     competition.lane.outage.set(Some(12));
     competition.submit("a", 10).submit("b", 11).submit("c", 12).drain().await;
-    competition.contract.crown = Some(rule(json!({"rule": "margin"})));
+    competition.contract.format = duels(json!({"rule": "margin"}));
     competition.lane.outage.set(None);
     competition.arena.resume(None).unwrap();
     competition.submit("d", 13).drain().await;
@@ -233,7 +238,7 @@ async fn a_run_takes_new_entries_backs_off_and_admits_no_second_run() {
         );
         assert_eq!(
             (states, competition.events("deferral").len()),
-            (vec!["deferred", "waiting"], 1)
+            (vec![EntryState::Deferred, EntryState::Waiting], 1)
         );
         competition.arena.withdraw("c", "").unwrap();
         until(&|| competition.champions()[0] == "d").await;

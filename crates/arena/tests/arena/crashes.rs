@@ -7,7 +7,7 @@ use dethrone_arena::{Admission, ArenaError};
 use dethrone_ledger::durable::faults;
 use serde_json::json;
 
-use crate::toy::{Competition, offer, rule};
+use crate::toy::{Competition, duels, offer};
 
 /// What an operator would do after any failure: the same again.
 async fn attempt(competition: &Competition) -> Result<(), ArenaError> {
@@ -35,7 +35,7 @@ async fn recover(competition: &Competition) {
 }
 
 fn of_two_rounds(mut competition: Competition) -> Competition {
-    competition.contract.crown = Some(rule(json!({"units": 2})));
+    competition.contract.format = duels(json!({"units": 2}));
     competition
 }
 

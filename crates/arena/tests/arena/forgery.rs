@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use dethrone_arena::audit::{Known, Report};
+use dethrone_audit::{Known, Report};
 use dethrone_ledger::{Record, Shelf, SigningKey, Store, Tree, compress};
 use serde_json::{Value, json};
 use tempfile::TempDir;

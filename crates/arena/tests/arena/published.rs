@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use dethrone_arena::audit::Known;
+use dethrone_audit::Known;
 use dethrone_rules::canonical;
 use serde_json::{Value, json};
 

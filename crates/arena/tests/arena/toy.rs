@@ -5,22 +5,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dethrone_arena::audit::{self, Known, Report};
-use dethrone_arena::{
-    Admission, Arena, ArenaError, Contract, Drained, Mode, Offer, QueueSettings, RunOptions,
-};
+use dethrone_arena::{Admission, Arena, ArenaError, Drained, Offer, QueueSettings, RunOptions};
+use dethrone_audit::{self as audit, Known, Report};
 use dethrone_bundle::Bundle;
 use dethrone_bundle::screen::Finding;
-use dethrone_duel::{
-    Card, Deal, Evidence, Fault, Job, Labels, Lane, Played, PlayedBy, Progress, Referee, Seat,
-    Side, Sides, Story, Submitted,
+use dethrone_engine::{Engine, Local};
+use dethrone_lane::{
+    AnyReferee, Deal, Evidence, Fault, Game, Job, Labels, Played, PlayedBy, Progress,
+    PublishedRound, Runner, Seat, Side, SideScore, Sides, TaskExplanation,
 };
 use dethrone_ledger::{Record, sha256};
+use dethrone_protocol::{Contract, DuelTerms, Format, Mode};
 use dethrone_rules::compare::{Difference, same};
 use dethrone_rules::crown::{RuleName, Settings};
 use dethrone_rules::deal::Dealer;
+use dethrone_rules::ids::Sha256;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tempfile::TempDir;
 
 #[derive(Default)]
@@ -81,25 +82,21 @@ fn deal(seed: &str) -> Deal<Task> {
     }
 }
 
-fn card<'a>(answers: impl Iterator<Item = &'a Answer>) -> Card {
+fn card<'a>(answers: impl Iterator<Item = &'a Answer>) -> SideScore {
     let score = answers.map(|answer| f64::from(answer.skill)).sum::<f64>() / 200.0;
-    Card { score, ..Card::default() }
+    SideScore { score, ..SideScore::default() }
 }
 
-impl Lane for Toy {
-    const NAME: &'static str = "toy";
-
-    type Job = Task;
-    type Evidence = Answer;
-    type Log = String;
+impl Runner for Toy {
+    type Game = Rules;
     type Player = u8;
+
+    fn game(&self) -> &Rules {
+        &Rules
+    }
 
     fn labels(&self) -> Labels {
         Labels::new()
-    }
-
-    fn deal(&self, seed: &str) -> Deal<Task> {
-        deal(seed)
     }
 
     fn most_spent(&self, _: &[&Task]) -> Option<String> {
@@ -115,7 +112,7 @@ impl Lane for Toy {
         &skill: &u8,
         task: &Task,
         _: &dyn Progress,
-    ) -> Result<PlayedBy<Self>, Fault> {
+    ) -> Result<PlayedBy<Rules>, Fault> {
         if task.number == 1 && self.outage.get() == Some(skill) {
             return Err(Fault::Outage {
                 provider: "the shop".into(),
@@ -126,58 +123,43 @@ impl Lane for Toy {
         self.plays.borrow_mut().push((task.clone(), skill));
         Ok(Played::new(Answer { task: task.clone(), skill }, "a private print".into()))
     }
+}
 
-    async fn score(&self, played: Sides<&[PlayedBy<Self>]>) -> Result<Sides<Card>, Fault> {
-        Ok(played.map(|jobs| card(jobs.iter().map(|job| &job.evidence))))
+impl Game for Rules {
+    const NAME: &'static str = "toy";
+    type Job = Task;
+    type Evidence = Answer;
+    type Log = String;
+
+    fn deal(&self, seed: &str) -> Deal<Task> {
+        deal(seed)
     }
 
-    fn stories(_: &PlayedBy<Self>) -> Vec<Story> {
+    fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
+        played.map(|jobs| card(jobs.iter().map(|job| &job.evidence)))
+    }
+
+    fn explain(_: &PlayedBy<Self>) -> Vec<TaskExplanation> {
         Vec::new()
     }
 
-    fn blank_details(&self) -> Map<String, Value> {
-        Map::new()
+    fn check(&self, round: PublishedRound<Self>) -> Result<(), Box<Difference>> {
+        Side::BOTH.into_iter().try_for_each(|side| {
+            let tasks: Vec<_> =
+                round.evidence[side].iter().map(|answer| answer.task.clone()).collect();
+            same("tasks", &tasks[..], round.jobs)
+        })
     }
 }
 
-impl Referee for Rules {
-    fn deal(&self, seed: &str) -> Deal<Value> {
-        deal(seed).as_json()
-    }
-
-    fn fingerprint(&self, entry: &Bundle) -> String {
-        entry.digest()
-    }
-
-    fn score(
-        &self,
-        seed: &str,
-        _: &str,
-        evidence: Sides<Submitted>,
-    ) -> Result<Sides<Card>, Box<Difference>> {
-        let score = |submitted| {
-            let (Submitted::Unattested(files) | Submitted::Attested(files)) = submitted else {
-                return Ok(card([].iter()));
-            };
-            let answers: Vec<Answer> =
-                files.iter().map(|file| serde_json::from_str(file.get()).unwrap()).collect();
-            same(
-                "tasks",
-                &Vec::from_iter(answers.iter().map(|answer| answer.task.clone())),
-                &deal(seed).jobs,
-            )?;
-            Ok(card(answers.iter()))
-        };
-        evidence.map(score).transpose()
-    }
-}
-
-pub fn rule(settings: Value) -> dethrone_rules::crown::Rule {
-    Settings::deserialize(settings).unwrap().rule(RuleName::Higher).unwrap()
+/// Duels under the crown rule that `settings` give.
+pub fn duels(settings: Value) -> Format {
+    let crown = Settings::deserialize(settings).unwrap().rule(RuleName::Higher).unwrap();
+    Format::Duels(DuelTerms { crown, rooms: None, max_void: None, promotion: None })
 }
 
 pub fn verify(ledger: &Path, known: &Known) -> Report {
-    audit::verify(ledger, known, &|_, _| Ok(audit::Appointed::Duels(Arc::new(Rules)))).unwrap()
+    audit::verify(ledger, known, &|_, _| Ok(AnyReferee::Duels(Arc::new(Rules)))).unwrap()
 }
 
 /// In memory where that is possible, since these tests sync tens of thousands of files.
@@ -215,20 +197,17 @@ impl Competition {
         let contract = Contract {
             lane: "toy".into(),
             mode: Mode::Offline,
-            rooms: None,
+
             entropy: Default::default(),
             subnet: None,
             canary: false,
-            max_void: None,
-            promotion: None,
-            crown: Some(rule(serde_json::json!({}))),
-            seats: None,
+            format: duels(serde_json::json!({})),
             split: vec![0.5, 0.3, 0.2],
             lane_share: 1.0,
             tries: 3.try_into().unwrap(),
             labels: Labels::new(),
             policy_hash: "toy".into(),
-            materials_sha256: sha256(&materials),
+            materials_sha256: Sha256::new(sha256(&materials)),
         };
         let arena = Arena::create(folder.path()).unwrap();
         arena.adopt(&contract, &materials, false).unwrap();
@@ -256,7 +235,14 @@ impl Competition {
         let queue = QueueSettings { retry_seconds, keep_duels: 2, ..QueueSettings::default() };
         let running = self.arena.begin(&self.contract, &self.materials, false)?;
         let options = RunOptions { queue, drain };
-        self.arena.run(&running, &self.lane, &dethrone_chain::Local, options).await
+        self.arena
+            .run(
+                &running,
+                Engine { runner: &self.lane, executor: &Local(&self.lane) },
+                &dethrone_chain::Local,
+                options,
+            )
+            .await
     }
 
     /// Also checks that the ledger verifies afterwards.

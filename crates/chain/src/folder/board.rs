@@ -12,7 +12,7 @@ use dethrone_rules::{canonical, ids};
 use serde::{Deserialize, Serialize};
 
 use super::{failed, read, write};
-use crate::{BLOCK_SECONDS, Board, Got, Miner, Outage, Said, now};
+use crate::{BLOCK_SECONDS, Board, Commitment, Lookup, Miner, Outage, now};
 
 const CLOCK: &str = "clock.json";
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -83,12 +83,12 @@ impl FolderBoard {
     fn parse(&self, hotkey: &str) -> Result<Result<Miner, String>, Outage> {
         let name = format!("miners/{hotkey}.json");
         let parsed = match read(&self.0, &name, MAX_FILE_BYTES)? {
-            Got::Found(bytes) => {
+            Lookup::Found(bytes) => {
                 serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
                     .map_err(|error| error.to_string())
             }
-            Got::Absent => Ok(Miner::default()),
-            Got::TooLarge => Err("it is too large".into()),
+            Lookup::Absent => Ok(Miner::default()),
+            Lookup::TooLarge => Err("it is too large".into()),
         };
         Ok(parsed.map_err(|cause| format!("{}: {cause}", self.0.join(name).display())))
     }
@@ -143,7 +143,7 @@ impl Board for FolderBoard {
 
     async fn reveal(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
         self.change(hotkey, |miner, clock| {
-            miner.reveals.push(Said { block: clock.block, text: text.into() });
+            miner.reveals.push(Commitment { block: clock.block, text: text.into() });
             miner.reveals.drain(..miner.reveals.len().saturating_sub(REVEALS_KEPT));
             clock.block += 1;
         })
@@ -151,7 +151,7 @@ impl Board for FolderBoard {
 
     async fn say(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
         self.change(hotkey, |miner, clock| {
-            miner.plain = Some(Said { block: clock.block, text: text.into() })
+            miner.plain = Some(Commitment { block: clock.block, text: text.into() })
         })
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
 use super::{failed, read, write};
-use crate::{Got, Host, Outage};
+use crate::{Host, Lookup, Outage};
 
 pub struct FolderHost(pub PathBuf);
 
@@ -18,7 +18,7 @@ impl Host for FolderHost {
         revision: Option<&str>,
         path: &str,
         most: u64,
-    ) -> Result<Got<Vec<u8>>, Outage> {
+    ) -> Result<Lookup<Vec<u8>>, Outage> {
         let pinned = revision.map_or(String::new(), |revision| format!("revisions/{revision}/"));
         read(&self.0, &format!("repos/{repo}/{pinned}{path}"), most)
     }

@@ -15,7 +15,7 @@ use rustix::io::Errno;
 pub use board::FolderBoard;
 pub use host::FolderHost;
 
-use crate::{Got, Outage};
+use crate::{Lookup, Outage};
 
 /// What a miner can bring about in its own folder.
 const HIDDEN: [Errno; 7] = [
@@ -33,7 +33,7 @@ fn failed(action: &str, path: &Path, error: impl std::fmt::Display) -> Outage {
 }
 
 /// It follows no link below `root`, since what it reads is published, and a link could name a key.
-fn read(root: &Path, name: &str, most: u64) -> Result<Got<Vec<u8>>, Outage> {
+fn read(root: &Path, name: &str, most: u64) -> Result<Lookup<Vec<u8>>, Outage> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let top = rustix::fs::open(root, flags, Mode::empty());
     let step = |folder: OwnedFd, part| match part {
@@ -43,15 +43,15 @@ fn read(root: &Path, name: &str, most: u64) -> Result<Got<Vec<u8>>, Outage> {
     let content = |file: File| {
         let (metadata, mut bytes) = (file.metadata()?, Vec::new());
         if !metadata.is_file() {
-            return Ok(Got::Absent);
+            return Ok(Lookup::Absent);
         } else if metadata.len() > most {
-            return Ok(Got::TooLarge);
+            return Ok(Lookup::TooLarge);
         }
         bytes.reserve_exact(metadata.len() as usize);
-        file.take(metadata.len()).read_to_end(&mut bytes).map(|_| Got::Found(bytes))
+        file.take(metadata.len()).read_to_end(&mut bytes).map(|_| Lookup::Found(bytes))
     };
     match name.split('/').try_fold(top.map_err(|errno| failed("read", root, errno))?, step) {
-        Err(errno) if HIDDEN.contains(&errno) => Ok(Got::Absent),
+        Err(errno) if HIDDEN.contains(&errno) => Ok(Lookup::Absent),
         opened => (opened.map_err(io::Error::from).and_then(|file| content(file.into())))
             .map_err(|error| failed("read", &root.join(name), error)),
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use dethrone_net::{BaseUrl, Setback};
+use dethrone_net::{BaseUrl, Retryable};
 use dethrone_rules::ids;
 use hf_hub::repository::{CommitOperation, RepoTypeDataset, RepoTypeModel};
 use hf_hub::{HFClient, HFResult, split_id};
@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::fault::Fault;
 use super::reader::{Reader, Revision, STALL_TIME};
 use super::{Hub, Listed, Repo, Upload};
-use crate::{Got, Host, Outage, SetupError};
+use crate::{Host, Lookup, Outage, SetupError};
 
 const BRANCH: &str = "main";
 
@@ -85,11 +85,11 @@ impl Client {
     async fn confirmed<T>(
         &self,
         repo: Repo<'_>,
-        result: Result<Got<T>, Fault>,
-    ) -> Result<Got<T>, Outage> {
+        result: Result<Lookup<T>, Fault>,
+    ) -> Result<Lookup<T>, Outage> {
         match result {
-            Err(Fault::Absent(404)) => Ok(Got::Absent),
-            Err(Fault::Absent(_)) => self.control().await.map(|()| Got::Absent),
+            Err(Fault::Absent(404)) => Ok(Lookup::Absent),
+            Err(Fault::Absent(_)) => self.control().await.map(|()| Lookup::Absent),
             other => other.map_err(|fault| fault.about(repo)),
         }
     }
@@ -112,7 +112,7 @@ impl Client {
 impl Hub for Client {
     async fn pin(&self, repo: Repo<'_>, revision: &str) -> Result<Option<String>, Outage> {
         let pinned =
-            self.confirmed(repo, self.revision(repo, revision).await.map(Got::Found)).await?;
+            self.confirmed(repo, self.revision(repo, revision).await.map(Lookup::Found)).await?;
         Ok(pinned.found().cloned())
     }
 
@@ -121,7 +121,7 @@ impl Hub for Client {
         repo: Repo<'_>,
         revision: &str,
         most: usize,
-    ) -> Result<Got<Vec<Listed>>, Outage> {
+    ) -> Result<Lookup<Vec<Listed>>, Outage> {
         self.confirmed(repo, self.reader.list(repo, revision, most).await).await
     }
 
@@ -132,7 +132,7 @@ impl Hub for Client {
         path: &str,
         bytes: Range<u64>,
         sink: &mut dyn Write,
-    ) -> Result<Got<()>, Outage> {
+    ) -> Result<Lookup<()>, Outage> {
         self.confirmed(repo, self.reader.download(repo, revision, path, bytes, sink).await).await
     }
 
@@ -201,7 +201,7 @@ impl Host for Client {
         revision: Option<&str>,
         path: &str,
         most: u64,
-    ) -> Result<Got<Vec<u8>>, Outage> {
+    ) -> Result<Lookup<Vec<u8>>, Outage> {
         let kept = self
             .cache
             .as_ref()
@@ -211,7 +211,7 @@ impl Host for Client {
             kept.as_ref().and_then(|kept| Some((kept, fs::read(kept).ok()?)))
         {
             let _ = File::open(kept).and_then(|file| file.set_modified(SystemTime::now()));
-            return Ok(Got::Found(content));
+            return Ok(Lookup::Found(content));
         }
         let mut content = Vec::new();
         Ok(
@@ -225,13 +225,13 @@ impl Host for Client {
                 )
                 .await?
             {
-                Got::Found(()) => {
+                Lookup::Found(()) => {
                     kept.filter(|_| content.len() >= LEAST_CACHED_BYTES)
                         .and_then(|kept| self.remember(&kept, &content));
-                    Got::Found(content)
+                    Lookup::Found(content)
                 }
-                Got::Absent => Got::Absent,
-                Got::TooLarge => Got::TooLarge,
+                Lookup::Absent => Lookup::Absent,
+                Lookup::TooLarge => Lookup::TooLarge,
             },
         )
     }

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::{Hub, Listed, Repo};
-use crate::{Got, Outage};
+use crate::{Lookup, Outage};
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 
@@ -89,7 +89,7 @@ async fn fetch_file(
     loop {
         let is_served = kept >= file.bytes
             || hub.download(repo, revision, name, kept..file.bytes, &mut sink).await?
-                == Got::Found(());
+                == Lookup::Found(());
         if is_served && has_listed_hash(&path, file).map_err(unwritable(&path))? {
             return Ok(());
         }

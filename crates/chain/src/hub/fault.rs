@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dethrone_net::Setback;
+use dethrone_net::Retryable;
 use hf_hub::HFError;
 
 use super::Repo;
@@ -56,7 +56,7 @@ impl Fault {
     }
 }
 
-impl Setback for Fault {
+impl Retryable for Fault {
     fn timed_out() -> Self {
         Self::Passing("no reply came in time".into(), Duration::ZERO)
     }

@@ -14,14 +14,14 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
-use crate::{Got, Host, Outage, SetupError};
+use crate::{Host, Lookup, Outage, SetupError};
 pub use download::{DownloadFolder, fetch};
 
 /// A public model that is always there. If it cannot be seen, nothing else is known to be absent.
 pub const USUAL_CONTROL: &str = "openai-community/gpt2";
 
 /// What the Hub itself puts in a repository.
-pub const FURNITURE: [&str; 2] = [".gitattributes", "README.md"];
+pub const HUB_DEFAULT_FILES: [&str; 2] = [".gitattributes", "README.md"];
 
 /// As a [`Host`], it serves models. Whatever is not there or is hidden is absent, once a control
 /// request has shown that the Hub works.
@@ -36,7 +36,7 @@ pub trait Hub: Host {
         repo: Repo<'_>,
         revision: &str,
         most: usize,
-    ) -> Result<Got<Vec<Listed>>, Outage>;
+    ) -> Result<Lookup<Vec<Listed>>, Outage>;
 
     /// Writes a file to `sink` from the byte at `bytes.start` on, unless it is longer than `bytes.end`.
     async fn download(
@@ -46,7 +46,7 @@ pub trait Hub: Host {
         path: &str,
         bytes: Range<u64>,
         sink: &mut dyn Write,
-    ) -> Result<Got<()>, Outage>;
+    ) -> Result<Lookup<()>, Outage>;
 
     /// Makes a public repository, unless there is one.
     async fn create(&self, repo: Repo<'_>) -> Result<(), Outage>;

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::Duration;
 
-use dethrone_net::{BaseUrl, ExposeSecret, Retry, SecretString, Setback, Url, retry_after};
+use dethrone_net::{BaseUrl, ExposeSecret, Retry, Retryable, SecretString, Url, retry_after};
 use reqwest::header::{HeaderMap, LINK, RANGE};
 use reqwest::{Response, StatusCode};
 use serde::Deserialize;
@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::fault::Fault;
 use super::{Listed, Repo};
-use crate::Got;
+use crate::Lookup;
 
 /// For a reply's head, and for each part of its body.
 pub(super) const STALL_TIME: Duration = Duration::from_secs(120);
@@ -84,7 +84,7 @@ impl Reader {
         repo: Repo<'_>,
         revision: &str,
         most: usize,
-    ) -> Result<Got<Vec<Listed>>, Fault> {
+    ) -> Result<Lookup<Vec<Listed>>, Fault> {
         let mut url = self.api(repo, "tree", revision);
         url.set_query(Some("recursive=true"));
         let (mut files, mut seen) = (Vec::new(), 0);
@@ -94,7 +94,7 @@ impl Reader {
             // An empty page counts too, so that a listing cannot go on for ever.
             seen += page.len().max(usize::from(next.is_some()));
             if seen > most {
-                return Ok(Got::TooLarge);
+                return Ok(Lookup::TooLarge);
             }
             files.extend(page.into_iter().filter_map(|entry| match entry {
                 TreeEntry::File { path, size, oid } => Some(Listed { path, bytes: size, oid }),
@@ -103,7 +103,7 @@ impl Reader {
             match next {
                 // Only its query is taken, so the token goes to no other host.
                 Some(next) => url.set_query(next.query()),
-                None => return Ok(Got::Found(files)),
+                None => return Ok(Lookup::Found(files)),
             }
         }
     }
@@ -116,7 +116,7 @@ impl Reader {
         path: &str,
         mut bytes: Range<u64>,
         sink: &mut dyn Write,
-    ) -> Result<Got<()>, Fault> {
+    ) -> Result<Lookup<()>, Fault> {
         let (kind, name) = match repo {
             Repo::Model(name) => (None, name),
             Repo::Dataset(name) => (Some("datasets"), name),
@@ -196,24 +196,24 @@ async fn receive(
     mut response: Response,
     bytes: &mut Range<u64>,
     sink: &mut dyn Write,
-) -> Result<Got<()>, Fault> {
+) -> Result<Lookup<()>, Fault> {
     // A server that ignores a range sends the whole file.
     let mut position =
         if response.status() == StatusCode::PARTIAL_CONTENT { bytes.start } else { 0 };
     if position.saturating_add(response.content_length().unwrap_or(0)) > bytes.end {
-        return Ok(Got::TooLarge);
+        return Ok(Lookup::TooLarge);
     }
     while let Some(chunk) = response.chunk().await.map_err(|_| Fault::disconnected())? {
         let known = bytes.start.saturating_sub(position).min(chunk.len() as u64);
         position += chunk.len() as u64;
         if position > bytes.end {
-            return Ok(Got::TooLarge);
+            return Ok(Lookup::TooLarge);
         }
         sink.write_all(&chunk[known as usize..])
             .map_err(|error| Fault::Lasting(format!("the download cannot be saved: {error}")))?;
         bytes.start = bytes.start.max(position);
     }
-    Ok(Got::Found(()))
+    Ok(Lookup::Found(()))
 }
 
 /// The target of `Link: <URL>; rel="next"`.

@@ -8,7 +8,7 @@ use subxt::ext::scale_value::ValueDef;
 use super::runtime::{COMMITMENTS, Call, Part};
 use super::view::{View, address};
 use super::{Node, timelock};
-use crate::{Miner, Outage, Said, drand};
+use crate::{Commitment, Miner, Outage, drand};
 
 /// What `BigRaw` holds. A timelock has room for a little more.
 const MAX_BYTES: usize = 512;
@@ -64,15 +64,14 @@ impl View<'_> {
             let reveals =
                 self.each::<Vec<(Vec<u8>, u64)>>(COMMITMENTS, reveals, &parts, suffix).await?;
             for ((miner, slot), reveals) in miners.iter_mut().zip(slots).zip(reveals) {
-                let plain =
-                    slot.and_then(|slot| Some(Said { block: slot.block, text: slot.text()? }));
+                let plain = slot
+                    .and_then(|slot| Some(Commitment { block: slot.block, text: slot.text()? }));
                 miner.plain =
                     miner.plain.take().into_iter().chain(plain).max_by_key(|said| said.block);
                 let reveals = reveals.into_iter().flatten();
-                miner.reveals.extend(
-                    reveals
-                        .filter_map(|(bytes, block)| Some(Said { block, text: revealed(bytes)? })),
-                );
+                miner.reveals.extend(reveals.filter_map(|(bytes, block)| {
+                    Some(Commitment { block, text: revealed(bytes)? })
+                }));
                 miner.reveals.sort_by_key(|said| said.block);
                 miner.reveals.dedup();
             }

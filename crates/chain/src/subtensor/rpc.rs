@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use dethrone_net::{BaseUrl, Retry, Setback};
+use dethrone_net::{BaseUrl, Retry, Retryable};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use subxt::rpcs::client::RpcParams;
@@ -133,7 +133,7 @@ impl From<Error> for Fault {
     }
 }
 
-impl Setback for Fault {
+impl Retryable for Fault {
     fn timed_out() -> Self {
         Self::Link("no reply came in time")
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dethrone_chain::hub::{self, Repo, USUAL_CONTROL};
 use dethrone_chain::subnet::{Reward, Unpayable};
-use dethrone_chain::{Got, drand};
+use dethrone_chain::{Lookup, drand};
 use dethrone_rules::weights::scale;
 use serde_json::{Value, json};
 
@@ -104,7 +104,8 @@ async fn real_hub_serves_a_small_model_by_name() {
         tempfile::tempdir().unwrap(),
     );
     let revision = hub.pin(Repo::Model(name), "main").await.unwrap().unwrap();
-    let Got::Found(mut files) = hub.list(Repo::Model(name), &revision, 100).await.unwrap() else {
+    let Lookup::Found(mut files) = hub.list(Repo::Model(name), &revision, 100).await.unwrap()
+    else {
         panic!("it was not listed")
     };
     files.retain(|file| ["config.json", "model.safetensors"].contains(&&*file.path));
@@ -116,6 +117,9 @@ async fn real_hub_serves_a_small_model_by_name() {
     files.retain(|file| file.path == "config.json");
     files[0].oid = "0".repeat(40);
     assert!(hub::fetch(&*hub, Repo::Model(name), &revision, &files, folder.path()).await.is_err());
-    assert_eq!(hub.get(name, Some(&revision), "model.safetensors", 1000).await, Ok(Got::TooLarge));
+    assert_eq!(
+        hub.get(name, Some(&revision), "model.safetensors", 1000).await,
+        Ok(Lookup::TooLarge)
+    );
     hub.control().await.unwrap();
 }

@@ -16,7 +16,7 @@ use dethrone_bench::{Artifact, Contest, Miner};
 use dethrone_chain::{Board, FolderBoard, FolderHost};
 use serde_json::{from_value, json};
 
-const ROUTER: &str = include_str!("../../../../examples/bench/challenger/source.py");
+const ROUTER: &str = include_str!("../examples/challenger/source.py");
 const STEP: &str = "Next, we multiply the 12 boxes by the 7 items in each, and so 12 * 7 = 84 items are there in all.\n";
 
 type Done = Result<(), Box<dyn Error>>;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_chain::{Got, Miner, Said};
+use dethrone_chain::{Commitment, Lookup, Miner};
 use dethrone_ledger::{Shelf, sha256};
 use serde::{Deserialize, Serialize};
 
@@ -25,18 +25,18 @@ pub struct Evidence {
 #[serde(deny_unknown_fields)]
 pub struct Entrant {
     pub hotkey: String,
-    pub commit: Said,
-    pub proof_commit: Option<Said>,
+    pub commit: Commitment,
+    pub proof_commit: Option<Commitment>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Download<T> {
-    pub source: Got<T>,
-    pub weights: Got<T>,
-    pub proof: Got<T>,
-    pub trace: Got<T>,
-    pub collateral: Got<T>,
+    pub source: Lookup<T>,
+    pub weights: Lookup<T>,
+    pub proof: Lookup<T>,
+    pub trace: Lookup<T>,
+    pub collateral: Lookup<T>,
 }
 
 /// What the validator had to run to find out.
@@ -69,7 +69,7 @@ pub struct Artifact {
 impl Entrant {
     /// Nothing if it has no commit that counts in `epoch`.
     pub fn of(miner: Miner, contest: &Contest, epoch: u64) -> Option<Self> {
-        let counts = |said: &Said| said.block <= contest.last_commit(epoch);
+        let counts = |said: &Commitment| said.block <= contest.last_commit(epoch);
         let commit = (miner.reveals.into_iter())
             .rfind(|said| counts(said) && Commit::parse(&said.text).is_some())?;
         let proof_commit = miner.plain.filter(|_| contest.timing.commit_window.is_some());
@@ -83,7 +83,7 @@ impl<T> Download<T> {
         &self,
         change: impl Fn(Shelf, &T) -> Result<U, E>,
     ) -> Result<Download<U>, E> {
-        let each = |shelf, file: &Got<T>| file.try_map(|content| change(shelf, content));
+        let each = |shelf, file: &Lookup<T>| file.try_map(|content| change(shelf, content));
         Ok(Download {
             source: each(Shelf::Files, &self.source)?,
             weights: each(Shelf::Files, &self.weights)?,

@@ -5,12 +5,14 @@
 
 pub mod audit;
 pub mod benchmark;
+mod commands;
 pub mod commit;
 pub mod contest;
 mod epoch;
 mod evidence;
 mod miner;
 pub mod play;
+mod plugin;
 pub mod proof;
 pub mod prove;
 pub mod quote;
@@ -22,6 +24,7 @@ pub use contest::Contest;
 pub use epoch::{Epoch, Slice};
 pub use evidence::{Artifact, Download, Entrant, Evidence, Probed, Trials};
 pub use miner::Miner;
-pub use validator::{Keep, Prober, Validator};
+pub use plugin::BenchLane;
+pub use validator::{Prober, Validator};
 
 pub const NAME: &str = "bench";

@@ -6,7 +6,7 @@ use dethrone_sandbox::{Confinement, Sandbox, SandboxError};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-use crate::play::{self, Failure, Meter, Outlet, PoolFault};
+use crate::play::{self, Failure, Meter, ModelGateway, PoolFault};
 use crate::proof::{self, Answer, Call, Proof, total};
 use crate::quote::Platform;
 use crate::{Artifact, Contest, Epoch};
@@ -14,7 +14,7 @@ use crate::{Artifact, Contest, Epoch};
 pub struct Prover<'a> {
     pub contest: &'a Contest,
     pub sandbox: &'a Sandbox,
-    pub outlet: &'a Outlet,
+    pub gateway: &'a ModelGateway,
     pub platform: &'a Platform,
 }
 
@@ -55,8 +55,8 @@ impl Prover<'_> {
             (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
         // A platform that gives no quote is found out before anything is spent.
         self.platform.quote(&measurement, &"0".repeat(64)).await.map_err(ProveError::Platform)?;
-        self.outlet.check_prices(suite).await.map_err(ProveError::Pool)?;
-        let meter = Meter::new(self.contest, self.outlet, slice.tasks().count());
+        self.gateway.check_prices(suite).await.map_err(ProveError::Pool)?;
+        let meter = Meter::new(self.contest, self.gateway, slice.tasks().count());
         let played =
             play::run(self.sandbox, artifact, &slice, &meter).await.map_err(ProveError::Sandbox)?;
 

@@ -4,8 +4,9 @@ use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
 use dethrone_attest::collateral;
-use dethrone_chain::{Board, Got, Host, Outage};
-use dethrone_ledger::{Shelf, durable};
+use dethrone_chain::{Board, Host, Lookup, Outage};
+use dethrone_lane::Keep;
+use dethrone_ledger::durable;
 use dethrone_rules::ids;
 use dethrone_sandbox::Sandbox;
 use futures_util::{StreamExt, stream};
@@ -14,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use crate::benchmark::Pool;
 use crate::commit::Commit;
-use crate::play::{self, Failure, Meter, Outlet, PatchGrader, Played};
+use crate::play::{self, Failure, Meter, ModelGateway, PatchGrader, Played};
 use crate::proof::{self, MAX_PROOF_BYTES, MAX_TRACE_BYTES, Proof};
 use crate::read::Question;
 use crate::score::{Examined, Examiner, Mark, Need, Past, Patch, Verdict, conclude};
@@ -26,9 +27,6 @@ const DOWNLOADS_AT_ONCE: usize = 4;
 /// A pool that passes a control may only just have recovered, so a spoiled probe runs once more.
 const PROBE_TRIES: usize = 2;
 
-/// Stores a file for auditors, and returns its name there.
-pub type Keep<'a> = &'a dyn Fn(Shelf, &[u8]) -> Result<String, Outage>;
-
 pub struct Validator<'a> {
     pub contest: &'a Contest,
     pub board: &'a dyn Board,
@@ -38,13 +36,13 @@ pub struct Validator<'a> {
     pub grader: Option<&'a PatchGrader>,
     pub prober: Option<Prober<'a>>,
     /// Where the results of tests and probes are kept, so that none is paid for twice.
-    pub notebook: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
 }
 
 pub struct Prober<'a> {
     pub bank: &'a [Pool],
     pub sandbox: &'a Sandbox,
-    pub outlet: &'a Outlet,
+    pub gateway: &'a ModelGateway,
 }
 
 impl Prober<'_> {
@@ -61,7 +59,7 @@ impl Prober<'_> {
         is_patient: bool,
     ) -> Result<Option<Vec<Played>>, Outage> {
         for _ in 0..PROBE_TRIES {
-            let meter = Meter::new(contest, self.outlet, slice.tasks().count());
+            let meter = Meter::new(contest, self.gateway, slice.tasks().count());
             let played =
                 play::run(self.sandbox, artifact, slice, &meter).await.map_err(Outage::of)?;
             let is_spoiled =
@@ -70,8 +68,8 @@ impl Prober<'_> {
                 return Ok(Some(played));
             };
             let suite = &contest.suite;
-            if let Err(fault) = self.outlet.control(suite, &model).await
-                && (is_patient || !self.outlet.has_working_model(suite).await)
+            if let Err(fault) = self.gateway.control(suite, &model).await
+                && (is_patient || !self.gateway.has_working_model(suite).await)
             {
                 return Err(Outage::of(fault));
             }
@@ -168,7 +166,7 @@ impl Validator<'_> {
                 serde_json::from_slice(proof).ok().and_then(|proof: Proof| proof.quote?.hardware())
         {
             let collateral = source.get(&quote).await.map_err(|error| Outage(error.to_string()))?;
-            files.collateral = Got::Found(serde_json::to_vec(&collateral).unwrap_or_default());
+            files.collateral = Lookup::Found(serde_json::to_vec(&collateral).unwrap_or_default());
         }
         Ok(files)
     }
@@ -211,7 +209,7 @@ impl Validator<'_> {
             None => Download::default(),
         };
         let artifact = match (files.source, files.weights) {
-            (Got::Found(source), Got::Found(weights)) => Some(Artifact { source, weights }),
+            (Lookup::Found(source), Lookup::Found(weights)) => Some(Artifact { source, weights }),
             _ => None,
         };
         let is_examined = |artifact: &Artifact| {
@@ -247,7 +245,7 @@ impl Validator<'_> {
         key: &str,
         find: impl Future<Output = Result<T, Outage>>,
     ) -> Result<T, Outage> {
-        let Some(path) = self.notebook.as_ref().map(|folder| folder.join(key)) else {
+        let Some(path) = self.cache_dir.as_ref().map(|folder| folder.join(key)) else {
             return find.await;
         };
         if let Some(known) =

@@ -1,10 +1,10 @@
 //! What a rank contest promises. It is published, and its hash is the lane's policy.
 
-use dethrone_duel::{Deal, Job, Labels, Lane, Side, Terms};
+use dethrone_lane::{Deal, Game, Job, Labels, Side, Terms};
 use dethrone_rules::{canonical, ids};
 use serde::{Deserialize, Serialize};
 
-use crate::RankLane;
+use crate::RankGame;
 use crate::memory::{CATEGORIES, Wording};
 
 /// It goes up with any change to the categories, the generator, a grader or a first stage. Ledgers
@@ -140,7 +140,7 @@ impl Contest {
         ];
         let materials = canonical::pretty(self).expect("a contest's keys are text").into_bytes();
         let labels = Labels::from(labels.map(|(name, value)| (name.into(), value)));
-        Terms { lane: RankLane::NAME, labels, policy_hash: self.policy_hash(), materials }
+        Terms { lane: RankGame::NAME, labels, policy_hash: self.policy_hash(), materials }
     }
 
     pub(crate) fn policy_hash(&self) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_duel::Evidence;
+use dethrone_lane::Evidence;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Category;

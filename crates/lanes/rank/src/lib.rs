@@ -6,13 +6,14 @@
 mod contest;
 pub mod entry;
 mod evidence;
+mod game;
 pub mod ir;
 mod kit;
-mod lane;
 pub mod memory;
 mod order;
 mod play;
-mod referee;
+mod plugin;
+mod runner;
 mod score;
 pub mod screen;
 mod story;
@@ -21,7 +22,8 @@ pub use contest::{
     BENCH_VERSION, Benchmark, Budget, Contest, MAX_ENTRY_MIB, SEASON_SHARES, USUAL_MAX_MIB,
 };
 pub use evidence::Ranked;
-pub use lane::RankLane;
+pub use game::RankGame;
 pub use order::{Candidate, LIMIT, POOL, bounded};
 pub use play::{Sandboxed, Stopped};
-pub use referee::RankReferee;
+pub use plugin::RankLane;
+pub use runner::RankRunner;

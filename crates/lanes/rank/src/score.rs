@@ -1,6 +1,6 @@
 //! From one side's results to its card.
 
-use dethrone_duel::{Card, Loss, Part, UnitScore};
+use dethrone_lane::{Loss, Part, SideScore, UnitScore};
 use serde_json::{Map, Value, json};
 
 use crate::evidence::{Log, Ranked, Results, Told};
@@ -43,7 +43,7 @@ pub(crate) fn tasks<'a>(ranked: &Ranked, log: &'a Log) -> Vec<Task<'a>> {
     bare.into_iter().enumerate().map(task).collect()
 }
 
-pub(crate) fn card(ranked: &Ranked, log: &Log) -> Card {
+pub(crate) fn card(ranked: &Ranked, log: &Log) -> SideScore {
     let tasks = tasks(ranked, log);
     let of = |category| tasks.iter().filter(move |task| task.category == category);
     let unit = |id, task: &str, score| UnitScore { id, task: task.into(), score: Some(score) };
@@ -106,7 +106,7 @@ pub(crate) fn card(ranked: &Ranked, log: &Log) -> Card {
             strays.len()
         )
     });
-    Card {
+    SideScore {
         score: mean(units.iter().filter_map(|unit| unit.score)),
         credential_failure: None,
         notes: log.first_error.iter().map(note).chain(stray).collect(),

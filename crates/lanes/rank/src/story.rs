@@ -1,16 +1,16 @@
 //! Each query or case, told from the evidence and whatever log there is.
 
-use dethrone_duel::{Line, Section, Story, Tone};
+use dethrone_lane::{Line, Section, TaskExplanation, Tone};
 
 use crate::evidence::{Log, Ranked, Row, Told};
 use crate::memory::Category;
 use crate::score::{self, QUERIES, Task};
 
-pub(crate) fn stories(ranked: &Ranked, log: &Log) -> Vec<Story> {
+pub(crate) fn stories(ranked: &Ranked, log: &Log) -> Vec<TaskExplanation> {
     score::tasks(ranked, log).into_iter().map(story).collect()
 }
 
-fn story(Task { id, category, score, told }: Task) -> Story {
+fn story(Task { id, category, score, told }: Task) -> TaskExplanation {
     let unknown = Told {
         question: if category.is_some() { "A generated question" } else { "A private query" }
             .into(),
@@ -44,7 +44,7 @@ fn story(Task { id, category, score, told }: Task) -> Story {
             ),
         ),
     ];
-    Story {
+    TaskExplanation {
         task_id: id,
         part: category.map_or(QUERIES.into(), Category::name),
         question: told.question.clone(),

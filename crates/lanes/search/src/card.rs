@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_duel::{Card, Loss, Part, Played, Side, Sides};
+use dethrone_lane::{Loss, Part, Played, Side, SideScore, Sides};
 use serde_json::json;
 
 use crate::play::JobLog;
@@ -23,13 +23,13 @@ struct ScoredJob<'a> {
 }
 
 impl<'a> Scored<'a> {
-    pub fn of(played: Sides<&'a [Played<Report, JobLog>]>) -> Self {
+    pub fn of(played: Sides<&[&'a Played<Report, JobLog>]>) -> Self {
         let score = |Played { evidence, log, .. }: &'a Played<Report, JobLog>| ScoredJob {
             native: score::score(&evidence.transcript),
             upstream: evidence.upstream.as_ref(),
             log,
         };
-        let jobs = played.map(|jobs| Vec::from_iter(jobs.iter().map(score)));
+        let jobs = played.map(|jobs| Vec::from_iter(jobs.iter().copied().map(score)));
         let mut standings = Standings::from(Pool::ALL.map(|pool| (pool, Sides::default())));
         for side in Side::BOTH {
             for score in jobs[side].iter().map(ScoredJob::standing) {
@@ -40,7 +40,7 @@ impl<'a> Scored<'a> {
     }
 
     /// `official` is upstream's own combination, if it ran.
-    pub fn cards(&self, official: Option<Sides<f64>>) -> Sides<Card> {
+    pub fn cards(&self, official: Option<Sides<f64>>) -> Sides<SideScore> {
         let totals = official.unwrap_or_else(|| score::combine(&self.standings));
         Sides::from_fn(|side| {
             let jobs = &self.jobs[side];
@@ -56,7 +56,7 @@ impl<'a> Scored<'a> {
                 earned: score::pool_earnings(pool, self.standings[&pool])[side],
             };
             let differences = jobs.iter().filter_map(|job| job.native.difference(job.upstream?));
-            Card {
+            SideScore {
                 units: Vec::new(),
                 score: totals[side],
                 credential_failure: None,

@@ -1,6 +1,6 @@
 //! Dealing an epoch: sixty tasks in four pools, from one seed.
 
-use dethrone_duel::{Deal, Job, Side};
+use dethrone_lane::{Deal, Job, Side};
 use dethrone_rules::deal::{Dealer, hash_fields, toss};
 use serde::{Deserialize, Serialize};
 

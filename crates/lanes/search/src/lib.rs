@@ -1,17 +1,19 @@
 //! The SN22 (Desearch) search lane: sixty tasks in four pools, under upstream's scoring.
 
 mod card;
+mod commands;
 pub mod epoch;
-mod lane;
+mod game;
 mod pace;
 pub mod play;
+mod plugin;
 pub mod policy;
 mod pool;
 pub mod providers;
 mod python;
 pub mod questions;
-mod referee;
 mod report;
+mod runner;
 pub mod score;
 pub mod screen;
 mod spending;
@@ -22,18 +24,19 @@ mod trial;
 mod tweet;
 pub mod upstream;
 
-pub use lane::{ENTRYPOINT, SearchLane};
+pub use game::{Disputed, SearchGame};
+pub use plugin::SearchLane;
 pub use pool::Pool;
-pub use referee::{Disputed, SearchReferee};
 pub use report::Report;
+pub use runner::{ENTRYPOINT, SearchRunner};
 pub use transcript::Transcript;
 
-/// A package from the repository's `python` folder, as each file's path and content.
+/// A package from this crate's `python` folder, as each file's path and content.
 macro_rules! embedded {
     ($package:literal: $($name:literal),+) => {
         [$((
             concat!($package, "/", $name),
-            include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../python/", $package, "/", $name)).as_slice(),
+            include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/python/", $package, "/", $name)).as_slice(),
         )),+]
     };
 }

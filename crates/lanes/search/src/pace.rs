@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dethrone_duel::{Side, Sides, Unfair};
+use dethrone_lane::{Side, Sides, Unfair};
 use serde::{Deserialize, Serialize};
 
 use crate::Report;

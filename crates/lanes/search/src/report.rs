@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_duel::Evidence;
+use dethrone_lane::Evidence;
 use serde::{Deserialize, Serialize};
 
 use crate::Transcript;
@@ -21,6 +21,10 @@ pub struct Report {
 }
 
 impl Evidence for Report {
+    fn validate(&self) -> Result<(), Box<dyn std::error::Error>> {
+        Ok(self.transcript.validate()?)
+    }
+
     fn policy_hash(&self) -> &str {
         &self.policy_hash
     }

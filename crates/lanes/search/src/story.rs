@@ -1,6 +1,6 @@
 //! One job's tasks, told from the scorer's own checks and the job's log.
 
-use dethrone_duel::{Line, Section, Story, Tone};
+use dethrone_lane::{Line, Section, TaskExplanation, Tone};
 use serde_json::Value;
 
 use crate::Report;
@@ -15,7 +15,7 @@ const RESULTS_SHOWN: usize = 20;
 const CALLS_SHOWN: usize = 40;
 const CHARACTERS_SHOWN: usize = 4000;
 
-pub(crate) fn stories(report: &Report, log: &JobLog) -> Vec<Story> {
+pub(crate) fn stories(report: &Report, log: &JobLog) -> Vec<TaskExplanation> {
     let transcript = &report.transcript;
     let native = score::score(transcript);
     let standing = report.upstream.as_ref().unwrap_or(&native);
@@ -34,7 +34,7 @@ pub(crate) fn stories(report: &Report, log: &JobLog) -> Vec<Story> {
             ("Answer", answer(task, transcript.answers.get(id).unwrap_or(&Value::Null))),
             ("Prints", prints(own)),
         ];
-        Story {
+        TaskExplanation {
             task_id: id.clone(),
             part: transcript.pool.name().into(),
             question: task.question().into(),

@@ -2,14 +2,14 @@
 
 use dethrone_bundle::Bundle;
 use dethrone_bundle::screen::Finding;
-use dethrone_duel::{Fault, Lane, Seat, Side};
+use dethrone_lane::{Fault, Game, Runner, Seat, Side};
 use futures_util::future::try_join_all;
 
 use crate::epoch::PoolJob;
 use crate::play::Failure;
-use crate::{ENTRYPOINT, SearchLane};
+use crate::{ENTRYPOINT, SearchRunner};
 
-impl SearchLane {
+impl SearchRunner {
     /// A finding for each of the four tasks that `entry` fails to answer.
     pub async fn trial(&self, entry: &Bundle) -> Result<Vec<Finding>, Fault> {
         let player = self.seat(Seat::alone(Side::Challenger, entry)).await?;
@@ -26,7 +26,8 @@ impl SearchLane {
                     .map(|failure| (job.pool, failure)),
             )
         };
-        let failures = try_join_all(self.deal("trial").jobs.into_iter().map(&one_task)).await?;
+        let failures =
+            try_join_all(self.game().deal("trial").jobs.into_iter().map(&one_task)).await?;
         let failures: Vec<_> = failures.into_iter().flatten().collect();
         let finding = |group: &[(crate::Pool, Failure)]| {
             let (failure, pools) =

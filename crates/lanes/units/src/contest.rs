@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_duel::{Deal, Labels, Lane, Side, Terms};
+use dethrone_lane::{Deal, Game, Labels, Side, Terms};
 use dethrone_rules::deal::toss;
 use dethrone_rules::{canonical, ids, units};
 use serde::{Deserialize, Serialize};
 
-use crate::UnitsLane;
 use crate::unit::{Scene, Unit};
 
 const MAX_TASKS: usize = 1000;
@@ -81,7 +80,7 @@ impl Contest {
             self.entry.hosting.as_ref().map(|_| ("platform".into(), "local sandbox".into())),
         );
         let materials = canonical::pretty(self).expect("a contest's keys are text").into_bytes();
-        Terms { lane: UnitsLane::NAME, labels, policy_hash: self.policy_hash(), materials }
+        Terms { lane: Self::NAME, labels, policy_hash: self.policy_hash(), materials }
     }
 
     /// What an entry that is one file is taken to be called.

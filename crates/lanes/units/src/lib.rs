@@ -4,9 +4,10 @@
 //! suite, from which anyone can deal and score; [`Evaluator`] is the half that plays.
 
 mod contest;
-mod lane;
+mod game;
 mod play;
-mod referee;
+mod plugin;
+mod runner;
 mod score;
 pub mod screen;
 mod story;
@@ -14,7 +15,8 @@ mod suite;
 mod unit;
 
 pub use contest::{Contest, Shapes};
-pub use lane::UnitsLane;
 pub use play::Machine;
+pub use plugin::UnitsLane;
+pub use runner::UnitsRunner;
 pub use suite::{Evaluator, Suite};
 pub use unit::Attempt;

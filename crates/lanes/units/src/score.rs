@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use dethrone_duel::{Card, Loss, Part, UnitScore};
+use dethrone_lane::{Loss, Part, SideScore, UnitScore};
 
 use crate::unit::{Attempt, Play};
 
-pub(crate) fn card(tasks: &[String], attempts: &[&Attempt]) -> Card {
+pub(crate) fn card(tasks: &[String], attempts: &[&Attempt]) -> SideScore {
     let plays = || attempts.iter().filter_map(|attempt| Some((attempt, attempt.play.as_ref()?)));
     let mut sums = HashMap::<&str, (f64, f64)>::new();
     for (attempt, play) in plays() {
@@ -34,13 +34,13 @@ pub(crate) fn card(tasks: &[String], attempts: &[&Attempt]) -> Card {
         task: attempt.task.clone(),
         score: attempt.play.as_ref().map(|play| play.score),
     };
-    Card {
+    SideScore {
         // An empty sum is negative zero.
         score: tasks.iter().filter_map(rate).sum::<f64>() / sums.len().max(1) as f64 + 0.0,
         parts: tasks.iter().map(|task| Part::of_task(task, rate(task), sums.len())).collect(),
         units: attempts.iter().map(unit).collect(),
         losses,
-        ..Card::default()
+        ..SideScore::default()
     }
 }
 

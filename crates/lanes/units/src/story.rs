@@ -1,12 +1,12 @@
 //! One unit, told from its evidence and its log.
 
 use dethrone_bundle::Attachment;
-use dethrone_duel::{Clip, Line, Section, Story, Tone};
+use dethrone_lane::{Clip, Line, Section, TaskExplanation, Tone};
 
 use crate::score;
 use crate::unit::{Attempt, Log, Play, Scene};
 
-pub(crate) fn story(attempt: &Attempt, log: &Log) -> Story {
+pub(crate) fn story(attempt: &Attempt, log: &Log) -> TaskExplanation {
     let Attempt { unit_id, task, scene, play, .. } = attempt;
     let media = play.as_ref().map_or(&[][..], |play| &play.media);
     let files = [("Its attempt", media), ("The demonstration", &scene.files)];
@@ -29,7 +29,7 @@ pub(crate) fn story(attempt: &Attempt, log: &Log) -> Story {
         sha256: file.sha256.clone(),
         path: None,
     };
-    Story {
+    TaskExplanation {
         task_id: unit_id.clone(),
         part: task.clone(),
         question: task.clone(),

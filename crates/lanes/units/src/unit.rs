@@ -1,7 +1,7 @@
 //! A unit as it is dealt, prepared and played, and what makes each of those sound.
 
 use dethrone_bundle::Attachment;
-use dethrone_duel::{Evidence, Job, Side};
+use dethrone_lane::{Evidence, Job, Side};
 use dethrone_rules::compare::{Difference, same};
 use serde::{Deserialize, Serialize};
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use dethrone_attest::seal::{Keys, Profile};
 use dethrone_bundle::Bundle;
-use dethrone_duel::{Fault, Lane, Played, Seat, Side};
+use dethrone_lane::{AnyJob, AnyPlayer, AnyRunner, Fault, Reader, Seat, Side};
 use serde_json::{Value, json};
 
 use crate::protocol::{Report, Task};
@@ -49,39 +49,41 @@ pub struct Work {
 }
 
 /// Any lane as a host. `with_keys` makes the lane that spends one contestant's keys.
-pub struct LaneHost<L: Lane, F> {
+pub struct LaneHost<F> {
+    reader: Reader,
     terms: Terms,
     with_keys: F,
     /// By digest. A player holds no key, and has run none of its entry's code.
-    players: RefCell<VecDeque<(String, L::Player)>>,
+    players: RefCell<VecDeque<(String, AnyPlayer)>>,
 }
 
-impl<L: Lane, F: Fn(Keys) -> Result<L, Fault>> LaneHost<L, F> {
-    pub fn new(terms: Terms, with_keys: F) -> Self {
-        Self { terms, with_keys, players: RefCell::default() }
+impl<F: Fn(Keys) -> Result<Box<dyn AnyRunner>, Fault>> LaneHost<F> {
+    pub fn new(terms: Terms, reader: Reader, with_keys: F) -> Self {
+        Self { terms, reader, with_keys, players: RefCell::default() }
     }
 
     async fn perform(
         &self,
         entry: &Bundle,
         keys: Keys,
-        task: &Task<L::Job>,
+        task: &Task<AnyJob>,
     ) -> Result<(Value, Value, Duration), Fault> {
         let (lane, digest) = ((self.with_keys)(keys)?, entry.digest());
         let kept = self.players.borrow().iter().position(|(known, _)| *known == digest);
         let player = match kept.and_then(|at| self.players.borrow_mut().remove(at)) {
             Some((_, player)) => player,
-            None => lane.seat(Seat::alone(Side::King, entry)).await?,
+            None => lane.seat_any(Seat::alone(Side::King, entry)).await?,
         };
         let start = Instant::now();
         let done = match task {
             Task::Play(job) => {
-                let (Played { evidence, log, .. }, time) =
-                    (lane.play(&player, job, &()).await?, start.elapsed());
-                (json!(Report::Ok { evidence }), json!(log), time)
+                let played = lane.play_any(&player, job, &()).await?;
+                let time = start.elapsed();
+                let evidence = played.evidence_json().map_err(Fault::infrastructure)?;
+                (json!(Report::Ok { evidence }), played.log_json(), time)
             }
             Task::Control(service) => {
-                let works = lane.control(&player, service).await;
+                let works = lane.control_any(&player, service).await;
                 (json!(Report::<()>::Control { works }), Value::Null, start.elapsed())
             }
         };
@@ -92,13 +94,16 @@ impl<L: Lane, F: Fn(Keys) -> Result<L, Fault>> LaneHost<L, F> {
     }
 }
 
-impl<L: Lane, F: Fn(Keys) -> Result<L, Fault>> Host for LaneHost<L, F> {
+impl<F: Fn(Keys) -> Result<Box<dyn AnyRunner>, Fault>> Host for LaneHost<F> {
     fn terms(&self) -> Terms {
         self.terms.clone()
     }
 
     async fn work(&self, entry: &Bundle, keys: Keys, project_key: &str) -> Option<Work> {
-        let task: Task<L::Job> = serde_json::from_str(project_key).ok()?;
+        let task = match serde_json::from_str::<Task<Value>>(project_key).ok()? {
+            Task::Play(job) => Task::Play((self.reader.job)(&job.to_string()).ok()?),
+            Task::Control(service) => Task::Control(service),
+        };
         let (result, log, lane_time) = match self.perform(entry, keys, &task).await {
             Ok((report, log, time)) => (Ok(report), log, time),
             Err(fault) => (Err(fault), Value::Null, Duration::ZERO),

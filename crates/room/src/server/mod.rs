@@ -68,13 +68,12 @@ impl Default for Settings {
     }
 }
 
-/// `log` is told of each job, and never of a key or of anything that an entry wrote.
+/// Answers requests, for ever. The log is told of each job, and never of a key or of what an entry wrote.
 pub async fn serve(
     listener: TcpListener,
     host: impl Host,
     platform: Platform,
     settings: Settings,
-    log: impl Fn(&str),
 ) -> Result<Infallible, getrandom::Error> {
     let (queue, jobs) = mpsc::channel(QUEUE);
     let room = Arc::new(Room {
@@ -92,5 +91,5 @@ pub async fn serve(
     // Dropping the set stops the accept loop, which runs apart from the thread that keeps the clocks.
     let mut accepting = tokio::task::JoinSet::new();
     accepting.spawn(dethrone_net::serve(listener, routes::router(room.clone())));
-    Ok(worker.run(jobs, log).await)
+    Ok(worker.run(jobs).await)
 }

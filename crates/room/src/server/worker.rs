@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use dethrone_attest::receipt::{Binding, Provenance};
 use dethrone_attest::seal::{Keys, Profile, SealingKey};
 use dethrone_bundle::Bundle;
-use dethrone_duel::{Credential, CredentialFailure, Fault};
+use dethrone_lane::{Credential, CredentialFailure, Fault};
 use dethrone_ledger::sha256;
 use dethrone_rules::{canonical, ids};
 use futures_util::FutureExt;
@@ -45,12 +45,12 @@ impl<'a, H: Host> Worker<'a, H> {
     }
 
     /// A job goes on, and its result is kept, whether or not its sender is still listening.
-    pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>, log: impl Fn(&str)) -> Infallible {
+    pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) -> Infallible {
         loop {
             let Some(Job { request, bundle, promise }) = jobs.recv().await else {
                 return std::future::pending().await;
             };
-            let outcome = self.perform(&request, &bundle, &log).await;
+            let outcome = self.perform(&request, &bundle).await;
             match &outcome {
                 Outcome::Done { body, .. } => self.room.runs().keep(request.nonce, body.len()),
                 Outcome::Refused(StatusCode::BAD_REQUEST, _) => {}
@@ -60,12 +60,7 @@ impl<'a, H: Host> Worker<'a, H> {
         }
     }
 
-    async fn perform(
-        &mut self,
-        request: &RunRequest,
-        bundle: &Bundle,
-        log: &impl Fn(&str),
-    ) -> Outcome {
+    async fn perform(&mut self, request: &RunRequest, bundle: &Bundle) -> Outcome {
         let (terms, nonce) = (&self.room.terms, hex::encode(&request.nonce));
         let key = match self.room.platform.key().await {
             Ok(key) => key,
@@ -105,10 +100,10 @@ impl<'a, H: Host> Worker<'a, H> {
                 ),
             },
         };
-        log(&format!(
+        tracing::info!(
             "job {nonce} for {digest}: {}",
             work.result.as_ref().map_or_else(Fault::to_string, |_| "done".into())
-        ));
+        );
 
         let (run_counter, repeats) =
             if work.is_play { self.count(digest, project_key) } else { (None, 0) };

@@ -1,17 +1,17 @@
 //! The page of one duel, or of any other record that moved a champion.
 
 use askama::Template;
-use dethrone_duel::{Side, Sides};
-use dethrone_ledger::{Store, sha256};
+use dethrone_lane::{Side, Sides};
+use dethrone_ledger::Store;
+use dethrone_protocol::{Action, Event, RoundRow, VoidReason};
 use dethrone_rules::crown::{Pair, Reason, Rule, SCALE};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::event::StoredEvent;
 use super::history::{Kind, Row};
-use super::present::list;
 use super::round::Round;
 use super::route::Route;
-use super::{Frame, Site, damaged, problem, to_html, to_json, words};
+use super::{Frame, Site, to_html, to_json, words};
 use crate::board::Board;
 use crate::style::percent;
 
@@ -46,37 +46,36 @@ struct Plot {
 
 pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<String> {
     let row = site.history().row(seq).filter(|row| row.kind != Kind::Epoch)?;
-    let event = event(site, &row).map_err(|notice| frame.notices.push(notice)).unwrap_or_default();
-    let (round, rounds) = (round(site, &event, number)?, rounds(&event));
+    let stored = StoredEvent::read(site, &row, &mut frame.notices);
+    let event = &stored.event;
+    let round = round(site, &stored, number)?;
+    let rounds: Vec<_> = stored.rounds().map(RoundRow::scores).collect();
     frame.notices.extend(round.notices.iter().cloned());
-    let stories =
-        round.jobs.as_ref().map(|jobs| jobs.iter().flat_map(|job| &job.stories).collect());
+    let explanations =
+        round.jobs.as_ref().map(|jobs| jobs.iter().flat_map(|job| &job.explanations).collect());
     let board = Board {
-        has_earnings: event.get("act").is_some() && !has_units(&event),
-        ..Board::new(round.parts.as_ref().map(Vec::as_slice), stories)
+        has_earnings: event.act.is_some() && !has_units(event),
+        ..Board::new(round.parts.as_ref().map(Vec::as_slice), explanations)
     };
 
     let command = site.verify_command(&mut frame.notices);
-    let rule = Rule::deserialize(&event["crown"]).ok().filter(|rule| rule.check().is_ok());
+    let rule = event.crown.filter(|rule| rule.check().is_ok());
     let facts = [
-        ("Duel id", &event["duel_id"]),
-        ("Contract", &event["spec_version"]),
-        ("Try", &event["try"]),
-        ("Entropy", &event["seed"]["hash"]),
-        ("Seed", &event["duel_seed"]),
+        ("Duel id", event.duel_id.clone()),
+        ("Contract", (!stored.is_lost()).then(|| event.spec_version.to_string())),
+        ("Try", event.attempt.map(|attempt| attempt.to_string())),
+        ("Entropy", event.seed.as_ref().map(|seed| seed.hash.clone())),
+        ("Seed", event.duel_seed.clone()),
     ];
-    let facts = facts
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(name, value)| (name, words::plain(value)));
+    let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value?)));
     let attestation = (!board.groups.is_empty()).then(|| ("Attestation", round.attestation()));
     let sources =
         Sides::from_fn(|side| site.history().sources.get(&row.who(side)?.digest).copied());
     to_html(&Duel {
-        sentence: sentence(site, &row, &event, rule),
-        plot: rule.and_then(|rule| Plot::of(&rule, &event, &rounds)),
+        sentence: sentence(site, &row, &stored, rule),
+        plot: rule.and_then(|rule| Plot::of(&rule, event, &rounds)),
         facts: attestation.into_iter().chain(facts).collect(),
-        rates: rates(&event).filter(|_| rounds.len() > 1).collect(),
+        rates: rates(event).filter(|_| rounds.len() > 1).collect(),
         row: &row,
         round: number,
         frame,
@@ -88,108 +87,86 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<St
 }
 
 pub fn json(site: &Site, seq: u64, number: usize) -> Option<String> {
-    let (row, mut problems) = (site.history().row(seq)?, Vec::new());
-    let event = event(site, &row).map_err(|notice| problems.push(notice)).unwrap_or_default();
-    let round = round(site, &event, number)?;
+    let row = site.history().row(seq)?;
+    let mut problems = Vec::new();
+    let stored = StoredEvent::read(site, &row, &mut problems);
+    let round = round(site, &stored, number)?;
     problems.extend(round.notices.iter().cloned());
-    let tasks =
-        round.jobs.as_ref().map(|jobs| Vec::from_iter(jobs.iter().flat_map(|job| &job.stories)));
+    let tasks = round
+        .jobs
+        .as_ref()
+        .map(|jobs| Vec::from_iter(jobs.iter().flat_map(|job| &job.explanations)));
     let round = json!({"number": number, "parts": round.parts, "tasks": tasks, "attestation": round.attestation()});
-    to_json(&json!({"record": row, "event": event, "round": round, "notices": problems}))
-}
-
-pub fn event(site: &Site, row: &Row) -> Result<Value, String> {
-    let name = Store::event_name(&row.event_id);
-    let bytes = site.store.read(&name).map_err(|error| problem(&name, &error))?;
-    let is_whole = row.event_sha256.as_ref().is_none_or(|hash| *hash == sha256(&bytes));
-    serde_json::from_slice(&bytes)
-        .ok()
-        .filter(|event: &Value| is_whole && event["event_id"] == *row.event_id)
-        .ok_or_else(|| damaged(&name))
+    to_json(&json!({"record": row, "event": stored.document, "round": round, "notices": problems}))
 }
 
 /// Whether its rounds were made of units, each of some task.
-fn has_units(event: &Value) -> bool {
-    rates(event).next().is_some() || event["verdict"]["reason"] == "too-many-void"
+fn has_units(event: &Event) -> bool {
+    rates(event).next().is_some() || event.reason() == VoidReason::TooManyVoid.code()
 }
 
-fn rates(event: &Value) -> impl Iterator<Item = (String, Sides<Option<f64>>)> {
-    let tasks = event["scores"]["king"].as_object().into_iter().flat_map(|rates| rates.keys());
-    tasks.filter(|task| *task != "average").map(|task| {
-        (task.clone(), Sides::from_fn(|side| event["scores"][side.name()][task].as_f64()))
-    })
+fn rates(event: &Event) -> impl Iterator<Item = (String, Sides<Option<f64>>)> {
+    let tasks =
+        event.scores.king.iter().flat_map(|rates| rates.keys()).filter(|task| *task != "average");
+    tasks.map(|task| (task.clone(), event.scores.as_ref().map(|rates| *rates.as_ref()?.get(task)?)))
 }
 
-/// A round whose units were all void counts for nothing, and is not shown.
-fn counted(event: &Value) -> impl Iterator<Item = &Value> {
-    list(&event["units"]).filter(|row| row["void"] != true)
-}
-
-/// Each round's scores. A published duel has none.
-pub fn rounds(event: &Value) -> Vec<Pair> {
-    let pair = |unit: &Value| {
-        Some(Pair {
-            king: unit["king_score"].as_f64()?,
-            challenger: unit["challenger_score"].as_f64()?,
-        })
-    };
-    counted(event).filter_map(pair).collect()
-}
-
-/// Every record has a first round, if only an empty one.
-fn round(site: &Site, event: &Value, number: usize) -> Option<Round> {
-    match counted(event).nth(number - 1).and_then(|row| row["event_id"].as_str()) {
-        Some(event_id) => Some(Round::read(site, event_id)),
-        None if event.get("act").is_some() => (number == 1).then(Round::default),
-        None => (number == 1).then(|| Round::published(event)),
+/// The round with this number. Every record has a first round, if only an empty one.
+fn round(site: &Site, stored: &StoredEvent, number: usize) -> Option<Round> {
+    match stored.rounds().nth(number - 1) {
+        Some(round) => Some(Round::read(site, &round.event_id)),
+        None => (number == 1).then(|| Round::published(&stored.event, &stored.published_units)),
     }
 }
 
 /// The verdict, and the rule behind it.
-fn sentence(site: &Site, row: &Row, event: &Value, rule: Option<Rule>) -> String {
-    let reason = &event["verdict"]["reason"];
-    match row.kind {
-        _ if event.is_null() => "Only its line in the index can be shown.".into(),
-        Kind::Genesis => "The first entry takes an empty throne without a duel.".into(),
-        Kind::Void if reason == "king-changed" => {
+fn sentence(site: &Site, row: &Row, stored: &StoredEvent, rule: Option<Rule>) -> String {
+    let event = &stored.event;
+    match (row.kind, &event.act) {
+        _ if stored.is_lost() => "Only its line in the index can be shown.".into(),
+        (Kind::Genesis, _) => "The first entry takes an empty throne without a duel.".into(),
+        (Kind::Void, _) if event.reason() == VoidReason::KingChanged.code() => {
             "The King changed before it ended, so the entry is dealt afresh.".into()
         }
-        Kind::Void if reason == "too-many-void" => {
+        (Kind::Void, _) if event.reason() == VoidReason::TooManyVoid.code() => {
             format!(
                 "It is void because {}. The entry waits for the operator.",
                 Reason::TooManyVoid.words()
             )
         }
-        Kind::Void => "The terms changed before it ended, so the entry is dealt afresh.".into(),
-        Kind::Withdrawal => operators_reason(&event["act"]["reason"]),
-        Kind::Vacate | Kind::Retire => operators_reason(reason),
-        Kind::Duel | Kind::Epoch => {
-            let known = Reason::deserialize(reason).ok();
+        (Kind::Void, _) => {
+            "The terms changed before it ended, so the entry is dealt afresh.".into()
+        }
+        (_, Some(Action::Withdrawal { reason, .. })) => operators_reason(reason),
+        (Kind::Withdrawal | Kind::Vacate | Kind::Retire, _) => operators_reason(event.reason()),
+        (Kind::Duel | Kind::Epoch, _) => {
+            let known = event.crown_reason();
             let outcome = match (row.dethroned, known.is_some_and(Reason::crowns)) {
                 (true, _) => "The crown moves",
                 (false, true) => "Outside a canary, the crown would move",
                 (false, false) => "The crown stays",
             };
-            let spec = || {
-                Some(site.contract(&mut Vec::new()).1)
-                    .filter(|spec| spec["version"] == event["spec_version"])
+            let rule = match rule {
+                Some(rule) if has_units(event) => Some(format!("{rule:#}")),
+                Some(rule) => Some(rule.to_string()),
+                None => site
+                    .spec()
+                    .filter(|spec| spec.version == event.spec_version)
+                    .as_ref()
+                    .map(super::rules::published_rule),
             };
-            let rule = rule
-                .map(|rule| if has_units(event) { format!("{rule:#}") } else { rule.to_string() })
-                .or_else(|| super::rules::published_rule(&spec()?));
-            let why = known.map_or_else(|| words::plain(reason), |reason| reason.words().into());
-            format!(
-                "{outcome} because {why}{}.",
-                rule.map_or(String::new(), |rule| format!(", under {}", words::rule(&rule)))
-            )
+            let why = known.map_or(event.reason(), |reason| reason.words());
+            let under =
+                rule.map_or(String::new(), |rule| format!(", under {}", words::rule(&rule)));
+            format!("{outcome} because {why}{under}.")
         }
     }
 }
 
-fn operators_reason(reason: &Value) -> String {
-    match reason.as_str().map(str::trim) {
-        None | Some("") => "The operator gave no reason.".into(),
-        Some(reason) => format!("The operator's reason: “{reason}”"),
+fn operators_reason(reason: &str) -> String {
+    match reason.trim() {
+        "" => "The operator gave no reason.".into(),
+        reason => format!("The operator's reason: “{reason}”"),
     }
 }
 
@@ -200,8 +177,9 @@ impl Duel<'_> {
 }
 
 impl Plot {
-    fn of(rule: &Rule, event: &Value, rounds: &[Pair]) -> Option<Self> {
-        let (attempt, count) = (u32::deserialize(&event["try"]).ok()?, rounds.len());
+    fn of(rule: &Rule, event: &Event, rounds: &[Pair]) -> Option<Self> {
+        let attempt = event.attempt?;
+        let count = rounds.len();
         let bet = |played: usize| {
             rule.decide(attempt, rounds[..played].iter().copied().map(Some)).ok()?.bet
         };

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use askama::Template;
 use dethrone_bundle::{ATTACHED, ArchiveLimits, Attachment, Bundle};
-use dethrone_duel::Side;
+use dethrone_lane::Side;
 use dethrone_ledger::Shelf;
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
+use super::event::StoredEvent;
 use super::history::{Kind, Row, Who};
-use super::{Frame, Site, damaged, duel, problem, to_html, to_json, words};
+use super::{Frame, Site, damaged, problem, to_html, to_json};
 
 /// Past this, a diff is still right but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(100);
@@ -56,11 +57,10 @@ impl Entry {
     fn read(site: &Site, mut frame: Frame, seq: u64) -> Option<Self> {
         let row = site.history().row(seq)?;
         let who = row.entered().filter(|who| !who.digest.is_empty())?.clone();
+        let stored = StoredEvent::read(site, &row, &mut frame.notices);
         let mut source = |side: Side| {
-            let read = duel::event(site, &row).and_then(|event| {
-                source(site, &words::plain(&event[side.name()]["bundle_sha256"]))
-            });
-            read.map_err(|notice| frame.notices.push(notice)).ok()
+            let hash = stored.event.side(side)?.bundle_sha256.as_ref()?;
+            source(site, hash).map_err(|notice| frame.notices.push(notice)).ok()
         };
         let (archive, files) =
             source(if row.kind == Kind::Duel { Side::Challenger } else { Side::King }).unzip();
@@ -71,7 +71,7 @@ impl Entry {
         let mut files = files.unwrap_or_default();
         let attached = Bundle::from_iter(files.remove_entry(ATTACHED)).attachments();
         let locate = |file: Attachment| {
-            let name = dethrone_duel::Files::shelf(&file).name(&file.sha256);
+            let name = dethrone_lane::Files::shelf(&file).name(&file.sha256);
             (file, name)
         };
         Some(Self {

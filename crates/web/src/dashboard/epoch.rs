@@ -2,12 +2,14 @@
 
 use askama::Template;
 use dethrone_ledger::{Shelf, Store};
+use dethrone_protocol::Action;
+use dethrone_rules::epoch::Settlement;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::event::StoredEvent;
 use super::history::{Kind, Row};
-use super::present::list;
-use super::{Frame, Site, damaged, duel, problem, to_html, to_json, words};
+use super::{Frame, Site, damaged, problem, to_html, to_json, words};
 
 #[derive(Template)]
 #[template(path = "dashboard/epoch.html")]
@@ -21,8 +23,14 @@ struct Epoch<'a> {
     scored: Vec<Miner>,
     rejected: Vec<Miner>,
     /// Each with its name in the ledger.
-    files: [(&'static str, String); 3],
+    files: Vec<(&'static str, String)>,
     command: String,
+}
+
+/// The lane's report of an epoch. The JSON page passes its rows on whole.
+#[derive(Default, Deserialize)]
+struct Report {
+    miners: Option<Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -49,21 +57,31 @@ struct Tally {
 
 pub fn page(site: &Site, mut frame: Frame, seq: u64) -> Option<String> {
     let row = site.history().row(seq).filter(|row| row.kind == Kind::Epoch)?;
-    let (event, report) = read(site, &row, &mut frame.notices);
-    let miners = list(&report["miners"]).filter_map(|miner| Miner::deserialize(miner).ok());
+    let (stored, report) = read(site, &row, &mut frame.notices);
+    let miners = report.miners.iter().flatten().filter_map(|miner| Miner::deserialize(miner).ok());
     let (mut scored, rejected): (Vec<_>, _) = miners.partition(|miner| miner.score.is_some());
     scored.sort_by(|a, b| b.score.unwrap_or_default().total_cmp(&a.score.unwrap_or_default()));
-    let (seats, file) =
-        (&event["seats"], |name: &str| Shelf::Evidence.name(&words::plain(&event["act"][name])));
-    let share = |holder: String| (holder.clone(), seats["weights"][holder].as_f64().unwrap_or(0.0));
+    let seats = stored.event.seats.as_ref();
+    let shares = seats.iter().flat_map(|seats| {
+        seats
+            .slots
+            .iter()
+            .map(|holder| (holder.clone(), seats.weights.get(holder).copied().unwrap_or(0.0)))
+    });
+    let evidence = settlement(&stored).into_iter().flat_map(|settlement| {
+        [
+            ("The report", &settlement.report_sha256),
+            ("The list of proofs", &settlement.evidence_sha256),
+        ]
+    });
+    let evidence = evidence.map(|(title, hash)| (title, Shelf::Evidence.name(hash)));
     to_html(&Epoch {
-        seats: list(&seats["slots"]).map(words::plain).map(share).collect(),
-        burn: seats["burn"].as_f64().unwrap_or(0.0),
-        files: [
-            ("The event", Store::event_name(&row.event_id)),
-            ("The report", file("report_sha256")),
-            ("The list of proofs", file("evidence_sha256")),
-        ],
+        seats: shares.collect(),
+        burn: seats.map_or(0.0, |seats| seats.burn),
+        files: [("The event", Store::event_name(&row.event_id))]
+            .into_iter()
+            .chain(evidence)
+            .collect(),
         command: site.verify_command(&mut frame.notices),
         row: &row,
         frame,
@@ -75,24 +93,28 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64) -> Option<String> {
 pub fn json(site: &Site, seq: u64) -> Option<String> {
     let (row, mut notices) =
         (site.history().row(seq).filter(|row| row.kind == Kind::Epoch)?, Vec::new());
-    let (event, report) = read(site, &row, &mut notices);
-    to_json(&json!({"record": row, "event": event, "miners": report["miners"], "notices": notices}))
+    let (stored, report) = read(site, &row, &mut notices);
+    to_json(
+        &json!({"record": row, "event": stored.document, "miners": report.miners, "notices": notices}),
+    )
 }
 
-/// Its event and its report, or null with a notice.
-fn read(site: &Site, row: &Row, notices: &mut Vec<String>) -> (Value, Value) {
-    let event = duel::event(site, row).map_err(|notice| notices.push(notice)).unwrap_or_default();
-    let report = event["act"]["report_sha256"].as_str().map(|hash| {
-        let name = Shelf::Evidence.name(hash);
-        let bytes = site.store.evidence(hash).map_err(|error| problem(&name, &error))?;
-        serde_json::from_slice(&bytes).map_err(|_| damaged(&name))
+fn settlement(stored: &StoredEvent) -> Option<&Settlement> {
+    if let Some(Action::Epoch(settlement)) = &stored.event.act { Some(settlement) } else { None }
+}
+
+/// Its event and its report. What cannot be read is left empty, with a notice.
+fn read(site: &Site, row: &Row, notices: &mut Vec<String>) -> (StoredEvent, Report) {
+    let stored = StoredEvent::read(site, row, notices);
+    let report = settlement(&stored).and_then(|settlement| {
+        let name = Shelf::Evidence.name(&settlement.report_sha256);
+        let bytes =
+            site.store.evidence(&settlement.report_sha256).map_err(|error| problem(&name, &error));
+        let report =
+            bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(|_| damaged(&name)));
+        report.map_err(|notice| notices.push(notice)).ok()
     });
-    (
-        event,
-        report
-            .and_then(|report| report.map_err(|notice| notices.push(notice)).ok())
-            .unwrap_or_default(),
-    )
+    (stored, report.unwrap_or_default())
 }
 
 impl Miner {

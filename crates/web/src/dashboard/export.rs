@@ -5,14 +5,17 @@ use std::path::{Component, Path, PathBuf};
 
 use dethrone_ledger::{Shelf, Store, durable, part_name};
 
+use super::event::StoredEvent;
 use super::lists::Paging;
 use super::route::Route;
-use super::{Site, Viewing, duel};
+use super::{Site, Viewing};
 
 /// By this a folder is known to be an export, and so safe to write over.
 const MARK: &str = ".dethrone-export";
 
+/// Why a site was not exported.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum ExportError {
     #[error("{0} holds other files. Give a new or empty folder, or an earlier export")]
     Occupied(PathBuf),
@@ -24,8 +27,14 @@ pub enum ExportError {
     Write { path: PathBuf, source: io::Error },
 }
 
-/// Returns how many pages it wrote. The home page is last, so no link leads to a page that is yet
-/// to come.
+impl From<ExportError> for dethrone_command::Error {
+    fn from(error: ExportError) -> Self {
+        Self::input(error)
+    }
+}
+
+/// Writes every page and the ledger to `out`, and returns how many pages that is. The home page is
+/// last, so no link leads to a page that is yet to come.
 pub fn export(site: &Site, out: &Path) -> Result<usize, ExportError> {
     check_destination(&site.store, out)?;
     let write = || {
@@ -115,7 +124,7 @@ fn routes(site: &Site) -> Vec<Route> {
             routes.push(route);
             continue;
         }
-        let rounds = duel::event(site, row).map_or(0, |event| duel::rounds(&event).len());
+        let rounds = StoredEvent::read(site, row, &mut Vec::new()).rounds().count();
         routes.extend((1..=rounds.max(1)).map(|round| Route::Duel(row.seq, round)));
         routes.extend(
             row.entered().filter(|who| !who.digest.is_empty()).map(|_| Route::Entry(row.seq)),

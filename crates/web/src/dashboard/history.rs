@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use dethrone_duel::{Side, Sides};
+use dethrone_lane::{Cause, Side, Sides};
 use dethrone_ledger::{Party, RECORDS_PER_PART, Record, Store, part_name, sha256};
+use dethrone_protocol::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -22,7 +23,7 @@ pub struct History {
     pub alphabet: BTreeMap<String, String>,
     /// The `seq` of the verdict that published each entry's source, by digest.
     pub sources: HashMap<String, u64>,
-    pub deferrals: BTreeMap<String, u64>,
+    pub deferrals: HashMap<Cause, u64>,
     pub outcomes: BTreeMap<&'static str, u64>,
     /// When a round was last dealt.
     pub dealt_at: Option<String>,
@@ -149,23 +150,20 @@ impl History {
     }
 
     fn add(&mut self, record: Record) {
-        let act = record.act.unwrap_or_default();
+        let action = Action::of(&record).ok();
         let challenger =
             record.challenger.as_ref().map(|who| who.digest.clone()).unwrap_or_default();
-        match &*record.kind {
-            "contract" => {
-                self.lane = act["contract"]["lane"].as_str().unwrap_or_default().into();
-                self.is_canary = act["contract"]["canary"] == true;
+        match &action {
+            Some(Action::Contract { contract, .. }) => {
+                self.lane.clone_from(&contract.lane);
+                self.is_canary = contract.canary;
             }
-            "deal" => {
+            Some(Action::Deal { .. }) => {
                 self.dealt_at = Some(record.finished_at.clone());
                 self.dealt.entry(challenger.clone()).or_insert(self.is_canary);
             }
-            "deferral" => {
-                *self
-                    .deferrals
-                    .entry(act["delay"]["cause"].as_str().unwrap_or_default().into())
-                    .or_default() += 1
+            Some(Action::Deferral { delay, .. }) => {
+                *self.deferrals.entry(delay.cause).or_default() += 1
             }
             _ => {}
         }
@@ -178,7 +176,11 @@ impl History {
             finished_at: record.finished_at,
             dethroned: record.dethroned,
             canary: self.dealt.remove(&challenger).unwrap_or_default(),
-            epoch: act["epoch"].as_u64(),
+            epoch: if let Some(Action::Epoch(settlement)) = &action {
+                Some(settlement.epoch)
+            } else {
+                None
+            },
             king: record.king.map(Who::from),
             challenger: record.challenger.map(Who::from),
             scores: Sides { king: record.king_score, challenger: record.challenger_score },

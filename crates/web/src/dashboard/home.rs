@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use askama::Template;
-use dethrone_duel::Side;
+use dethrone_lane::Side;
+use dethrone_protocol::files::EntryState;
 
 use super::history::{Reign, Row};
 use super::present::Present;
@@ -29,7 +30,8 @@ struct Home {
 pub fn page(site: &Site, mut frame: Frame, viewing: Viewing) -> Option<String> {
     let now = Present::of(site);
     frame.notices.clone_from(&now.notices);
-    let is_busy = now.running.is_some() || now.queue.iter().any(|entry| entry.state == "waiting");
+    let is_busy =
+        now.running.is_some() || now.queue.iter().any(|entry| entry.state == EntryState::Waiting);
     let refresh = (viewing == Viewing::Live).then_some(if is_busy { 3 } else { 30 });
     let rows = site.history().rows.iter().rev().take(ROWS_SHOWN).cloned().collect();
     to_html(&Home { frame, now, rows, refresh })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use askama::Template;
-use dethrone_duel::Side;
+use dethrone_lane::Side;
 use serde::Serialize;
 use serde_json::json;
 

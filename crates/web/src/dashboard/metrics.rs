@@ -2,11 +2,18 @@
 
 use std::fmt::Write;
 
+use dethrone_lane::Cause;
+use dethrone_protocol::files::EntryState;
+
 use super::present::Present;
 use super::{Site, words};
 
-const STATES: [&str; 5] = ["waiting", "playing", "deferred", "parked", "review"];
-const CAUSES: [&str; 4] = ["outage", "slowdown", "policy", "infrastructure"];
+const CAUSES: [(Cause, &str); 4] = [
+    (Cause::Outage, "outage"),
+    (Cause::Slowdown, "slowdown"),
+    (Cause::Policy, "policy"),
+    (Cause::Infrastructure, "infrastructure"),
+];
 
 /// Every label is one of ours, so that no ledger's text can add a series.
 pub fn render(site: &Site) -> String {
@@ -24,16 +31,17 @@ pub fn render(site: &Site) -> String {
             .iter()
             .for_each(|(labels, value)| _ = writeln!(text, "dethrone_{name}{labels} {value}"));
     };
-    let (one, label) =
-        (|value| [(String::new(), value)], |name, value| format!("{{{name}=\"{value}\"}}"));
+    let one = |value| [(String::new(), value)];
+    let label = |name: &str, value: &str| format!("{{{name}=\"{value}\"}}");
     let queued = |state| now.queue.iter().filter(|entry| entry.state == state).count() as u64;
     metric(
         "queue_depth",
         "Open entries.",
-        &STATES.map(|state| (label("state", state), queued(state))),
+        &EntryState::ALL.map(|state| (label("state", &state.to_string()), queued(state))),
     );
-    let deferrals = CAUSES
-        .map(|cause| (label("cause", cause), history.deferrals.get(cause).copied().unwrap_or(0)));
+    let deferrals = CAUSES.map(|(cause, name)| {
+        (label("cause", name), history.deferrals.get(&cause).copied().unwrap_or(0))
+    });
     metric("deferrals_total", "Deferrals on record.", &deferrals);
     let running = now
         .running

@@ -1,11 +1,12 @@
 //! A competition as web pages and JSON, from its ledger's files alone.
 //!
-//! [`serve`] and [`export`] answer the same [`Route`]s. The ledger is shown, not audited, and may
+//! [`serve`] and [`export`] answer the same addresses. The ledger is shown, not audited, and may
 //! be anyone's: whatever is missing or malformed becomes a notice on the page.
 
 mod duel;
 mod entry;
 mod epoch;
+mod event;
 mod export;
 mod history;
 mod home;
@@ -22,32 +23,26 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use askama::Template;
-use dethrone_duel::{Story, inert};
+use dethrone_lane::{Registry, escape_control};
 use dethrone_ledger::{CHECKPOINT, LedgerError, MANIFEST, Manifest, Store};
+use dethrone_protocol::files::{self, ContractFile, HeadFile};
+use dethrone_protocol::published::{SPEC, Spec};
 use dethrone_rules::canonical;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 pub use export::{ExportError, export};
 use history::History;
 use route::Route;
 pub use serve::serve;
 
-/// What the pages need to know of lanes, by the name that a contract gives.
-#[derive(Clone, Copy)]
-pub struct Lanes {
-    /// The tasks in one job's evidence. Nothing for a lane or evidence that cannot be read.
-    pub stories: fn(lane: &str, evidence: &RawValue) -> Option<Vec<Story>>,
-    /// The options that `dethrone seal` needs.
-    pub seal_options: fn(lane: &str) -> String,
-}
-
+/// The pages of one ledger.
 pub struct Site {
     store: Store,
     /// Ours, and not a published-format store.
     is_signed: bool,
-    lanes: Lanes,
+    lanes: Registry,
     history: RwLock<History>,
     jobs: Mutex<round::Cache>,
 }
@@ -80,7 +75,8 @@ enum Viewing {
 }
 
 impl Site {
-    pub fn open(ledger: &Path, lanes: Lanes) -> Self {
+    /// Reads the ledger in this folder. `lanes` explain its evidence.
+    pub fn open(ledger: &Path, lanes: Registry) -> Self {
         let store = Store::without_links(ledger);
         let site = Self {
             is_signed: store
@@ -121,7 +117,7 @@ impl Site {
             Route::Api(route) => match &**route {
                 Route::Home => to_json(&present::Present::of(self)),
                 Route::Duel(seq, round) => duel::json(self, *seq, *round),
-                Route::Rules => to_json(&self.contract(&mut Vec::new()).1),
+                Route::Rules => to_json(&self.contract_document(&mut Vec::new()).1),
                 Route::Epoch(seq) => epoch::json(self, *seq),
                 Route::Entry(seq) => entry::json(self, *seq),
                 list => lists::json(self, list),
@@ -129,44 +125,54 @@ impl Site {
         }
     }
 
-    /// Null if the file cannot be read, with a notice unless it may be absent.
-    fn derived(&self, name: &str, notices: &mut Vec<String>) -> Value {
-        let read = if self.is_signed && name != "running.json" {
+    /// One of the files that restate the index. If it cannot be read, there is a notice, unless it may be absent.
+    fn derived<T: DeserializeOwned>(&self, name: &str, notices: &mut Vec<String>) -> Option<T> {
+        let read = if self.is_signed && name != files::RUNNING {
             self.store.read(name).map(Some)
         } else {
             self.store.read_if_present(name)
         };
-        let parsed = read.map_err(|error| problem(name, &error)).and_then(|bytes| {
-            bytes.map_or(Ok(Value::Null), |bytes| {
-                serde_json::from_slice(&bytes)
-                    .ok()
-                    .filter(Value::is_object)
-                    .ok_or_else(|| damaged(name))
-            })
-        });
-        parsed.map_err(|notice| notices.push(notice)).unwrap_or_default()
+        let bytes = read.map_err(|error| notices.push(problem(name, &error))).ok()??;
+        // serde would also take a list for a struct.
+        let parsed = serde_json::from_slice(&bytes)
+            .ok()
+            .filter(|_| bytes.trim_ascii_start().starts_with(b"{"));
+        if parsed.is_none() {
+            notices.push(damaged(name));
+        }
+        parsed
     }
 
     /// What an auditor types to check this ledger.
     fn verify_command(&self, notices: &mut Vec<String>) -> String {
-        let manifest = self.derived(MANIFEST, notices);
-        let key = manifest["signed"]["key"].as_str().filter(|key| words::is_shell_safe(key));
-        key.map_or("dethrone verify ledger".into(), |key| {
-            format!("dethrone verify ledger --key {key}")
-        })
+        let signing =
+            self.derived::<Manifest>(MANIFEST, notices).and_then(|manifest| manifest.signed);
+        match signing.filter(|signing| words::is_shell_safe(&signing.key)) {
+            Some(signing) => format!("dethrone verify ledger --key {}", signing.key),
+            None => "dethrone verify ledger".into(),
+        }
     }
 
-    /// Ours, or else a published store's, with its file's name.
-    fn contract(&self, notices: &mut Vec<String>) -> (&'static str, Value) {
-        let name = if self.is_signed { "contract.json" } else { "spec.json" };
-        let content = self.derived(name, notices);
-        (if content.is_null() { "" } else { name }, content)
+    /// The rules in force, if this ledger is one of ours.
+    fn contract(&self, notices: &mut Vec<String>) -> ContractFile {
+        self.is_signed.then(|| self.derived(files::CONTRACT, notices)).flatten().unwrap_or_default()
+    }
+
+    /// The rules of a published-format store.
+    fn spec(&self) -> Option<Spec> {
+        self.derived(SPEC, &mut Vec::new())
+    }
+
+    /// The name and whole content of the file that holds either.
+    fn contract_document(&self, notices: &mut Vec<String>) -> (&'static str, Value) {
+        let name = if self.is_signed { files::CONTRACT } else { SPEC };
+        self.derived(name, notices).map_or(("", Value::Null), |content| (name, content))
     }
 
     /// With a notice if any of it is lost.
     fn whole_history(&self, notices: &mut Vec<String>) -> RwLockReadGuard<'_, History> {
         // Read first, since a writer updates it last.
-        let head = self.derived("head.json", notices)["seq"].as_u64().unwrap_or(0);
+        let head = self.derived::<HeadFile>(files::HEAD, notices).unwrap_or_default().seq;
         let history = self.history();
         if history.damaged > 0 || history.records < head {
             notices.push(
@@ -200,7 +206,7 @@ impl Frame {
 
 /// The template escapes markup. Control characters are spelled out over the whole page.
 fn to_html(page: &impl Template) -> Option<String> {
-    page.render().ok().map(|html| inert(&html))
+    page.render().ok().map(|html| escape_control(&html))
 }
 
 fn to_json(value: &impl Serialize) -> Option<String> {

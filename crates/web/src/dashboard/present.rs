@@ -1,9 +1,11 @@
 //! The competition as it stands: the throne, the running duel and the queue.
 
-use dethrone_ledger::Party;
+use dethrone_protocol::files::{
+    self, ChampionsFile, EntryState, PromotionStatus, QueueFile, QueuedEntry, RunningFile,
+};
+use dethrone_protocol::{Contract, Mode, Time};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Serialize;
 
 use super::history::{Reign, Who};
 use super::{Site, words};
@@ -23,7 +25,7 @@ pub struct Present {
     pub champions: Vec<Seat>,
     /// In a lane whose winners go into a product.
     #[serde(flatten)]
-    pub promotion: Option<Promotion>,
+    pub promotion: Option<PromotionStatus>,
     pub running: Option<Running>,
     pub queue: Vec<Queued>,
     /// The latest, newest first.
@@ -36,32 +38,6 @@ pub struct Seat {
     #[serde(flatten)]
     pub who: Who,
     pub share: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Promotion {
-    pub season: Season,
-    pub shipped: Option<Shipped>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Season {
-    pub number: u32,
-    pub places: Vec<Place>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Place {
-    pub entrant: String,
-    pub score: f64,
-    pub share: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Shipped {
-    pub entrant: String,
-    pub digest: String,
-    pub reviewer: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -78,73 +54,81 @@ pub struct Running {
 #[derive(Serialize)]
 pub struct Queued {
     pub name: String,
-    pub state: String,
+    pub state: EntryState,
     pub reason: String,
 }
 
 impl Present {
     pub fn of(site: &Site) -> Self {
         let mut notices = Vec::new();
-        let [queue, running, champions] = ["queue.json", "running.json", "champions.json"]
-            .map(|name| site.derived(name, &mut notices));
-        let (contract, time) = (site.contract(&mut notices).1, format!("{:.0}", Timestamp::now()));
+        let queue: QueueFile = site.derived(files::QUEUE, &mut notices).unwrap_or_default();
+        let running = site.derived(files::RUNNING, &mut notices).filter(RunningFile::is_running);
+        let champions: ChampionsFile =
+            site.derived(files::CHAMPIONS, &mut notices).unwrap_or_default();
+        let rules = site.contract(&mut notices);
+        let now = Time::from(Timestamp::now());
         let history = site.whole_history(&mut notices);
-        let is_running =
-            running["phase"].as_str().is_some_and(|phase| !["done", "failed"].contains(&phase));
         let king = history.reigns.last().filter(|reign| reign.until.is_none()).cloned();
-
-        let grace = contract["stale"]["grace_ends"].as_str().filter(|ends| *time < **ends);
-        let entries =
-            list(&queue["entries"]).filter_map(|entry| Some((who(entry)?, entry))).enumerate();
-        let queue = entries.map(|(ahead, (who, entry))| {
-            let sides = [king.as_ref().map(|king| &king.who.entrant), Some(&who.entrant)];
-            let stale = sides
-                .into_iter()
-                .flatten()
-                .find(|name| list(&contract["stale"]["entrants"]).any(|stale| stale == *name));
-            let is_playing = is_running
-                && ["challenger", "king"].iter().any(|side| running[side]["key"] == entry["key"]);
-            let state =
-                entry["state"].as_str().unwrap_or(if is_playing { "playing" } else { "waiting" });
-            Queued {
-                reason: reason(entry, state, ahead, stale.zip(grace)),
-                state: state.into(),
-                name: who.name,
-            }
-        });
-        let seat = |seat: &Value| Some(Seat { who: who(seat)?, share: seat["share"].as_f64()? });
-        Self {
-            competition: if site.is_signed {
-                competition(&contract["contract"])
+        let queued = |(ahead, entry): (usize, &QueuedEntry)| {
+            let who = Who::from(entry.party.clone());
+            let stale = rules.stale.as_ref().and_then(|stale| {
+                let mut sides = king.iter().map(|king| &king.who.entrant).chain([&who.entrant]);
+                sides
+                    .find(|name| stale.entrants.contains(name))
+                    .zip(stale.grace_ends.filter(|ends| now < *ends))
+            });
+            let mut playing =
+                running.iter().flat_map(|file| [&file.challenger, &file.king]).flatten();
+            let is_playing = playing.any(|party| party.id.key == entry.party.id.key);
+            let state = entry.state.unwrap_or(if is_playing {
+                EntryState::Playing
             } else {
-                "A published-format store".into()
+                EntryState::Waiting
+            });
+            Queued { reason: reason(entry, state, ahead, stale), state, name: who.name }
+        };
+        Self {
+            time: now.to_string(),
+            competition: match &rules.contract {
+                Some(contract) => competition(contract),
+                None if site.is_signed => "Its rules are not known".into(),
+                None => "A published-format store".into(),
             },
             records: history.records,
-            has_epochs: contract["contract"]["seats"].is_object(),
-            champions: list(&champions["champions"]).filter_map(seat).collect(),
-            promotion: Promotion::deserialize(&champions).ok(),
-            running: is_running.then(|| Running::of(&running)),
-            queue: queue.collect(),
+            has_epochs: rules
+                .contract
+                .as_ref()
+                .is_some_and(|contract| contract.seating().is_some()),
+            champions: champions
+                .champions
+                .into_iter()
+                .map(|seat| Seat { who: seat.party.into(), share: seat.share })
+                .collect(),
+            promotion: champions.promotion,
+            running: running.as_ref().map(Running::of),
+            queue: queue.entries.iter().enumerate().map(queued).collect(),
             reigns: history.reigns.iter().rev().take(REIGNS_SHOWN).cloned().collect(),
             king,
-            time,
             notices,
         }
     }
 }
 
 impl Running {
-    fn of(file: &Value) -> Self {
-        let title = match ["challenger", "king"].map(|side| who(&file[side]).map(|who| who.name)) {
+    fn of(file: &RunningFile) -> Self {
+        let names = [&file.challenger, &file.king]
+            .map(|party| party.clone().map(|party| Who::from(party).name));
+        let title = match names {
             [Some(challenger), Some(king)] => format!("{challenger} challenges {king}"),
             [one, other] => {
                 format!("{} plays for the empty throne", one.or(other).unwrap_or_default())
             }
         };
-        let count = |pointer| file.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
-        let (done, total, progress) = if file["challenger"]["digest"].is_string() {
-            let (done, total, round) =
-                (count("/live/finished"), count("/live/tasks"), count("/progress/demonstrations"));
+        let rounds = file.progress.unwrap_or_default();
+        let is_ours = file.challenger.as_ref().is_some_and(|party| !party.digest.is_empty());
+        let (done, total, progress) = if is_ours {
+            let files::TaskProgress { tasks: total, finished: done } =
+                file.live.unwrap_or_default();
             let tasks = if total > 0 {
                 format!("{done} of {total} tasks are played")
             } else {
@@ -153,88 +137,80 @@ impl Running {
             (
                 done,
                 total,
-                format!("{tasks}, in round {round} of at most {}.", count("/progress/units")),
+                format!("{tasks}, in round {} of at most {}.", rounds.demonstrations, rounds.units),
             )
         } else {
-            let done = count("/progress/king").saturating_add(count("/progress/challenger"));
-            let total = count("/progress/units")
-                .saturating_mul(if file["progress"]["king"].is_null() { 1 } else { 2 });
-            (
-                done,
-                total,
-                format!(
-                    "{done} of {total} units are played. It is {}.",
-                    words::plain(&file["phase"])
-                ),
-            )
+            let done = rounds.king.unwrap_or(0).saturating_add(rounds.challenger.unwrap_or(0));
+            let total = rounds.units.saturating_mul(if rounds.king.is_none() { 1 } else { 2 });
+            (done, total, format!("{done} of {total} units are played. It is {}.", file.phase))
         };
-        let message = file["message"].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         Self {
             title,
-            started_at: words::plain(&file["started_at"]),
+            started_at: file.started_at.map(String::from).unwrap_or_default(),
             done,
             total,
             progress,
-            message,
+            message: file.message.clone().filter(|text| !text.is_empty()),
         }
     }
 }
 
 impl Queued {
     pub fn tone(&self) -> &'static str {
-        match &*self.state {
-            "playing" => "good",
-            "deferred" | "review" => "partial",
-            "parked" => "bad",
-            _ => "",
+        match self.state {
+            EntryState::Playing => "good",
+            EntryState::Deferred | EntryState::Review => "partial",
+            EntryState::Parked => "bad",
+            EntryState::Waiting => "",
         }
     }
 }
 
-/// `stale` is whose seal holds the entry up, and until when.
-fn reason(entry: &Value, state: &str, ahead: usize, stale: Option<(&String, &str)>) -> String {
-    let setback = &entry["setback"];
-    let (cause, count) = (
-        words::plain(&setback["delay"]["reason"]),
-        words::count(setback["deferrals"].as_u64().unwrap_or(0) as usize, "time"),
-    );
-    match (state, stale) {
-        ("review", _) => format!(
-            "Screening found {}, so the operator must look at it.",
-            Vec::from_iter(list(&entry["review"]).map(words::plain)).join(", ")
+/// Why an entry stands where it does. `stale` is whose seal holds it up, and until when.
+fn reason(
+    entry: &QueuedEntry,
+    state: EntryState,
+    ahead: usize,
+    stale: Option<(&String, Time)>,
+) -> String {
+    let times = |deferrals: u32| words::count(deferrals as usize, "time");
+    match (state, &entry.deferral, stale) {
+        (EntryState::Review, ..) => {
+            let rules = entry.review.as_deref().unwrap_or_default().join(", ");
+            format!("Screening found {rules}, so the operator must look at it.")
+        }
+        (EntryState::Parked, Some(last), _) => format!(
+            "Deferred {}, through no fault of its own: {}. It waits for the operator.",
+            times(last.deferrals),
+            last.delay.reason
         ),
-        ("parked", _) => format!(
-            "Deferred {count}, through no fault of its own: {cause}. It waits for the operator."
+        (EntryState::Parked, None, _) => {
+            "Its duel was void, through no fault of its own. It waits for the operator.".into()
+        }
+        (.., Some((entrant, ends))) => {
+            format!(
+                "The rooms' key has changed, and {entrant} has until {} UTC to reseal.",
+                words::moment(&ends.to_string())
+            )
+        }
+        (EntryState::Deferred, Some(last), _) => format!(
+            "Deferred {}: {}. The next try is at {} UTC.",
+            times(last.deferrals),
+            last.delay.reason,
+            words::moment(&last.retry_at.to_string())
         ),
-        (_, Some((entrant, ends))) => format!(
-            "The rooms' key has changed, and {entrant} has until {} UTC to reseal.",
-            words::moment(ends)
-        ),
-        ("deferred", _) => format!(
-            "Deferred {count}: {cause}. The next try is at {} UTC.",
-            words::moment(&words::plain(&setback["retry_at"]))
-        ),
-        ("playing", _) => "Its duel is under way.".into(),
+        (EntryState::Playing, ..) => "Its duel is under way.".into(),
         _ if ahead == 0 => "It is next.".into(),
         _ => format!("{ahead} ahead of it."),
     }
 }
 
-fn competition(contract: &Value) -> String {
-    let Some((lane, mode)) = contract["lane"].as_str().zip(contract["mode"].as_str()) else {
-        return "Its rules are not known".into();
+fn competition(contract: &Contract) -> String {
+    let mode = match contract.mode {
+        Mode::Official => "official",
+        Mode::Staging => "staging, so scores are a rehearsal",
+        Mode::Offline => "offline, so scores are a rehearsal",
     };
-    let rehearsal = if mode == "official" { "" } else { ", so scores are a rehearsal" };
-    format!(
-        "The {lane} lane · {mode}{rehearsal}{}",
-        if contract["canary"] == true { " · a canary: the crown does not move" } else { "" }
-    )
-}
-
-fn who(party: &Value) -> Option<Who> {
-    Party::deserialize(party).ok().map(Who::from)
-}
-
-pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
+    let canary = if contract.canary { " · a canary: the crown does not move" } else { "" };
+    format!("The {} lane · {mode}{canary}", contract.lane)
 }

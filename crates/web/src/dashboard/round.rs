@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, PoisonError};
 
 use dethrone_attest::Quoted;
-use dethrone_duel::{Clip, Line, Part, Section, Side, Sides, Story, Tone};
+use dethrone_lane::{Clip, Line, Part, Section, Side, Sides, TaskExplanation, Tone};
 use dethrone_ledger::{Shelf, Store};
+use dethrone_protocol::published::UnitRow;
+use dethrone_protocol::{Event, EvidenceFile};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::present::list;
 use super::{Site, damaged, problem, words};
 
 /// Some sixteen rounds of search. Explaining a job means scoring it again.
@@ -31,19 +32,11 @@ pub struct Round {
 
 #[derive(Default)]
 pub struct Job {
-    pub stories: Vec<Story>,
+    pub explanations: Vec<TaskExplanation>,
     /// Whether its receipt is from a development room. Nothing if it has no receipt.
     development: Option<bool>,
     /// Why it has no result.
     failure: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Exhibit<'a> {
-    #[serde(borrow)]
-    evidence: Option<&'a RawValue>,
-    #[serde(borrow, default)]
-    units: Vec<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -63,19 +56,15 @@ struct Report<'a> {
 impl Round {
     pub fn read(site: &Site, event_id: &str) -> Self {
         let name = Store::event_name(event_id);
-        let event: Value = match site.store.json(&name) {
-            Ok(event) => event,
+        let detail = match site.store.json::<Event>(&name) {
+            Ok(Event { detail: Some(detail), .. }) => detail,
+            Ok(_) => return Self { notices: vec![damaged(&name)], ..Self::default() },
             Err(error) => return Self { notices: vec![problem(&name, &error)], ..Self::default() },
         };
-        let mut round = Self {
-            parts: Deserialize::deserialize(&event["detail"]["parts"]).unwrap_or_default(),
-            ..Self::default()
-        };
+        let mut round = Self { parts: detail.parts, ..Self::default() };
         let lane = site.history().lane.clone();
-        let hashes = Side::BOTH.map(|side| {
-            list(&event["detail"]["evidence"][side.name()])
-                .map(move |hash| (side, words::plain(hash)))
-        });
+        let hashes = Side::BOTH
+            .map(|side| detail.evidence[side].iter().map(move |hash| (side, hash.clone())));
         let (hashes, mut problems) = (Vec::from_iter(hashes.into_iter().flatten()), Vec::new());
         for (side, job) in Vec::from_par_iter(
             hashes.into_par_iter().map(|(side, hash)| (side, job(site, &lane, hash))),
@@ -100,30 +89,25 @@ impl Round {
         round
     }
 
-    pub fn published(event: &Value) -> Self {
+    pub fn published(event: &Event, units: &[UnitRow]) -> Self {
         let mut seen = BTreeSet::new();
-        let tasks = Vec::from_iter(
-            list(&event["units"])
-                .filter_map(|unit| unit["task"].as_str())
-                .filter(|task| seen.insert(*task)),
-        );
-        let plays = |side: Side| !event[side.name()].is_null();
+        let tasks =
+            Vec::from_iter(units.iter().map(|unit| &*unit.task).filter(|task| seen.insert(*task)));
+        let plays = |side: Side| event.side(side).is_some();
         let part = |side: Side, task: &str| {
-            let quality = event["scores"][side.name()][task].as_f64().unwrap_or(0.0);
+            let quality =
+                event.scores[side].as_ref().and_then(|rates| *rates.get(task)?).unwrap_or(0.0);
             Part { name: task.into(), share: 0.0, quality, below_bar: false, earned: 0.0 }
         };
-        let stories = |side| {
-            list(&event["units"])
-                .filter(|_| plays(side))
-                .map(|unit| unit_story(unit, side))
-                .collect()
+        let explanations = |side| {
+            units.iter().filter(|_| plays(side)).map(|unit| explain_unit(unit, side)).collect()
         };
         Self {
             parts: Sides::from_fn(|side| {
                 tasks.iter().filter(|_| plays(side)).map(|task| part(side, task)).collect()
             }),
             jobs: Sides::from_fn(|side| {
-                vec![Arc::new(Job { stories: stories(side), ..Job::default() })]
+                vec![Arc::new(Job { explanations: explanations(side), ..Job::default() })]
             }),
             ..Self::default()
         }
@@ -156,23 +140,31 @@ fn job(site: &Site, lane: &str, hash: String) -> Result<Arc<Job>, String> {
         return Ok(job.clone());
     }
     let bytes = site.store.evidence(&hash).map_err(|error| problem(&name, &error))?;
-    let Exhibit { evidence, units } = serde_json::from_slice(&bytes).map_err(|_| damaged(&name))?;
+    let EvidenceFile::<&RawValue> { evidence, units, .. } =
+        serde_json::from_slice(&bytes).map_err(|_| damaged(&name))?;
     let receipt = evidence
         .and_then(|evidence| serde_json::from_str::<Vec<Receipt>>(evidence.get()).ok()?.pop());
     let development = receipt.as_ref().map(|receipt| receipt.quoted.is_development());
     let job = match receipt.map_or(Report { evidence, detail: None }, |receipt| receipt.report) {
         Report { evidence, .. } if evidence.is_some() || !units.is_empty() => {
-            let stories: Option<Vec<_>> = evidence
+            let explanations: Option<Vec<_>> = evidence
                 .into_iter()
                 .chain(units)
-                .map(|job| (site.lanes.stories)(lane, job))
+                .map(|job| {
+                    let reader = site.lanes.find(lane)?.duels()?.reader();
+                    Some((reader.evidence)(job.get(), &Value::Null).ok()?.explain())
+                })
                 .collect();
-            let stories = stories
+            let explanations = explanations
                 .ok_or_else(|| format!("This version of dethrone cannot explain {name}."))?;
-            Job { stories: stories.into_iter().flatten().collect(), development, failure: None }
+            Job {
+                explanations: explanations.into_iter().flatten().collect(),
+                development,
+                failure: None,
+            }
         }
         Report { detail, .. } => Job {
-            stories: Vec::new(),
+            explanations: Vec::new(),
             development,
             failure: Some(detail.unwrap_or("its key kept failing".into())),
         },
@@ -185,24 +177,31 @@ fn job(site: &Site, lane: &str, hash: String) -> Result<Arc<Job>, String> {
     Ok(job)
 }
 
-fn unit_story(unit: &Value, side: Side) -> Story {
-    let own = |field: &str| &unit[format!("{side}_{field}")];
-    let (value, outcome, tone) = match own("success").as_bool() {
+fn explain_unit(unit: &UnitRow, side: Side) -> TaskExplanation {
+    let own = |field: &str| {
+        unit.others
+            .get(&format!("{side}_{field}"))
+            .filter(|value| !value.is_null())
+            .map(words::plain)
+    };
+    let success = Sides { king: unit.king_success, challenger: unit.challenger_success }[side];
+    let video = Sides { king: &unit.king_video, challenger: &unit.challenger_video }[side];
+    let (value, outcome, tone) = match success {
         Some(true) => (1.0, "It succeeded.", Tone::Good),
         Some(false) => (0.0, "It failed.", Tone::Bad),
         None => (f64::NAN, "The unit is void, and counts for neither side.", Tone::Plain),
     };
-    let details =
-        [("steps", own("steps")), ("error", own("error")), ("scene seed", &unit["scene_seed"])];
-    let details = details
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(label, value)| Line::plain(label, words::plain(value)));
-    let clips = [("Its attempt", own("video")), ("The demonstration", &unit["demo_video"])];
-    Story {
-        task_id: words::plain(&unit["unit_id"]),
-        part: words::plain(&unit["task"]),
-        question: words::plain(&unit["task"]),
+    let details = [
+        ("steps", own("steps")),
+        ("error", own("error")),
+        ("scene seed", unit.scene_seed.map(|seed| seed.to_string())),
+    ];
+    let details = details.into_iter().filter_map(|(label, value)| Some(Line::plain(label, value?)));
+    let clips = [("Its attempt", video), ("The demonstration", &unit.demo_video)];
+    TaskExplanation {
+        task_id: unit.unit_id.clone(),
+        part: unit.task.clone(),
+        question: unit.task.clone(),
         kind: "one run".into(),
         checked_in_full: false,
         value,
@@ -216,7 +215,7 @@ fn unit_story(unit: &Value, side: Side) -> Story {
         clips: clips
             .into_iter()
             .filter_map(|(label, hash)| {
-                Some(Clip { label: label.into(), sha256: hash.as_str()?.into(), path: None })
+                Some(Clip { label: label.into(), sha256: hash.clone()?, path: None })
             })
             .collect(),
     }

@@ -1,28 +1,18 @@
 //! The contract, in words and in full, and how to enter.
 
 use askama::Template;
-use dethrone_rules::crown::Rule;
+use dethrone_lane::Lane;
+use dethrone_protocol::files::{CHAMPIONS, ChampionsFile};
+use dethrone_protocol::published::Spec;
+use dethrone_protocol::{Contract, DuelTerms, Format, Mode};
 use dethrone_rules::seats::{MISSES, Seating};
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::present::list;
 use super::{Frame, Site, to_html, words};
 
 const OUTAGES: &str = "An outage defers a duel, and never decides it.";
 const ENTRIES: &str =
     "One open entry for each entrant, and no duplicates. Source is published with its verdict.";
-
-const BENCH_STEPS: [(&str, &str); 2] = [
-    (
-        "Start an agent, and download this ledger, which holds the suite.",
-        "dethrone new my-agent --lane bench\ntar -xf ledger.tar",
-    ),
-    (
-        "In each epoch, run it in the approved VM, which publishes its proof.",
-        "dethrone bench prove my-agent --hotkey YOUR-HOTKEY",
-    ),
-];
 
 #[derive(Template)]
 #[template(path = "dashboard/rules.html")]
@@ -35,77 +25,98 @@ struct Rules {
     file: &'static str,
 }
 
+/// A rule's title and its words.
+type Paragraphs = Vec<(&'static str, String)>;
+
 pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
-    let ((file, document), champions) =
-        (site.contract(&mut frame.notices), site.derived("champions.json", &mut frame.notices));
-    let contract = document.get("contract").unwrap_or(&document);
+    let (file, document) = site.contract_document(&mut frame.notices);
+    let champions: ChampionsFile = site.derived(CHAMPIONS, &mut frame.notices).unwrap_or_default();
+    let contract = site.contract(&mut Vec::new()).contract;
     let mut fields = Vec::new();
     flatten(String::new(), &document, &mut fields);
-    if let Ok(seating) = Seating::deserialize(&contract["seats"]) {
-        let steps = Vec::from(BENCH_STEPS.map(|(text, command)| (text, command.into())));
-        return to_html(&Rules { frame, rules: bench_rules(seating), steps, fields, file });
-    }
-    let rule =
-        Rule::deserialize(&contract["crown"])
-            .ok()
-            .map(|rule| {
-                if contract["max_void"].is_null() { rule.to_string() } else { format!("{rule:#}") }
-            })
-            .or_else(|| published_rule(contract));
-    let mode = contract["mode"].as_str().map(|mode| match mode {
-        "official" => "Entries play in attested rooms, and pay for their calls with their own sealed keys.",
-        "staging" => "Entries play in rooms, which need not be attested. Scores are a rehearsal.",
-        _ if !contract["max_void"].is_null() => "The operator's own evaluator plays both sides on the same units.",
-        _ if !contract["promotion"].is_null() => "Entries play in a sandbox on the operator's machine.",
-        _ => "Entries play in a sandbox on the operator's machine, and pay nothing. Scores are a rehearsal.",
-    });
-    let grace = contract["rooms"]["grace_seconds"].as_f64().map(|seconds| seconds / 3600.0);
-    let rules = [
-        (
-            "The crown",
-            rule.map(|rule| {
-                format!("Entries duel the King oldest first, under {}.", words::rule(&rule))
-            }),
-        ),
-        (
-            "A canary",
-            (contract["canary"] == true)
-                .then(|| "Verdicts are published, but the crown does not move.".into()),
-        ),
-        (
-            "Void units",
-            contract["max_void"].as_f64().map(|share| {
-                format!("A unit with no solvable scene is void. Over {}% of them void the duel, and spend no entry.", share * 100.0)
-            }),
-        ),
-        (
-            "Shipping",
-            contract["promotion"]["data_ships_itself"].as_bool().map(|by_itself| {
-                let kits = if by_itself { "A winning kit ships at once." } else { "So does a winning kit." };
-                format!("A winning strategy takes the crown, and ships only after a person's review. {kits}")
-            }),
-        ),
-        ("The reward", if champions["season"].is_null() { shares(&champions) } else { Some(season_shares(&champions)) }),
-        ("Where entries play", mode.map(str::to_owned)),
-        (
-            "If the rooms' key changes",
-            grace.map(|hours| {
-                format!("You have {hours} hours to reseal. After that, a stale entry scores zero.")
-            }),
-        ),
-        (
-            "Outages",
-            contract["tries"].as_u64().map(|tries| {
-                format!("{OUTAGES} After {tries} in a row, the entry waits for the operator.")
-            }),
-        ),
-        ("Entries", contract["lane"].as_str().map(|_| ENTRIES.into())),
-    ];
-    let rules = rules.into_iter().filter_map(|(title, text)| Some((title, text?))).collect();
-    to_html(&Rules { frame, rules, steps: steps(site, contract), fields, file })
+    let rules = match contract.as_ref().map(|contract| (contract, &contract.format)) {
+        Some((contract, Format::Duels(terms))) => duel_rules(contract, terms, &champions),
+        Some((_, Format::Epochs(seating))) => epoch_rules(*seating),
+        None => {
+            let crown = site.spec().map(|spec| ("The crown", crown_rule(&published_rule(&spec))));
+            crown.into_iter().chain(shares(&champions).map(|text| ("The reward", text))).collect()
+        }
+    };
+    to_html(&Rules { frame, rules, steps: steps(site, contract.as_ref()), fields, file })
 }
 
-fn bench_rules(seating: Seating) -> Vec<(&'static str, String)> {
+fn crown_rule(rule: &str) -> String {
+    format!("Entries duel the King oldest first, under {}.", words::rule(rule))
+}
+
+fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile) -> Paragraphs {
+    let rule = if terms.max_void.is_none() {
+        terms.crown.to_string()
+    } else {
+        format!("{:#}", terms.crown)
+    };
+    let place = match contract.mode {
+        Mode::Official => {
+            "Entries play in attested rooms, and pay for their calls with their own sealed keys."
+        }
+        Mode::Staging => {
+            "Entries play in rooms, which need not be attested. Scores are a rehearsal."
+        }
+        _ if terms.max_void.is_some() => {
+            "The operator's own evaluator plays both sides on the same units."
+        }
+        _ if terms.promotion.is_some() => "Entries play in a sandbox on the operator's machine.",
+        _ => {
+            "Entries play in a sandbox on the operator's machine, and pay nothing. Scores are a rehearsal."
+        }
+    };
+    let canary =
+        contract.canary.then(|| "Verdicts are published, but the crown does not move.".into());
+    let void = terms.max_void.map(|share| {
+        format!("A unit with no solvable scene is void. Over {}% of them void the duel, and spend no entry.", share * 100.0)
+    });
+    let shipping = terms.promotion.map(|promotion| {
+        let kits = if promotion.data_ships_itself {
+            "A winning kit ships at once."
+        } else {
+            "So does a winning kit."
+        };
+        format!(
+            "A winning strategy takes the crown, and ships only after a person's review. {kits}"
+        )
+    });
+    let grace = terms.rooms.as_ref().map(|rooms| {
+        let hours = f64::from(rooms.grace_seconds) / 3600.0;
+        format!("You have {hours} hours to reseal. After that, a stale entry scores zero.")
+    });
+    let rules = [
+        ("The crown", Some(crown_rule(&rule))),
+        ("A canary", canary),
+        ("Void units", void),
+        ("Shipping", shipping),
+        (
+            "The reward",
+            if champions.promotion.is_none() {
+                shares(champions)
+            } else {
+                Some(season_shares(champions))
+            },
+        ),
+        ("Where entries play", Some(place.into())),
+        ("If the rooms' key changes", grace),
+        (
+            "Outages",
+            Some(format!(
+                "{OUTAGES} After {} in a row, the entry waits for the operator.",
+                contract.tries
+            )),
+        ),
+        ("Entries", Some(ENTRIES.into())),
+    ];
+    rules.into_iter().filter_map(|(title, text)| Some((title, text?))).collect()
+}
+
+fn epoch_rules(seating: Seating) -> Paragraphs {
     vec![
         (
             "Each epoch",
@@ -125,49 +136,65 @@ fn bench_rules(seating: Seating) -> Vec<(&'static str, String)> {
     ]
 }
 
-pub fn published_rule(spec: &Value) -> Option<String> {
-    let test = spec["crown"]["alpha"]
-        .as_f64()
+pub fn published_rule(spec: &Spec) -> String {
+    let test = spec
+        .crown
+        .alpha
         .map_or(String::new(), |alpha| format!(", if it passes a sign test at {alpha}"));
-    Some(format!(
-        "margin, in which a lead of {} points wins{test}",
-        spec["crown"]["margin"].as_f64()?
-    ))
+    format!("margin, in which a lead of {} points wins{test}", spec.crown.margin)
 }
 
-fn percentages(champions: &Value) -> Vec<String> {
-    let split = Vec::from_iter(list(&champions["split"]).filter_map(Value::as_f64));
+fn percentages(champions: &ChampionsFile) -> Vec<String> {
+    let split = champions.split.as_deref().unwrap_or_default();
     split
         .iter()
         .map(|weight| format!("{:.0}%", weight / split.iter().sum::<f64>() * 100.0))
         .collect()
 }
 
-fn shares(champions: &Value) -> Option<String> {
+fn shares(champions: &ChampionsFile) -> Option<String> {
     let shares = percentages(champions);
-    let (count, whole) =
-        (words::count(shares.len(), "champion"), champions["lane_share"].as_f64()? * 100.0);
+    let count = words::count(shares.len(), "champion");
+    let whole = champions.lane_share? * 100.0;
     Some(format!(
         "The latest {count} share {whole:.0}% of the reward, newest first: {}. Empty seats are shared among the rest.",
         shares.join(", ")
     ))
 }
 
-fn season_shares(champions: &Value) -> String {
+fn season_shares(champions: &ChampionsFile) -> String {
     format!(
         "A season pays those who won in it: the last of them, and then the others by score, get {}.",
         percentages(champions).join(", ")
     )
 }
 
-fn steps(site: &Site, contract: &Value) -> Vec<(&'static str, String)> {
-    let Some(lane) = contract["lane"].as_str().filter(|lane| words::is_shell_safe(lane)) else {
+fn steps(site: &Site, contract: Option<&Contract>) -> Paragraphs {
+    let Some((contract, lane)) =
+        contract.and_then(|contract| Some((contract, site.lanes.find(&contract.lane)?)))
+    else {
         return vec![("This ledger does not say. Ask its operator.", String::new())];
     };
-    let seal = format!(
-        "dethrone seal --room URL --policy contract.json --bundle my-entry --owner-key owner.key \\\n  {}",
-        (site.lanes.seal_options)(lane)
-    );
+    let credentials = match lane {
+        Lane::Duels(lane) => lane.room_credentials().filter(|_| contract.rooms().is_some()),
+        Lane::Epochs(lane) => {
+            return lane
+                .guide()
+                .steps
+                .iter()
+                .map(|&(text, command)| (text, command.into()))
+                .collect();
+        }
+    };
+    let seal = credentials.map(|credentials| {
+        format!(
+            "dethrone seal --room URL --policy contract.json --bundle my-entry --owner-key owner.key \\\n  \
+             --providers {} --credential-profile {}",
+            credentials.providers.join(","),
+            credentials.profile
+        )
+    });
+    let lane = lane.name();
     let steps = [
         Some(("Start an entry.", format!("dethrone new my-entry --lane {lane}"))),
         Some((
@@ -179,7 +206,7 @@ fn steps(site: &Site, contract: &Value) -> Vec<(&'static str, String)> {
                  dethrone check my-entry --lane {lane} --king king"
             ),
         )),
-        contract.get("rooms").map(|_| {
+        seal.map(|seal| {
             (
                 "Ask the operator for a room's address, download contract.json \
                  below, and seal your keys to the finished entry.",

@@ -1,14 +1,15 @@
 //! The dashboard over HTTP. It answers only GET and HEAD, and only with pages and the ledger's own files.
 
 use std::convert::Infallible;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Write};
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::State;
-use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
+use axum::extract::{Request, State};
+use axum::http::{HeaderName, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use dethrone_ledger::Store;
@@ -17,6 +18,7 @@ use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
+use tower_http::services::ServeFile;
 
 use super::history::entrant_id;
 use super::route::Route;
@@ -38,20 +40,23 @@ struct Server {
     archives: Arc<Semaphore>,
 }
 
+/// Answers requests for the pages of `site`, for ever.
 pub async fn serve(site: Site, listener: TcpListener) -> Infallible {
     let server = Arc::new(Server { site, archives: Arc::new(Semaphore::new(ARCHIVES_AT_ONCE)) });
     dethrone_net::serve(listener, Router::new().fallback(get(answer)).with_state(server)).await
 }
 
-async fn answer(
-    State(server): State<Arc<Server>>,
-    uri: Uri,
-    headers: HeaderMap,
-) -> impl IntoResponse {
+async fn answer(State(server): State<Arc<Server>>, request: Request) -> impl IntoResponse {
+    let uri = request.uri().clone();
     let response = match uri.path() {
         "/health" => typed(JSON, r#"{"ok":true}"#),
         "/ledger.tar" => archive(server),
-        _ => spawn_blocking(move || server.respond(&uri, &headers))
+        path if let Some(name) = path.strip_prefix("/ledger/") => {
+            ledger_file(&server.site.store, name, request)
+                .await
+                .unwrap_or_else(|| not_found(&path[1..]))
+        }
+        _ => spawn_blocking(move || server.respond(&uri))
             .await
             .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
     };
@@ -65,7 +70,7 @@ async fn answer(
 }
 
 impl Server {
-    fn respond(&self, uri: &Uri, headers: &HeaderMap) -> Response {
+    fn respond(&self, uri: &Uri) -> Response {
         // It is never decoded: no address of ours has an escape in it.
         let path = uri.path().strip_prefix('/').unwrap_or("?");
         let query = |name| {
@@ -73,10 +78,10 @@ impl Server {
                 .find(|(key, _)| key == name)
                 .map(|(_, value)| value)
         };
-        let found = match (path, path.strip_prefix("ledger/")) {
-            ("metrics", _) => Some(typed("text/plain; version=0.0.4", metrics::render(&self.site))),
-            ("history", _) => self.filter(query("entrant").unwrap_or_default().trim()),
-            (_, Some(name)) => file(&self.site.store, name, headers),
+        let found = match path {
+            "metrics" => Some(typed("text/plain; version=0.0.4", metrics::render(&self.site))),
+            "history" => self.filter(query("entrant").unwrap_or_default().trim()),
+
             _ => Route::parse(path).and_then(|route| {
                 let content = self.site.render(
                     &route,
@@ -85,19 +90,7 @@ impl Server {
                 Some(typed(if matches!(route, Route::Api(_)) { JSON } else { HTML }, content))
             }),
         };
-        found.unwrap_or_else(|| {
-            let page = Problem {
-                frame: Frame::new(path, "", true),
-                title: "Not found",
-                text: "The ledger has nothing at this address.",
-            };
-            let body = if path.starts_with("api/") {
-                typed(JSON, r#"{"error":"not found"}"#)
-            } else {
-                typed(HTML, to_html(&page).unwrap_or_default())
-            };
-            (StatusCode::NOT_FOUND, body).into_response()
-        })
+        found.unwrap_or_else(|| not_found(path))
     }
 
     fn filter(&self, entrant: &str) -> Option<Response> {
@@ -113,46 +106,36 @@ impl Server {
     }
 }
 
-/// Streamed, and in part if that is asked for, which some browsers need to play a clip.
-fn file(store: &Store, name: &str, headers: &HeaderMap) -> Option<Response> {
-    let (mut file, size) = Store::is_public(name).then(|| store.open(name).ok())??;
-    let range = headers.get(header::RANGE).and_then(|range| {
-        let (first, last) = range.to_str().ok()?.strip_prefix("bytes=")?.split_once('-')?;
-        let last =
-            if last.is_empty() { u64::MAX } else { last.parse().ok()? }.min(size.checked_sub(1)?);
-        Some((first.parse().ok().filter(|first| *first <= last)?, last))
-    });
-    let length = range.map_or(size, |(first, last)| last - first + 1);
-    file.seek(SeekFrom::Start(range.map_or(0, |(first, _)| first))).ok()?;
-    let chunks = stream::try_unfold(file.take(length), async |mut rest| {
-        let read = move || {
-            let mut chunk = Vec::with_capacity(CHUNK_BYTES.min(rest.limit() as usize));
-            (&mut rest)
-                .take(CHUNK_BYTES as u64)
-                .read_to_end(&mut chunk)
-                .map(|count| (count > 0).then_some((chunk, rest)))
-        };
-        spawn_blocking(read).await?
-    });
+fn not_found(path: &str) -> Response {
+    let page = Problem {
+        frame: Frame::new(path, "", true),
+        title: "Not found",
+        text: "The ledger has nothing at this address.",
+    };
+    let body = if path.starts_with("api/") {
+        typed(JSON, r#"{"error":"not found"}"#)
+    } else {
+        typed(HTML, to_html(&page).unwrap_or_default())
+    };
+    (StatusCode::NOT_FOUND, body).into_response()
+}
+
+/// One of the ledger's own files. Ranges, which some browsers need to play a clip, are `tower-http`'s work.
+async fn ledger_file(store: &Store, name: &str, request: Request) -> Option<Response> {
+    // The store opens it, following no link, and `tower-http` is given only that open file.
+    let (file, _) = Store::is_public(name).then(|| store.open(name).ok())??;
     let kind = match name.rsplit('.').next() {
         Some("json") => JSON,
         Some("mp4") => "video/mp4",
         Some("gz") => "application/gzip",
         _ => TEXT,
     };
-    let whole = (
-        [(header::CONTENT_LENGTH, length.to_string()), (header::ACCEPT_RANGES, "bytes".into())],
-        typed(kind, Body::from_stream(chunks)),
-    );
-    Some(match range {
-        Some((first, last)) => (
-            StatusCode::PARTIAL_CONTENT,
-            [(header::CONTENT_RANGE, format!("bytes {first}-{last}/{size}"))],
-            whole,
-        )
-            .into_response(),
-        None => whole.into_response(),
-    })
+    let mut request = request;
+    // A file's time is in whole seconds, and a ledger changes more often than that.
+    request.headers_mut().remove(header::IF_MODIFIED_SINCE);
+    let mut service = ServeFile::new(format!("/proc/self/fd/{}", file.as_raw_fd()));
+    let response = service.try_call(request).await.ok()?;
+    Some(([(header::CONTENT_TYPE, kind)], response.map(Body::new)).into_response())
 }
 
 fn archive(server: Arc<Server>) -> Response {

@@ -7,7 +7,7 @@ use dethrone_rules::canonical;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::outlet::{Outlet, PoolFault};
+use super::gateway::{ModelGateway, PoolFault};
 use crate::Contest;
 use crate::contest::Suite;
 use crate::proof::Call;
@@ -24,7 +24,7 @@ const LEAST_RESPONSE_BYTES: usize = 4 << 10;
 /// One run's account with the pool.
 pub struct Meter<'a> {
     pub suite: &'a Suite,
-    outlet: &'a Outlet,
+    gateway: &'a ModelGateway,
     /// Past this many dollars, no call is made.
     ceiling: f64,
     spent: Cell<f64>,
@@ -65,7 +65,7 @@ enum Stops {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(contest: &'a Contest, outlet: &'a Outlet, tasks: usize) -> Self {
+    pub fn new(contest: &'a Contest, gateway: &'a ModelGateway, tasks: usize) -> Self {
         let (suite, scoring) = (&contest.suite, &contest.scoring);
         let slice = (suite.tasks * suite.benchmarks.len()) as f64;
         let per_task =
@@ -73,7 +73,7 @@ impl<'a> Meter<'a> {
         // Enough over the budget that a near miss is still seen whole, but a runaway stops.
         Self {
             suite,
-            outlet,
+            gateway,
             ceiling: 2.0 * per_task * tasks as f64,
             spent: Cell::default(),
             fault: OnceCell::new(),
@@ -109,7 +109,7 @@ impl<'a> Meter<'a> {
             return Err("messages is empty".into());
         }
         tab.model.clone_from(&model);
-        let answered = self.outlet.call(self.suite, settings, &messages).await;
+        let answered = self.gateway.call(self.suite, settings, &messages).await;
         let (cost_usd, mut response) = answered
             .inspect_err(|fault| self.note(&model, fault))
             .map_err(|fault| fault.to_string())?;

@@ -1,7 +1,7 @@
 //! Running an agent on a slice, with the metered pool as its only outlet.
 
+mod gateway;
 mod meter;
-mod outlet;
 mod patches;
 mod simulated;
 
@@ -16,8 +16,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
+pub use gateway::{ModelGateway, PoolFault};
 pub use meter::Meter;
-pub use outlet::{Outlet, PoolFault};
 pub use patches::PatchGrader;
 pub use simulated::{SIMULATED, SIMULATED_MODELS, Simulated};
 
@@ -26,7 +26,7 @@ use crate::proof::{Call, MAX_PROOF_BYTES, MAX_TRACE_BYTES};
 use crate::{Artifact, Slice};
 use meter::{Tab, size};
 
-const HOST: &[u8] = include_bytes!("../../../../../python/sandbox_host/bench_host.py");
+const HOST: &[u8] = include_bytes!("../../python/bench_host.py");
 
 pub const TASKS_AT_ONCE: usize = 8;
 

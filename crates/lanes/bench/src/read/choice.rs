@@ -51,9 +51,9 @@ pub fn choice(text: &str) -> Option<char> {
     let praised = || named.iter().copied().rfind(|&at| is_called(tokens, at, &RIGHT));
     let opening = || {
         let heads_line = |at: &&usize| {
-            let mut before =
+            let mut previous =
                 tokens[..**at].iter().rev().take(2).filter(|token| **token != Token::Mark('('));
-            before.next().is_none_or(|token| *token == Token::Line)
+            previous.next().is_none_or(|token| *token == Token::Line)
         };
         match Vec::from_iter(named.iter().filter(heads_line))[..] {
             [&at] => Some(Some(at).filter(|at| *at <= 1)),
@@ -81,9 +81,9 @@ fn letter(tokens: &[Token], at: usize, any_case: bool) -> Option<char> {
     let is_article =
         takes_noun && (letter == 'a' || (letter == 'A' && last.is_none_or(|last| !last.is_word())));
     let is_unit = matches!(last, Some(Token::Number(_) | Token::Mark('°')));
-    let before = tokens[..at].iter().rev().take(3).find(|token| !is_filler(token));
+    let previous = tokens[..at].iter().rev().take(3).find(|token| !is_filler(token));
     let is_denied =
-        before.is_some_and(|word| word.is_any(&DENIALS)) || is_called(tokens, at, &WRONG);
+        previous.is_some_and(|word| word.is_any(&DENIALS)) || is_called(tokens, at, &WRONG);
     (!is_article && !is_unit && !is_denied).then(|| letter.to_ascii_uppercase())
 }
 

@@ -65,7 +65,7 @@ pub fn lex(text: &str) -> Vec<Token<'_>> {
     let is_list = text.contains("\n2. ") || text.contains("\n2) ");
     let (mut tokens, mut rest) = (Vec::with_capacity(text.len() / 4), text);
     while let Some(first) = rest.chars().next() {
-        let (before, after) = (&text[..text.len() - rest.len()], &rest[first.len_utf8()..]);
+        let (previous, after) = (&text[..text.len() - rest.len()], &rest[first.len_utf8()..]);
         let (token, left) = match first {
             ' ' => (None, after),
             'a'..='z' | 'A'..='Z' => word(rest),
@@ -75,16 +75,19 @@ pub fn lex(text: &str) -> Vec<Token<'_>> {
                 }
                 _ => as_token(quantity(rest), (None, after)),
             },
-            '.' if !ends_operand(before) && !before.ends_with('.') && starts_with_digit(after) => {
+            '.' if !ends_operand(previous)
+                && !previous.ends_with('.')
+                && starts_with_digit(after) =>
+            {
                 as_token(quantity(rest), (None, after))
             }
             _ if MINUS.contains(&first) => {
-                let signed = (!ends_operand(before)).then(|| negative(after)).flatten();
+                let signed = (!ends_operand(previous)).then(|| negative(after)).flatten();
                 as_token(signed, (Some(Token::Mark('-')), after))
             }
             '\\' => command(rest),
             '^' => (None, past_script(after)),
-            '_' if ends_operand(before) => (None, past_script(after)),
+            '_' if ends_operand(previous) => (None, past_script(after)),
             '.' | '!' | '?' if !after.starts_with(|next: char| next.is_ascii_alphanumeric()) => {
                 (Some(Token::Stop), after)
             }

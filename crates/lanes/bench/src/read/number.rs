@@ -180,9 +180,9 @@ fn unhedged(tokens: &[Token], at: usize) -> Option<f64> {
 }
 
 pub(super) fn is_aside(tokens: &[Token], at: usize) -> bool {
-    let mut before =
+    let mut previous =
         tokens[..at].iter().rev().take(3).filter(|token| !token.is_any(&["the", "all"]));
-    before.next().is_some_and(|word| word.is_any(&ASIDES))
+    previous.next().is_some_and(|word| word.is_any(&ASIDES))
         || tokens.get(at + 1).is_some_and(|next| next.is_any(&ORDINALS))
 }
 
@@ -200,12 +200,12 @@ fn is_hedged(tokens: &[Token], at: usize, value: f64) -> bool {
     let is_last = |offset| {
         near(offset).is_none_or(|token| token.ends_sentence() || token == Token::Mark(','))
     };
-    let before = is(-1, &["or", "boxed"]) && is_rival(-2)
+    let previous = is(-1, &["or", "boxed"]) && is_rival(-2)
         || is(-1, &["boxed"]) && is(-2, &["or"]) && is_rival(-3)
         || is_rival(-2)
             && (is(-1, &["to"]) && is(-3, &["is", "about"])
                 || is(-1, &["and"]) && is(-3, &["between"]))
         || is_rival(-2) && is_mark(-1, '-');
     let after = is(1, &["or"]) || (is(1, &["to"]) || is_mark(1, ',')) && is_last(3);
-    before || after && is_rival(2)
+    previous || after && is_rival(2)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dethrone_chain::Got;
+use dethrone_chain::Lookup;
 use dethrone_ledger::sha256;
 use dethrone_rules::ids;
 use serde::de::DeserializeOwned;
@@ -249,9 +249,9 @@ fn bound_artifact<'a>(
     download: &'a Download<Vec<u8>>,
 ) -> Result<([&'a [u8]; 2], [String; 2]), Rejection> {
     Reason::UnpinnedRevision.unless(commit.is_pinned(), "its revision is not 40 hex digits")?;
-    let file = |file: &'a Got<Vec<u8>>, name| match file {
-        Got::Found(content) if commit.place().is_some() => Ok(&content[..]),
-        Got::TooLarge => {
+    let file = |file: &'a Lookup<Vec<u8>>, name| match file {
+        Lookup::Found(content) if commit.place().is_some() => Ok(&content[..]),
+        Lookup::TooLarge => {
             Err(Reason::ArtifactUnavailable.because(format!("its {name} file is too large")))
         }
         _ => Err(Reason::ArtifactUnavailable
@@ -267,14 +267,14 @@ fn bound_artifact<'a>(
 }
 
 /// No type here nests deeply, so neither can a file that parses.
-fn parse<T: DeserializeOwned>(file: &Got<Vec<u8>>) -> Result<Option<T>, Rejection> {
+fn parse<T: DeserializeOwned>(file: &Lookup<Vec<u8>>) -> Result<Option<T>, Rejection> {
     match file {
-        Got::Found(bytes) => serde_json::from_slice(bytes)
+        Lookup::Found(bytes) => serde_json::from_slice(bytes)
             .map(Some)
             .map_err(|error| Reason::ProduceError("malformed").because(error)),
-        Got::TooLarge => {
+        Lookup::TooLarge => {
             Err(Reason::ProduceError("too_large").because("its proof or trace is too large"))
         }
-        Got::Absent => Ok(None),
+        Lookup::Absent => Ok(None),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use dethrone_duel::Side;
+use dethrone_lane::Side;
 use dethrone_retrieval::{Index, words};
 use dethrone_rules::deal::Dealer;
 use dethrone_rules::{canonical, ids};

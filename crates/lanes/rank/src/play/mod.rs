@@ -5,7 +5,7 @@ mod strategy;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use dethrone_duel::{Fault, Progress, Side};
+use dethrone_lane::{Fault, Progress, Side};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 
 use crate::contest::Batch;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use dethrone_bundle::EntryFiles;
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_sandbox::{
     Entry, Limits, Packages, Program, Reservation, Sandbox, Scratch, Server, Share, Stop,
 };
@@ -15,8 +15,8 @@ use tokio::time::Instant;
 use super::ours;
 use crate::{Budget, Candidate, Contest};
 
-const HOST: &[u8] = include_bytes!("../../../../../python/sandbox_host/rank_host.py");
-const VOUCH: &[u8] = include_bytes!("../../../../../python/vouch/strategy.py");
+const HOST: &[u8] = include_bytes!("../../python/rank_host.py");
+const VOUCH: &[u8] = include_bytes!("../../python/vouch/strategy.py");
 
 const ENTRY_FOLDER: &str = "entry";
 

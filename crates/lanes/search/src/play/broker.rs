@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_net::chat::Message;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_net::chat::Message;
 use futures_util::future::try_join_all;
 use tokio::sync::Semaphore;

@@ -10,7 +10,7 @@ mod watch;
 
 use std::num::NonZeroUsize;
 
-use dethrone_duel::{Fault, Progress};
+use dethrone_lane::{Fault, Progress};
 use futures_util::future::try_join;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use serde_json::{Value, json};

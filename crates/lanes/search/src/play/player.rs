@@ -1,7 +1,7 @@
 //! A contestant's fork server, with the SDK loaded and its bundle in reach.
 
 use dethrone_bundle::Bundle;
-use dethrone_duel::{Fault, Side};
+use dethrone_lane::{Fault, Side};
 use dethrone_sandbox::{Entry, Limits, Program, Sandbox, SandboxError, Server, Share};
 
 /// The longest answer, as JSON.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_sandbox::{Process, Reservation, Stop};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;

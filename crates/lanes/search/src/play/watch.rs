@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use dethrone_duel::{Credential, CredentialFailure, Fault};
+use dethrone_lane::{Credential, CredentialFailure, Fault};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, sleep};

@@ -13,9 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dethrone_duel::{Credential, Fault, Labels};
+use dethrone_lane::{Credential, Fault, Labels};
 use dethrone_net::chat::Message;
-use dethrone_net::{Retry, Setback, TransportError};
+use dethrone_net::{Retry, Retryable, TransportError};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -151,7 +151,7 @@ impl From<TransportError> for Trouble {
     }
 }
 
-impl Setback for Trouble {
+impl Retryable for Trouble {
     fn timed_out() -> Self {
         Self::unavailable("no reply came in time")
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_duel::Sides;
+use dethrone_lane::Sides;
 use serde::{Deserialize, Serialize};
 
 use crate::Pool;

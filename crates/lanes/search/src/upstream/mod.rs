@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use dethrone_duel::{Fault, Sides};
+use dethrone_lane::{Fault, Sides};
 use dethrone_net::chat::Message;
 use dethrone_sandbox::{
     Entry, Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share,
@@ -75,7 +75,7 @@ pub enum UpstreamError {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Said {
+enum Commitment {
     Pages(Vec<String>),
     Tweets(Vec<String>),
     Judge { task_id: String, subject: Subject, prompt: Vec<Message> },
@@ -133,7 +133,7 @@ impl Upstream {
     pub async fn combine(&self, standings: &Standings) -> Result<Sides<f64>, Fault> {
         let mut process = self.begin(json!({ "standings": standings })).await?;
         match hear(&mut process).await {
-            Some(Said::Result(scores)) => read(scores),
+            Some(Commitment::Result(scores)) => read(scores),
             _ => Err(failure(process).await),
         }
     }
@@ -149,11 +149,11 @@ impl Upstream {
         loop {
             let reply = match hear(&mut process).await {
                 None => return Err(failure(process).await),
-                Some(Said::Result(mut score)) => {
+                Some(Commitment::Result(mut score)) => {
                     score["pool"] = json!(transcript.pool);
                     return read(score);
                 }
-                Some(Said::Pages(urls)) => {
+                Some(Commitment::Pages(urls)) => {
                     if let Some(evaluator) = &mut evaluator {
                         evaluator.fetch(transcript, &urls).await?;
                     }
@@ -161,7 +161,7 @@ impl Upstream {
                         urls.iter().filter_map(|url| transcript.pages.get_key_value(url))
                     ))
                 }
-                Some(Said::Tweets(ids)) => {
+                Some(Commitment::Tweets(ids)) => {
                     if let Some(evaluator) = &mut evaluator {
                         evaluator.rescrape(transcript, &ids).await?;
                     }
@@ -169,7 +169,7 @@ impl Upstream {
                         ids.iter().filter_map(|id| tweet::rescraped(transcript, id))
                     ))
                 }
-                Some(Said::Judge { task_id, subject, prompt }) => {
+                Some(Commitment::Judge { task_id, subject, prompt }) => {
                     if let Some(evaluator) = &evaluator {
                         evaluator.hear(transcript, &task_id, &subject, &prompt).await?;
                     }
@@ -187,7 +187,7 @@ impl Upstream {
     }
 }
 
-async fn hear(process: &mut Process<'_>) -> Option<Said> {
+async fn hear(process: &mut Process<'_>) -> Option<Commitment> {
     serde_json::from_slice(&process.receive(Instant::now() + THINKING_TIME).await.ok()?).ok()
 }
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dethrone_duel::Fault;
+use dethrone_lane::Fault;
 use dethrone_sandbox::{Process, Reservation, Scratch, Server, Stop};
 use serde::Deserialize;
 use serde::de::IgnoredAny;

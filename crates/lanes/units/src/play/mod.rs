@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use dethrone_bundle::screen::redact;
-use dethrone_duel::{Fault, Files, Progress};
+use dethrone_lane::{Fault, Files, Progress};
 use dethrone_rules::compare::Difference;
 use dethrone_sandbox::Sandbox;
 use dethrone_sandbox::keeper::Call;

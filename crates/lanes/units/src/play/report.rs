@@ -6,7 +6,7 @@ use std::path::Path;
 
 use dethrone_bundle::screen::redact;
 use dethrone_bundle::{Attachment, is_plain};
-use dethrone_duel::Files;
+use dethrone_lane::Files;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;

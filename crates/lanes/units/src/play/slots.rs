@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use dethrone_duel::{Fault, Progress};
+use dethrone_lane::{Fault, Progress};
 use dethrone_sandbox::Scratch;
 use dethrone_sandbox::keeper::{Call, Keeper};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -78,9 +78,9 @@ impl Slot<'_> {
         }
         // Held here, so that it is dropped with a call that is cancelled.
         let mut keeper = self.place.keeper.take().map_or_else(Keeper::start, Ok)?;
-        let ended = keeper.run(&call, || progress.stir()).await?;
+        let ended = keeper.run(&call, || progress.heartbeat()).await?;
         self.place.keeper = Some(keeper);
-        progress.stir();
+        progress.heartbeat();
         Ok((ended.prints, ended.ending.failure(call.limit).map(|failure| format!("it {failure}"))))
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dethrone_duel::{Contestant, Fault};
+use dethrone_lane::{Contestant, Fault};
 use dethrone_sandbox::{Entry, Limits, Packages, Program, Scratch, Server, Share};
 use tokio::sync::Mutex;
 
@@ -14,7 +14,7 @@ use super::host::MAX_ACTION_BYTES;
 use super::{Bench, ours};
 use crate::contest::Hosting;
 
-const HOST: &[u8] = include_bytes!("../../../../../python/sandbox_host/policy_host.py");
+const HOST: &[u8] = include_bytes!("../../python/policy_host.py");
 
 /// A King and its challenger.
 const KEPT: usize = 2;

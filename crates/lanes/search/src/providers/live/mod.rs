@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use async_trait::async_trait;
-use dethrone_duel::Labels;
+use dethrone_lane::Labels;
 use dethrone_net::chat::{Chat, Message, Role};
 use dethrone_net::{BaseUrl, Client, Reply, SecretString};
 use serde_json::{Value, json};

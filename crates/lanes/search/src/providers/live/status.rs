@@ -1,6 +1,6 @@
 //! The four providers, and what each one means by its statuses.
 
-use dethrone_duel::Credential;
+use dethrone_lane::Credential;
 use dethrone_net::Reply;
 use dethrone_net::chat::{ChatError, is_unpaid};
 use serde::Serialize;

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dethrone_duel::Labels;
+use dethrone_lane::Labels;
 use dethrone_net::chat::Message;
 use dethrone_retrieval::IndexError;
 use serde_json::{Value, json};

@@ -1,0 +1,98 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use dethrone_bundle::screen::{Finding, Severity};
+use dethrone_command::{ConfinementArgs, Error, runtime, terminal};
+use dethrone_lane::{Rehearsal, SharedCommand};
+use serde_json::json;
+
+use crate::command_line::{Context, LaneArg};
+use crate::seal_note;
+
+/// Screen an entry as an operator would, then try it briefly. Exits with 1 on a rejection
+#[derive(Debug, Args)]
+#[command(after_help = "Example: dethrone check my-agent --king king")]
+pub struct CheckArgs {
+    dir: PathBuf,
+    #[command(flatten)]
+    lane: LaneArg,
+    /// The reigning entry, to rule out a copy
+    #[arg(long, value_name = "DIR")]
+    king: Option<PathBuf>,
+    #[arg(long, visible_alias = "suite", value_name = "PATH")]
+    corpus: Option<PathBuf>,
+    /// Only read the entry; do not run it
+    #[arg(long)]
+    no_run: bool,
+    /// Print the findings as one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    confinement: ConfinementArgs,
+}
+
+pub fn cmd_check(args: &CheckArgs, context: Context) -> Result<(), Error> {
+    let lane = context.lane(&args.lane, SharedCommand::Check)?.require_duels()?;
+    let contest = lane.open_rehearsal(Rehearsal {
+        options: context.options(SharedCommand::Check),
+        corpus: args.corpus.as_deref(),
+        crown: Default::default(),
+        confinement: args.confinement,
+        is_in_room: false,
+    })?;
+    let entry = contest.read_entry(&args.dir)?;
+    let king = args.king.as_deref().map(|king| contest.read_entry(king)).transpose()?;
+    let mut findings = (entry.screen)(king.as_ref().map(|king| &king.files.bundle));
+    if contest.requires_seal() {
+        findings.extend(seal_note::check(&args.dir)?);
+        findings.sort();
+    }
+    conclude(args, findings, || runtime::until_interrupted(contest.trial(&entry.files)))
+}
+
+/// Adds what a trial run finds, unless the entry is rejected already, and prints the result.
+fn conclude(
+    args: &CheckArgs,
+    mut findings: Vec<Finding>,
+    trial: impl FnOnce() -> Result<Vec<Finding>, Error>,
+) -> Result<(), Error> {
+    let worst = |findings: &[Finding]| findings.iter().map(|finding| finding.severity).min();
+    let ran = !args.no_run && worst(&findings) != Some(Severity::Reject);
+    if ran {
+        match trial() {
+            Ok(found) => findings.extend(found),
+            Err(Error::Input(cause) | Error::Host(cause)) => {
+                findings.push(
+                    Finding::reject(
+                        "screener",
+                        "",
+                        format!("the trial run could not start: {cause}"),
+                        "Check again once it can.",
+                    )
+                    .for_review(),
+                );
+            }
+            Err(other) => return Err(other),
+        }
+        findings.sort();
+    }
+
+    let status = match worst(&findings) {
+        None => "pass",
+        Some(Severity::Review) => "review",
+        Some(Severity::Reject) => "reject",
+    };
+    if args.json {
+        terminal::print_json(&json!({"status": status, "findings": findings, "ran": ran}))?;
+    } else {
+        let how =
+            if ran { "after screening and a trial run" } else { "after screening; it was not run" };
+        let listed: String = findings.iter().map(terminal::describe_finding).collect();
+        terminal::print(&format!(
+            "{listed}{}: {} finding(s) {how}.\n",
+            status.to_uppercase(),
+            findings.len()
+        ))?;
+    }
+    if worst(&findings) == Some(Severity::Reject) { Err(Error::SaidNo) } else { Ok(()) }
+}

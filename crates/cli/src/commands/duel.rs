@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use dethrone_bundle::Folder;
+use dethrone_command::Error;
+use dethrone_lane::{Contestant, SharedCommand, Sides};
+use dethrone_net::BaseUrl;
+
+use crate::command_line::Context;
+use crate::rehearsal::RehearsalArgs;
+use crate::trust::{TrustArgs, parse_url, who_plays_in_rooms};
+
+/// Rehearse a duel between two entries
+#[derive(Debug, Args)]
+#[command(after_help = "Example: dethrone duel king my-agent --seed 7 --out duel-7")]
+pub struct DuelArgs {
+    /// The reigning entry: its folder, or in some lanes one file
+    king: PathBuf,
+    /// The entry that wants the crown
+    challenger: PathBuf,
+    #[command(flatten)]
+    rehearsal: RehearsalArgs,
+    #[arg(long, visible_alias = "suite", value_name = "PATH")]
+    corpus: Option<PathBuf>,
+
+    /// Play in this room, with each entry's sealed keys. The other options must match the room's
+    #[arg(long, value_name = "URL", help_heading = "Trusting a room")]
+    room: Option<BaseUrl>,
+    /// Allow a room on plain HTTP, which shows the tasks to the network
+    #[arg(long, requires = "room", help_heading = "Trusting a room")]
+    allow_insecure_room: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
+    // The transcripts would become part of the entry, and tell it which tasks are deep.
+    let out = args.rehearsal.out.as_ref().and_then(|out| out.canonicalize().ok());
+    if out.is_some()
+        && [&args.king, &args.challenger].iter().any(|entry| entry.canonicalize().ok() == out)
+    {
+        return Err(Error::input("--out is an entry's own folder. Give it a folder of its own"));
+    }
+    let paths = Sides { king: &*args.king, challenger: &*args.challenger };
+    let lane = context.lane(&args.rehearsal.lane, SharedCommand::Duel)?.require_duels()?;
+    if let Some(url) = &args.room {
+        if lane.room_credentials().is_none() {
+            return Err(Error::input(who_plays_in_rooms(context.lanes)));
+        } else if !args.allow_insecure_room {
+            parse_url(&url.to_string())
+                .map_err(|fault| Error::input(format!("--room: {fault}")))?;
+        }
+        args.trust.require_some()?;
+    }
+    let options = context.options(SharedCommand::Duel);
+    let contest = lane.open_rehearsal(args.rehearsal.describe(
+        options,
+        args.corpus.as_deref(),
+        args.room.is_some(),
+    ))?;
+    let read = |side| {
+        if args.room.is_none() {
+            return Ok((contest.read_to_rehearse(side, paths[side])?, None));
+        }
+        let (bundle, seal) = Folder::to_seal(paths[side])?;
+        Ok::<_, Error>((
+            bundle.into(),
+            seal.map(|seal| String::from_utf8_lossy(&seal).into_owned()),
+        ))
+    };
+    let entries = Sides::from_fn(read).transpose()?;
+    let entries =
+        entries.as_ref().map(|(files, seal)| Contestant { seal: seal.as_deref(), ..files.into() });
+    args.rehearsal.rehearse(&*contest, entries, args.room.as_ref().map(|url| (url, &args.trust)))
+}

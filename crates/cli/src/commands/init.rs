@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use dethrone_arena::Arena;
+use dethrone_command::Error;
+use dethrone_command::terminal::{self, shell_word};
+use dethrone_lane::{ArenaFolder, Lane};
+
+use crate::command_line::{Context, LaneArg};
+use crate::{arenas, config};
+
+/// Start a competition: its settings, a signing key and a ledger. It works at once, offline
+#[derive(Debug, Args)]
+#[command(after_help = "Example: dethrone init my-arena")]
+pub struct InitArgs {
+    dir: PathBuf,
+    #[command(flatten)]
+    lane: LaneArg,
+    #[arg(long, visible_alias = "suite", value_name = "PATH")]
+    corpus: Option<PathBuf>,
+}
+
+pub fn cmd_init(args: &InitArgs, context: Context) -> Result<(), Error> {
+    Arena::require_new(&args.dir)?;
+    let lane = context.lanes.named(&args.lane.lane)?;
+    if args.corpus.is_some() && lane.corpus_help().is_none() {
+        return Err(Error::input(format!("the {} lane takes no --corpus", lane.name())));
+    }
+    let settings = config::template(lane, &lane.new_settings(&args.dir, args.corpus.as_deref())?);
+    let (arena, config) = arenas::create(context.lanes, &ArenaFolder::at(&args.dir), &settings)?;
+    let enter = match lane {
+        Lane::Duels(_) => "submit ENTRY --entrant",
+        Lane::Epochs(plugin) => plugin.guide().enter,
+    };
+    let folder = shell_word(&args.dir);
+    terminal::print(&format!(
+        "Made an offline arena. Its settings are in {}, and only its ledger folder is public.\n\
+         Give auditors its public key:\n  {}\n\n\
+         Next:\n  dethrone {enter} NAME --arena {folder}\n  dethrone run --arena {folder}\n",
+        config.folder.settings().display(),
+        arena.public_key(),
+    ))
+}

@@ -1,0 +1,120 @@
+//! `dethrone.toml`: an arena's settings, and the contract and rooms that they come to.
+
+mod file;
+mod rooms;
+mod template;
+mod workers;
+
+use std::path::Path;
+
+use dethrone_arena::QueueSettings;
+use dethrone_bundle::Bundle;
+use dethrone_command::outside::{ChainSettings, HubSettings};
+use dethrone_command::{Error, client, runtime};
+use dethrone_lane::{AnyContest, ArenaFolder, DuelContest, Lane, Mode, Registry, Terms};
+use dethrone_protocol::{Contract, DuelTerms, Format};
+use dethrone_room::Rooms;
+use dethrone_rules::ids::Sha256;
+
+use crate::trust;
+pub use file::Parsed;
+use rooms::RoomSetup;
+pub use template::template;
+use workers::WorkerSettings;
+
+/// An arena's settings, with its contest opened.
+pub struct Config {
+    pub folder: ArenaFolder,
+    pub lane: Lane,
+    pub contest: AnyContest,
+    pub mode: Mode,
+    canary: bool,
+    pub rooms: Option<RoomSetup>,
+    pub workers: WorkerSettings,
+    pub chain: ChainSettings,
+    pub hub: HubSettings,
+    split: Vec<f64>,
+    lane_share: f64,
+    pub queue: QueueSettings,
+}
+
+/// What an arena's settings would have it publish.
+pub struct Prepared {
+    pub contract: Contract,
+    pub materials: Vec<u8>,
+}
+
+impl Config {
+    /// The settings of the arena at `root`, which must have no fault.
+    pub fn read(lanes: Registry, root: &Path) -> Result<Self, Error> {
+        Parsed::read(lanes, root, None)?.whole()
+    }
+
+    /// Its contest, for a command that is of no use without duels.
+    pub fn duels(&self) -> Result<&dyn DuelContest, Error> {
+        self.lane.require_duels()?;
+        match &self.contest {
+            AnyContest::Duels(contest) => Ok(&**contest),
+            AnyContest::Epochs(_) => Err(Error::bug("a lane of duels opened a contest of epochs")),
+        }
+    }
+
+    pub fn prepare(&self) -> Result<Prepared, Error> {
+        let (Terms { lane, labels, policy_hash, materials }, format) = match &self.contest {
+            AnyContest::Duels(contest) => {
+                let terms = contest.terms()?;
+                let rooms = self.rooms.as_ref().map(RoomSetup::terms).transpose()?;
+                let duels = DuelTerms {
+                    crown: contest.rule(),
+                    rooms,
+                    max_void: contest.max_void(),
+                    promotion: contest.promotion(),
+                };
+                (terms, Format::Duels(duels))
+            }
+            AnyContest::Epochs(contest) => (contest.terms(), Format::Epochs(contest.seating())),
+        };
+        let contract = Contract {
+            lane: lane.into(),
+            mode: self.mode,
+            format,
+            entropy: self.chain.entropy.unwrap_or_default(),
+            subnet: self.chain.terms(),
+            canary: self.canary,
+            split: self.split.clone(),
+            lane_share: self.lane_share,
+            tries: self.queue.tries,
+            labels,
+            policy_hash,
+            materials_sha256: Sha256::new(dethrone_ledger::sha256(&materials)),
+        };
+        Ok(Prepared { contract, materials })
+    }
+
+    /// Why the rooms would score this entry zero, if they would.
+    pub fn try_seal(&self, bundle: &Bundle, seal: &[u8]) -> Result<Option<String>, Error> {
+        let Some(rooms) = self.connect(&self.prepare()?.contract)? else { return Ok(None) };
+        let unasked = |fault| {
+            Error::host(format!(
+                "cannot try the seal: {fault}. Try again, or add --skip-seal-check"
+            ))
+        };
+        let failure = runtime::until_interrupted(async {
+            rooms.try_seal(bundle, &String::from_utf8_lossy(seal)).await.map_err(unasked)
+        })?;
+        Ok(failure.map(|failure| format!("{failure}. Seal the finished entry again")))
+    }
+
+    /// The arena's rooms, unless it is offline.
+    pub fn connect(&self, contract: &Contract) -> Result<Option<Rooms>, Error> {
+        let Some(RoomSetup { urls, sealing_key, trust, .. }) = &self.rooms else { return Ok(None) };
+        Ok(Some(Rooms {
+            urls: urls.clone(),
+            client: client(&urls.iter().collect::<Vec<_>>())?,
+            secret: trust::secret()?,
+            verifier: trust.verifier(Some(self.folder.private().join("cache/collateral")))?,
+            sealing_key: *sealing_key,
+            policy_hash: contract.policy_hash.clone(),
+        }))
+    }
+}

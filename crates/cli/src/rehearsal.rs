@@ -1,0 +1,274 @@
+//! What `demo` and `duel` share: their options, and playing a duel in the foreground.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use dethrone_command::{ConfinementArgs, Error, input, random_hex, runtime, terminal};
+use dethrone_engine::{Engine, Executor, Local, Output, Saved, Series};
+use dethrone_lane::{
+    Contestant, DuelContest, DuelResult, Ending, EpochDemo, EpochPlugin, Options, Progress, Reader,
+    Rehearsal, Role, RoundShape, Sides, count_units,
+};
+use dethrone_net::BaseUrl;
+use dethrone_rules::crown::{Rule, RuleName, Ruling, Settings, Standing};
+use dethrone_rules::ids::round_seed;
+use serde::Serialize;
+
+use crate::command_line::LaneArg;
+use crate::progress::TaskBar;
+use crate::trust::TrustArgs;
+use crate::{scoreboard, scorecard};
+
+/// Too many for an agent to find a seed by trying each against the tasks that it sees.
+const SEED_BYTES: usize = 10;
+
+#[derive(Debug, Args)]
+pub struct RehearsalArgs {
+    #[command(flatten)]
+    pub lane: LaneArg,
+    /// Any text; it decides the tasks and what is checked [default: random]
+    #[arg(long, allow_hyphen_values = true)]
+    seed: Option<String>,
+    /// Keep the transcripts, result and HTML report in this folder. The same duel resumes from it, and another replaces it
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print the result as one JSON document
+    #[arg(long)]
+    pub json: bool,
+    /// Play this many epochs, or under a sequential rule at most this many, and give the lead with its confidence interval
+    #[arg(long, visible_alias = "rounds", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    epochs: Option<u32>,
+    /// Play until this crown rule decides: higher, confirmed, strict, margin, band or sequential
+    #[arg(long, value_parser = input::word::<RuleName>)]
+    rule: Option<RuleName>,
+    /// Also write the result to this file as Markdown, in a lane whose rounds are made of units
+    #[arg(long, value_name = "FILE")]
+    scorecard: Option<PathBuf>,
+    #[command(flatten)]
+    confinement: ConfinementArgs,
+}
+
+/// A rehearsal that is ready to be played.
+struct Plan<'a> {
+    engine: Engine<'a>,
+    contest: &'a dyn DuelContest,
+    entries: Sides<Contestant<'a>>,
+    is_paid: bool,
+    /// The folder that its files go in, if it has one.
+    root: Option<PathBuf>,
+}
+
+impl RehearsalArgs {
+    /// The contest that these options describe, for its lane to open.
+    pub fn describe<'a>(
+        &self,
+        options: Options<'a>,
+        corpus: Option<&'a Path>,
+        is_in_room: bool,
+    ) -> Rehearsal<'a> {
+        let crown = Settings { rule: self.rule, units: self.epochs, ..Settings::default() };
+        Rehearsal { options, corpus, crown, confinement: self.confinement, is_in_room }
+    }
+
+    /// Plays the demo of a lane of epochs.
+    pub fn demo_epochs(
+        &self,
+        lane: &dyn EpochPlugin,
+        arenas: &dyn dethrone_lane::Arenas,
+    ) -> Result<(), Error> {
+        if self.epochs.is_some()
+            || self.rule.is_some()
+            || self.scorecard.is_some()
+            || self.confinement.unconfined
+        {
+            return Err(Error::input(format!(
+                "the {} demo takes only --seed, --out and --json",
+                lane.name()
+            )));
+        }
+        self.out.as_deref().map(dethrone_arena::Arena::require_new).transpose()?;
+        let seed = self.seed.clone().map_or_else(|| random_hex(SEED_BYTES), Ok)?;
+        lane.demo(
+            EpochDemo {
+                seed: &seed,
+                out: self.out.as_deref(),
+                confinement: self.confinement,
+                json: self.json,
+            },
+            arenas,
+        )
+    }
+
+    /// Plays `entries` against each other, here or in a room, and prints the result.
+    pub fn rehearse(
+        &self,
+        contest: &dyn DuelContest,
+        entries: Sides<Contestant>,
+        room: Option<(&BaseUrl, &TrustArgs)>,
+    ) -> Result<(), Error> {
+        if self.scorecard.is_some() && contest.shape() == RoundShape::Whole {
+            return Err(Error::input(format!(
+                "--scorecard is not for the {} lane",
+                self.lane.lane
+            )));
+        }
+        runtime::until_interrupted(async {
+            let runner =
+                &*contest.runner(Role::Rehearse(entries.map(|entry| entry.bundle))).await?;
+            let executor: Box<dyn Executor> = match room {
+                Some((url, trust)) => Box::new(trust.executor(url, contest, runner).await?),
+                None => Box::new(Local(runner)),
+            };
+            let is_paid = contest.is_paid() || room.is_some();
+            let root = self.folder(is_paid)?.or_else(|| contest.scratch_folder());
+            let plan = Plan {
+                engine: Engine { runner, executor: &*executor },
+                contest,
+                entries,
+                is_paid,
+                root,
+            };
+            match (contest.shape(), contest.rule()) {
+                (RoundShape::Whole, Rule::Higher { units: 1 }) => self.play_one_round(plan).await,
+                _ => self.play_series(plan).await,
+            }
+        })
+    }
+
+    async fn play_one_round(
+        &self,
+        Plan { engine, entries, root, .. }: Plan<'_>,
+    ) -> Result<(), Error> {
+        let (output, seed) = self.open(root.as_deref())?;
+        let finished = engine.play_round(entries, &seed, &output, &TaskBar::new()).await?;
+        let result = self.decided(finished.ending)?;
+        self.show(&result, scoreboard::render)?;
+        root.map_or(Ok(()), |root| self.offer_report(engine, &root, &output, &result))
+    }
+
+    async fn play_series(
+        &self,
+        Plan { engine, contest, entries, is_paid, root }: Plan<'_>,
+    ) -> Result<(), Error> {
+        let (output, seed) = self.open(root.as_deref())?;
+        let rule = contest.rule();
+        let most = rule.most_units();
+        let referee = engine.runner.referee();
+        output.begin_series(&seed, is_paid)?;
+        if is_paid {
+            terminal::note(&format!("Each of up to {most} epochs can spend up to what follows."));
+        }
+        let bar = TaskBar::new();
+        let play = async |number| {
+            let folder = root.as_ref().map(|root| root.join(Series::folder_of(number)));
+            let output = folder.as_deref().map_or(Ok(Output::nowhere()), Output::open)?;
+            let ending =
+                engine.play_round(entries, &round_seed(&seed, number), &output, &bar).await?.ending;
+            // A round of units is too small to be worth a report or a line of its own.
+            if let Ending::Decided(result) = &ending
+                && result.shape() == RoundShape::Whole
+            {
+                folder
+                    .map(|folder| write_report(referee.reader(), &folder, &output, result))
+                    .transpose()?;
+                bar.note(&format!("epoch {number} of at most {most}: {}", result.verdict()));
+            }
+            Ok::<_, Error>(ending)
+        };
+        let mut results = Vec::new();
+        let mut standing = Standing::default();
+        let rounds = 1..1 + standing.rounds_left(&rule);
+        let record = async |ending: Result<Ending, Error>| {
+            let result = self.decided(ending?)?;
+            standing.add(result.scores(), count_units(&result.cards).as_ref());
+            results.push(result);
+            let goes_on =
+                standing.decide(&rule, 1, contest.max_void())?.verdict == Ruling::Continue;
+            Ok::<_, Error>(if goes_on { standing.rounds_left(&rule) } else { 0 })
+        };
+        engine.play_rounds(&seed, rounds, &play, record).await?;
+        drop(bar);
+
+        let decision = standing.decide(&rule, 1, contest.max_void())?;
+        let series = Series::of(&results, standing, rule, decision, &referee.blank())
+            .ok_or_else(|| Error::bug("no epoch was played"))?;
+        let whole = series.whole(&results);
+        output.end_series(&series, whole.as_ref())?;
+        let Some(whole) = whole else { return self.show(&series, scoreboard::render_series) };
+        if let Some(path) = &self.scorecard {
+            let text =
+                scorecard::render(&series, &whole, entries.map(|entry| entry.bundle.digest()));
+            std::fs::write(path, text).map_err(|error| Error::in_file(path, error))?;
+        }
+        self.show(&series, |series| scoreboard::render_units(series, &whole))?;
+        self.out.as_ref().map_or(Ok(()), |root| self.offer_report(engine, root, &output, &whole))
+    }
+
+    /// The output folder, and the seed to play.
+    fn open(&self, root: Option<&Path>) -> Result<(Output, String), Error> {
+        let output = root.map_or(Ok(Output::nowhere()), Output::open)?;
+        let seed = self
+            .seed
+            .clone()
+            .or_else(|| output.seed_to_resume())
+            .map_or_else(|| random_hex(SEED_BYTES), Ok)?;
+        Ok((output, seed))
+    }
+
+    /// Writes the report, and says where it is.
+    fn offer_report(
+        &self,
+        engine: Engine,
+        root: &Path,
+        output: &Output,
+        result: &DuelResult,
+    ) -> Result<(), Error> {
+        write_report(engine.runner.referee().reader(), root, output, result)?;
+        if !self.json {
+            let (page, folder) = (root.join("report.html"), terminal::shell_word(root));
+            terminal::note(&format!(
+                "\nTo see why: dethrone explain {folder}, or open {}",
+                page.display()
+            ));
+        }
+        Ok(())
+    }
+
+    fn decided(&self, ending: Ending) -> Result<DuelResult, Error> {
+        let deferral = match ending {
+            Ending::Decided(result) => return Ok(*result),
+            Ending::Deferred(deferral) => deferral,
+        };
+        self.show(&deferral, |_| String::new())?;
+        Err(Error::deferred(format!(
+            "{}.\nNobody is zeroed or crowned. Run it again with the same --out to play only what is missing",
+            deferral.delay.reason,
+        )))
+    }
+
+    fn show<T: Serialize>(&self, value: &T, render: impl Fn(&T) -> String) -> Result<(), Error> {
+        if self.json { terminal::print_json(value) } else { terminal::print(&render(value)) }
+    }
+
+    /// The folder to keep the duel in. What is paid for is always kept.
+    fn folder(&self, paid: bool) -> Result<Option<PathBuf>, Error> {
+        if self.out.is_some() || !paid {
+            return Ok(self.out.clone());
+        }
+        let folder = format!("duel-{}", random_hex(4)?);
+        terminal::note(&format!("Keeping this duel in {folder}. To resume it, add --out {folder}"));
+        Ok(Some(folder.into()))
+    }
+}
+
+/// Adds the HTML report to the output folder at `root`.
+fn write_report(
+    reader: Reader,
+    root: &Path,
+    output: &Output,
+    result: &DuelResult,
+) -> Result<(), Error> {
+    let saved = Saved::open(root)?;
+    let explanations = Sides::from_fn(|side| saved.explain(reader, side)).transpose()?;
+    Ok(output.save_report(&dethrone_web::report(result, &explanations).map_err(Error::bug)?)?)
+}

@@ -1,0 +1,193 @@
+//! A duel's result as a short table.
+
+use comfy_table::{CellAlignment, Table, presets};
+use dethrone_engine::{RoundSummary, Series};
+use dethrone_lane::{DuelResult, Labels, Part, Side, SideScore, Sides};
+use dethrone_rules::lead::Lead;
+use dethrone_rules::units::Tally;
+
+use dethrone_command::terminal::one_line;
+
+const LOSSES_SHOWN: usize = 2;
+const UNITS_SHOWN: usize = 4;
+
+pub fn render(result: &DuelResult) -> String {
+    let cards = &result.cards;
+    let mut lines = vec![table(result)];
+    if Side::BOTH.iter().any(|&side| cards[side].parts.iter().any(|part| part.below_bar)) {
+        lines.push(" * under the pool's quality bar, so it earns little or nothing".into());
+    }
+    lines.push(String::new());
+    lines.extend(accounts(cards));
+    lines.extend([String::new(), result.verdict(), label(&result.seed, &result.labels)]);
+    lines.join("\n") + "\n"
+}
+
+/// What cost each side most, and then any notes.
+fn accounts(cards: &Sides<SideScore>) -> impl Iterator<Item = String> {
+    let notes = Side::BOTH.into_iter().flat_map(|side| {
+        cards[side]
+            .notes
+            .iter()
+            .map(move |note| format!("Note on the {side}. {}", one_line(note, 300)))
+    });
+    Side::BOTH.map(|side| losses(side, &cards[side])).into_iter().chain(notes)
+}
+
+fn table(result: &DuelResult) -> String {
+    let (king, challenger) = (&result.cards.king, &result.cards.challenger);
+    let quality =
+        |part: &Part| format!("{}{:.3}", if part.below_bar { "*" } else { "" }, part.quality);
+    let number = |value: f64| format!("{value:.3}");
+    let rows = king.parts.iter().zip(&challenger.parts).map(|(kings, challengers)| {
+        [
+            kings.name.clone(),
+            format!("{:.2}", kings.share),
+            quality(kings),
+            number(kings.earned),
+            quality(challengers),
+            number(challengers.earned),
+        ]
+    });
+    let total =
+        ["score", "", "", &number(king.score), "", &number(challenger.score)].map(str::to_owned);
+    tabulate(
+        ["pool", "share", "king quality", "earned", "challenger quality", "earned"],
+        rows.chain([total]),
+    )
+}
+
+fn tabulate<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(header).add_rows(rows);
+    table
+        .column_iter_mut()
+        .skip(1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.trim_fmt()
+}
+
+fn losses(side: Side, card: &SideScore) -> String {
+    if let Some(failure) = &card.credential_failure {
+        return format!("The {side} scores zero: {failure}.");
+    }
+    let shown = card.losses.iter().take(LOSSES_SHOWN).map(|loss| {
+        let task = loss.tasks.first().map_or("", String::as_str);
+        format!(
+            "\n  {:.3}  {}\n         {task}: {}",
+            loss.cost,
+            one_line(&loss.cause, 200),
+            one_line(&loss.example, 140)
+        )
+    });
+    match shown.collect::<String>() {
+        none if none.is_empty() => format!("The {side} lost no quality."),
+        some => format!("What cost the {side} most quality:{some}"),
+    }
+}
+
+/// Several epochs, and whether the lead over them is more than luck.
+pub fn render_series(series: &Series) -> String {
+    let count = series.epochs.len();
+    let rows = series.epochs.iter().zip(1..).map(
+        |(RoundSummary { scores: Sides { king, challenger }, .. }, number)| {
+            format!(" {number:>5}  {king:.3}  {challenger:>10.3}  {:+.3}\n", challenger - king)
+        },
+    );
+    format!(
+        " epoch   king  challenger    lead\n{}\nThe challenger won {} of {count} epochs ({:.0}%).\n{}{}\n  rule: {}\n{}\n",
+        rows.collect::<String>(),
+        series.won,
+        series.share_won * 100.0,
+        series.lead.map(reading).unwrap_or_default(),
+        series.verdict(),
+        series.crown,
+        label(&series.seed, &series.labels),
+    )
+}
+
+/// A duel whose rounds are made of units. `whole` is all of them as one result.
+pub fn render_units(series: &Series, whole: &DuelResult) -> String {
+    let lines = [tabulate(["task", "king", "challenger"], rates(whole)), String::new()].into_iter();
+    let lines = lines.chain(accounts(&whole.cards)).chain(widest(whole)).chain([
+        String::new(),
+        tally(series),
+        series.verdict(),
+    ]);
+    format!(
+        "{}\n  rule: {:#}\n{}\n",
+        Vec::from_iter(lines).join("\n"),
+        series.crown,
+        label(&series.seed, &series.labels)
+    )
+}
+
+/// A row for each task, and one for the score.
+pub fn rates(whole: &DuelResult) -> impl Iterator<Item = [String; 3]> {
+    let Sides { king, challenger } = &whole.cards;
+    let rate =
+        |part: &Part| if part.share > 0.0 { format!("{:.4}", part.quality) } else { "void".into() };
+    let rows = king
+        .parts
+        .iter()
+        .zip(&challenger.parts)
+        .map(move |(king, challenger)| [king.name.clone(), rate(king), rate(challenger)]);
+    rows.chain([["score".into(), format!("{:.4}", king.score), format!("{:.4}", challenger.score)]])
+}
+
+pub fn tally(series: &Series) -> String {
+    let count = series.count.clone().unwrap_or_default();
+    let Tally { wins, losses, ties, void } = count.tally;
+    let void = if void > 0 { format!(", and {void} were void") } else { String::new() };
+    let band = series
+        .decision
+        .band
+        .zip(series.decision.lead)
+        .zip(series.standard_error)
+        .filter(|_| series.epochs.len() == 1);
+    let band = band.map_or(String::new(), |((band, lead), error)| {
+        format!("\nIts lead is {lead:+.4}, with a standard error of {error:.4}, and it needed {band:+.4}.")
+    });
+    format!(
+        "Of {} paired units in {} round(s), the challenger won {wins} and lost {losses}; {ties} tied{void}.{band}",
+        count.units(),
+        series.epochs.len()
+    )
+}
+
+/// The units that the challenger won by most, and those that it lost by most.
+pub fn widest(whole: &DuelResult) -> impl Iterator<Item = String> {
+    let pairs = whole.cards.king.units.iter().zip(&whole.cards.challenger.units);
+    let leads = Vec::from_iter(
+        pairs.filter_map(|(king, challenger)| Some((challenger.score? - king.score?, &king.id))),
+    );
+    [("won", 1.0), ("lost", -1.0)].into_iter().filter_map(move |(how, sign)| {
+        let mut own = Vec::from_iter(leads.iter().filter(|(lead, _)| lead * sign > 0.0));
+        own.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+        let named = Vec::from_iter(
+            own.iter()
+                .take(UNITS_SHOWN)
+                .map(|(lead, id)| format!("{} ({lead:+.2})", one_line(id, 40))),
+        );
+        (!named.is_empty()).then(|| format!("The challenger {how} most on: {}", named.join(", ")))
+    })
+}
+
+fn reading(Lead { mean, low, high, confidence }: Lead) -> String {
+    let reading = match (low > 0.0, high < 0.0) {
+        (true, _) => "The challenger is better, by more than luck.",
+        (_, true) => "The king is better, by more than luck.",
+        _ if low == high => "They tied every time.",
+        _ => "Luck could explain this. More epochs would narrow it.",
+    };
+    let percent = confidence * 100.0;
+    format!(
+        "Its mean lead is {mean:+.3}, with a {percent:.0}% confidence interval of {low:+.3} to {high:+.3}.\n{reading}\n\n"
+    )
+}
+
+fn label(seed: &str, labels: &Labels) -> String {
+    let labels = labels.iter().map(|(name, value)| format!("\n  {name}: {}", one_line(value, 100)));
+    format!("  seed: {}{}", one_line(seed, 200), labels.collect::<String>())
+}

@@ -1,0 +1,359 @@
+//! A duel's output folder, which is also what lets it resume.
+//!
+//! Every file is synced and then renamed into place, so a crash leaves it whole or absent. A job is
+//! finished exactly when its record in `jobs/` exists.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use dethrone_bundle::{Attachment, OUTPUT_MARK};
+use dethrone_lane::{AnyJob, AnyPlayed, DuelResult, Ending, Files, Reader, Side, Sides};
+use dethrone_ledger::durable::{self, remove};
+use dethrone_rules::canonical;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::Series;
+
+const FORMAT: &str = "dethrone-duel/1";
+pub(crate) const RESULT: &str = "duel.json";
+pub(crate) const SERIES: &str = "epochs.json";
+pub(crate) const SET_ASIDE: &str = "set-aside-";
+const REPORT: &str = "report.html";
+
+#[derive(Debug)]
+pub struct Output {
+    /// Nothing for a duel that is not kept.
+    folder: Option<Folder>,
+    state: Mutex<State>,
+}
+
+#[derive(Debug)]
+struct Folder {
+    root: PathBuf,
+    /// Shared with each write that is under way on another thread.
+    lock: Arc<File>,
+}
+
+impl Drop for Folder {
+    /// Whoever opens the folder next must find no write under way.
+    fn drop(&mut self) {
+        while Arc::strong_count(&self.lock) > 1 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct State {
+    format: String,
+    seed: Option<String>,
+    paid: bool,
+    decided: bool,
+    /// For each side, the service that has failed for its key alone, and in how many runs in a row.
+    streaks: Sides<Option<(String, u32)>>,
+    unfair_runs: u32,
+}
+
+/// Where one side's job is kept.
+#[derive(Debug)]
+pub(crate) struct Slot {
+    pub side: Side,
+    pub name: String,
+    /// The hash of everything that the job's result depends on.
+    pub key: String,
+    pub paid: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record<P> {
+    key: String,
+    paid: bool,
+    pub played: P,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    #[error("cannot write {path}: {source}. Give --out a folder that you can write to")]
+    Write { path: PathBuf, source: io::Error },
+    #[error("cannot read {path}: {source}. Restore it, or delete it to have it made again")]
+    Read { path: PathBuf, source: io::Error },
+    #[error("another duel is writing to {0}. Wait for it, or give another --out")]
+    Busy(PathBuf),
+    #[error(
+        "{0} was paid for under another seed, entry or setting, and would be lost. Give another \
+         --out, or the same arguments as before to resume"
+    )]
+    Paid(PathBuf),
+}
+
+impl Output {
+    /// Keeps nothing.
+    pub fn nowhere() -> Self {
+        Self { folder: None, state: Mutex::default() }
+    }
+
+    /// Creates or reopens the folder at `root`, and keeps other duels out of it.
+    pub fn open(root: &Path) -> Result<Self, OutputError> {
+        let unwritable = |source| OutputError::Write { path: root.into(), source };
+        let lock = durable::create_folder(root, 0o777)
+            .and_then(|()| File::open(root))
+            .map_err(unwritable)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => OutputError::Busy(root.into()),
+            TryLockError::Error(source) => unwritable(source),
+        })?;
+        let path = root.join(OUTPUT_MARK);
+        let state: Option<State> = read(&path)?;
+        if let Some(State { format, .. }) = state.as_ref().filter(|state| state.format != FORMAT) {
+            let source = io::Error::other(format!("its format is {format:?}, not {FORMAT:?}"));
+            return Err(OutputError::Read { path, source });
+        }
+        let folder = Some(Folder { root: root.into(), lock: Arc::new(lock) });
+        Ok(Self { folder, state: Mutex::new(state.unwrap_or_default()) })
+    }
+
+    pub(crate) fn root(&self) -> Option<&Path> {
+        self.folder.as_ref().map(|folder| &*folder.root)
+    }
+
+    /// The seed of the duel that is kept here, if it is unfinished or was paid for.
+    pub fn seed_to_resume(&self) -> Option<String> {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.seed.clone().filter(|_| state.paid || !state.decided)
+    }
+
+    /// The job in `slot`, if it was played under the same key and has all its files.
+    pub(crate) fn load(
+        &self,
+        reader: Reader,
+        slot: &Slot,
+    ) -> Result<Option<AnyPlayed>, OutputError> {
+        let played = self.load_record(&slot.record(), &slot.key, reader.played)?;
+        Ok(played.filter(|played| self.has(played.files())))
+    }
+
+    /// As [`load`](Self::load), for a job as it was prepared.
+    pub(crate) fn load_prepared(
+        &self,
+        reader: Reader,
+        dealt: &AnyJob,
+        key: &str,
+    ) -> Result<Option<AnyJob>, OutputError> {
+        Ok(self
+            .load_record(&prepared(dealt), key, reader.job)?
+            .filter(|job| self.has(job.needed_files())))
+    }
+
+    fn load_record<P>(
+        &self,
+        name: &str,
+        key: &str,
+        parse: fn(&str) -> serde_json::Result<P>,
+    ) -> Result<Option<P>, OutputError> {
+        let Some(path) = self.path(name) else { return Ok(None) };
+        match read::<Record<Box<RawValue>>>(&path)? {
+            Some(record) if record.key == key => parse(record.played.get())
+                .map(Some)
+                .map_err(|error| OutputError::Read { path, source: error.into() }),
+            Some(record) if record.paid => Err(OutputError::Paid(path)),
+            _ => Ok(None),
+        }
+    }
+
+    fn has(&self, files: Vec<&Attachment>) -> bool {
+        Files::of_round(self.root())
+            .is_ok_and(|kept| files.iter().all(|file| kept.check(file).is_ok()))
+    }
+
+    /// Clears away what an earlier duel left where this one will write.
+    pub(crate) fn begin<'a>(
+        &self,
+        seed: &str,
+        paid: bool,
+        missing: impl Iterator<Item = &'a Slot>,
+    ) -> Result<(), OutputError> {
+        self.update(|state| {
+            if state.seed.as_deref() != Some(seed) {
+                *state = State::default();
+            }
+            (state.format, state.seed, state.paid, state.decided) =
+                (FORMAT.into(), Some(seed.into()), paid, false);
+        })?;
+        let stale = missing.flat_map(|slot| [slot.record(), slot.transcript()]);
+        stale
+            .chain([RESULT, SERIES, REPORT].map(str::to_owned))
+            .try_for_each(|name| self.change(&name, remove))
+    }
+
+    pub(crate) async fn save(&self, slot: &Slot, played: &AnyPlayed) -> Result<(), OutputError> {
+        if self.folder.is_none() {
+            return Ok(());
+        }
+        let record = |played| {
+            serde_json::to_string(&Record { key: slot.key.clone(), paid: slot.paid, played })
+        };
+        let mut files = Vec::from_iter(played.transcript().map(|text| (slot.transcript(), text)));
+        // The record comes last: a crash between the two leaves a job that is simply played again.
+        files.push((slot.record(), played.to_json().and_then(record)));
+        self.write_aside(played.files(), files).await?;
+        self.count_run(slot.side, None).map(drop)
+    }
+
+    pub(crate) async fn save_prepared(&self, job: &AnyJob, key: String) -> Result<(), OutputError> {
+        let record = Record { key, paid: false, played: job };
+        self.write_aside(job.needed_files(), vec![(prepared(job), serde_json::to_string(&record))])
+            .await
+    }
+
+    /// Off this thread, which keeps the clocks of the jobs that are still running. It goes on even
+    /// if the future is dropped. What the files name is made durable first.
+    async fn write_aside(
+        &self,
+        named: Vec<&Attachment>,
+        files: Vec<(String, serde_json::Result<String>)>,
+    ) -> Result<(), OutputError> {
+        let Some(Folder { root, lock }) = &self.folder else { return Ok(()) };
+        let (folder, lock, named) =
+            (root.clone(), lock.clone(), Vec::from_iter(named.into_iter().cloned()));
+        let written = tokio::task::spawn_blocking(move || {
+            let (_held, kept) = (lock, Files::inside(&folder));
+            kept.sync(&named).map_err(|source| OutputError::Write { path: kept.0, source })?;
+            files.into_iter().try_for_each(|(name, content)| {
+                let path = folder.join(name);
+                let written =
+                    content.map_err(io::Error::from).and_then(|content| write(&path, &content));
+                written.map_err(|source| OutputError::Write { path, source })
+            })
+        });
+        written
+            .await
+            .map_err(|panic| OutputError::Write { path: root.clone(), source: panic.into() })?
+    }
+
+    /// Keeps a job that no longer counts, under a name that is not taken.
+    pub(crate) fn set_aside(&self, slot: &Slot) -> Result<(), OutputError> {
+        self.change(&slot.record(), |path| {
+            if !path.exists() {
+                return Ok(());
+            }
+            let mut names =
+                (1..).map(|number| path.with_extension(format!("{SET_ASIDE}{number}.json")));
+            fs::rename(path, names.find(|name| !name.exists()).unwrap_or_default())
+        })?;
+        self.change(&slot.transcript(), remove)
+    }
+
+    /// In how many runs in a row `service` has now failed for this side's key alone.
+    pub(crate) fn count_run(
+        &self,
+        side: Side,
+        service: Option<&String>,
+    ) -> Result<u32, OutputError> {
+        self.update(|state| {
+            let before = state.streaks[side].take().filter(|(last, _)| Some(last) == service);
+            state.streaks[side] =
+                service.map(|service| (service.clone(), before.map_or(1, |(_, runs)| runs + 1)));
+            state.streaks[side].as_ref().map_or(0, |(_, runs)| *runs)
+        })
+    }
+
+    /// How many runs have now ended with jobs set aside.
+    pub(crate) fn count_unfair_run(&self) -> Result<u32, OutputError> {
+        self.update(|state| {
+            state.unfair_runs += 1;
+            state.unfair_runs
+        })
+    }
+
+    pub(crate) fn end(&self, ending: &Ending) -> Result<(), OutputError> {
+        self.change(RESULT, |path| write(path, &canonical::pretty(ending)?))?;
+        self.update(|state| state.decided = matches!(ending, Ending::Decided(_)))
+    }
+
+    pub fn save_report(&self, html: &str) -> Result<(), OutputError> {
+        self.change(REPORT, |path| write(path, html))
+    }
+
+    /// Makes this the folder of a series, whose epochs each have a folder inside it.
+    pub fn begin_series(&self, seed: &str, paid: bool) -> Result<(), OutputError> {
+        match self.path("jobs").filter(|jobs| jobs.exists()) {
+            Some(jobs) if self.state.lock().is_ok_and(|state| state.paid) => {
+                Err(OutputError::Paid(jobs))
+            }
+            _ => self.begin(seed, paid, std::iter::empty()),
+        }
+    }
+
+    /// `whole` is all of its rounds as one result, for a lane that is explained that way.
+    pub fn end_series(
+        &self,
+        series: &Series,
+        whole: Option<&DuelResult>,
+    ) -> Result<(), OutputError> {
+        if let Some(whole) = whole {
+            self.change(RESULT, |path| write(path, &canonical::pretty(whole)?))?;
+        }
+        // Rounds past the stop, or of an earlier duel here, would pass for this one's.
+        let is_paid = self.state.lock().is_ok_and(|state| state.paid);
+        let later =
+            (series.epochs.len() + 1..).map_while(|number| self.path(&Series::folder_of(number)));
+        for path in later.take_while(|path| !is_paid && path.join(OUTPUT_MARK).exists()) {
+            let _ = fs::remove_dir_all(path);
+        }
+        self.change(SERIES, |path| write(path, &canonical::pretty(series)?))?;
+        self.update(|state| state.decided = true)
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T, OutputError> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (before, result) = (state.clone(), change(&mut state));
+        if *state != before {
+            self.change(OUTPUT_MARK, |path| write(path, &canonical::pretty(&*state)?))?;
+        }
+        Ok(result)
+    }
+
+    fn change(
+        &self,
+        name: &str,
+        how: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> Result<(), OutputError> {
+        let Some(path) = self.path(name) else { return Ok(()) };
+        how(&path).map_err(|source| OutputError::Write { path, source })
+    }
+
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        self.folder.as_ref().map(|folder| folder.root.join(name))
+    }
+}
+
+impl Slot {
+    fn record(&self) -> String {
+        format!("jobs/{}/{}.json", self.side, self.name)
+    }
+
+    fn transcript(&self) -> String {
+        format!("{}/{}.json", self.side, self.name)
+    }
+}
+
+fn prepared(job: &AnyJob) -> String {
+    format!("prepared/{}.json", job.job_name())
+}
+
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, OutputError> {
+    let parsed = fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    match parsed {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).map_err(|source| OutputError::Read { path: path.into(), source }),
+    }
+}
+
+fn write(path: &Path, content: &str) -> io::Result<()> {
+    durable::write(path, content.as_bytes())
+}

@@ -1,0 +1,103 @@
+//! Reading a duel back from its output folder, without changing or locking it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use dethrone_lane::{DuelResult, FILES, Line, Reader, Section, Side, TaskExplanation};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::output::{RESULT, Record, SERIES, SET_ASIDE, read};
+use crate::{OutputError, Series};
+
+#[derive(Debug)]
+pub struct Saved {
+    root: PathBuf,
+    pub lane: String,
+    /// Or why the duel was deferred.
+    pub result: Result<DuelResult, String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SavedError {
+    #[error(transparent)]
+    Output(#[from] OutputError),
+    #[error("{0} holds no finished duel. Give the folder that was a duel's --out")]
+    NoDuel(PathBuf),
+    #[error("{0} holds several epochs, or an unfinished duel. Give one epoch, like {0}/epoch-1")]
+    Series(PathBuf),
+}
+
+impl Saved {
+    pub fn open(root: &Path) -> Result<Self, SavedError> {
+        let path = root.join(RESULT);
+        let document = read::<Value>(&path).map_err(|error| {
+            if root.is_dir() { error.into() } else { SavedError::NoDuel(root.into()) }
+        })?;
+        let absent = if root.join(Series::folder_of(1)).exists() {
+            SavedError::Series
+        } else {
+            SavedError::NoDuel
+        };
+        let document = document.ok_or_else(|| absent(root.into()))?;
+        let text = |key: &str| document[key].as_str().unwrap_or_default().to_owned();
+        let result = if document["outcome"] == "deferred" {
+            Err(text("reason"))
+        } else {
+            Ok(DuelResult::deserialize(&document)
+                .map_err(|error| OutputError::Read { path, source: error.into() })?)
+        };
+        Ok(Self { root: root.into(), lane: text("lane"), result })
+    }
+
+    /// Every task of the jobs that `side` finished, in every round if this is a whole series.
+    pub fn explain(&self, reader: Reader, side: Side) -> Result<Vec<TaskExplanation>, OutputError> {
+        let Some(series) = read::<Value>(&self.root.join(SERIES))? else {
+            return self.explain_round(reader, "", side);
+        };
+        let (mut tasks, rounds) = (Vec::new(), series["epochs"].as_array().map_or(0, Vec::len));
+        for number in 1..=rounds {
+            let round =
+                self.explain_round(reader, &format!("{}/", Series::folder_of(number)), side)?;
+            tasks.extend(round.into_iter().map(|task| TaskExplanation {
+                task_id: Series::name_of(number, rounds, &task.task_id),
+                ..task
+            }));
+        }
+        Ok(tasks)
+    }
+
+    fn explain_round(
+        &self,
+        reader: Reader,
+        round: &str,
+        side: Side,
+    ) -> Result<Vec<TaskExplanation>, OutputError> {
+        let files = fs::read_dir(self.root.join(format!("{round}jobs/{side}")))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let is_job = |name: &str| name.ends_with(".json") && !name.contains(SET_ASIDE);
+        let mut tasks = Vec::new();
+        for file in files.filter(|file| file.file_name().to_str().is_some_and(is_job)) {
+            let Some(Record { played, .. }) = read::<Record<Box<RawValue>>>(&file.path())? else {
+                continue;
+            };
+            let mut played = (reader.played)(played.get())
+                .map_err(|error| OutputError::Read { path: file.path(), source: error.into() })?;
+            for mut task in played.explain() {
+                task.clips.iter_mut().for_each(|clip| {
+                    clip.path = Some(format!("{round}{FILES}/{}.mp4", clip.sha256))
+                });
+                task.sections.extend(played.worker().iter().map(|worker| Section {
+                    title: "Played by".into(),
+                    lines: vec![Line::plain("worker", worker)],
+                }));
+                tasks.push(task);
+            }
+        }
+        tasks.sort_by(|a, b| a.task_id.cmp(&b.task_id));
+        Ok(tasks)
+    }
+}

@@ -1,0 +1,59 @@
+//! The options that a lane adds to the commands that all lanes share.
+
+use std::path::Path;
+
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use dethrone_command::ConfinementArgs;
+use dethrone_rules::crown;
+
+use crate::Error;
+
+/// A command to which a lane can add options.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant is the command of that name")]
+pub enum SharedCommand {
+    Demo,
+    New,
+    Duel,
+    Check,
+    Digest,
+    Worker,
+    Verify,
+    RoomServe,
+}
+
+/// The command line of a shared command.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Which command it is.
+    pub command: SharedCommand,
+    /// What it was given.
+    pub matches: &'a ArgMatches,
+}
+
+/// A contest as `demo`, `duel` or `check` describes it.
+#[derive(Clone, Copy)]
+pub struct Rehearsal<'a> {
+    /// The command line, with the lane's own options.
+    pub options: Options<'a>,
+    /// What to play on, in place of the lane's built-in material.
+    pub corpus: Option<&'a Path>,
+    /// The crown rule, as far as it is given.
+    pub crown: crown::Settings,
+    /// Whether entries are confined.
+    pub confinement: ConfinementArgs,
+    /// Whether its jobs will be played in a room.
+    pub is_in_room: bool,
+}
+
+/// The options that `A` declares, as [`LanePlugin::options`](crate::LanePlugin::options) returns them.
+pub fn arguments<A: Args>() -> Vec<Arg> {
+    A::augment_args(Command::new("")).get_arguments().cloned().collect()
+}
+
+impl Options<'_> {
+    /// The values of options that the lane has added to this command.
+    pub fn get<A: FromArgMatches>(self) -> Result<A, Error> {
+        A::from_arg_matches(self.matches).map_err(Error::bug)
+    }
+}

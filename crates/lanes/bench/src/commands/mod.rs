@@ -1,0 +1,90 @@
+//! The bench lane's two roles, and its demo.
+
+pub mod demo;
+mod prove;
+mod reign;
+mod table;
+mod verify;
+
+use std::any::Any;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use dethrone_lane::{AnyContest, ArenaFolder, ArenaView, Arenas, EpochContest, PreviousEpoch};
+
+use crate::plugin::contest::BenchContest;
+use dethrone_command::ArenaArgs;
+use dethrone_command::Error;
+
+#[derive(Debug, Subcommand)]
+pub enum Commands {
+    #[command(subcommand)]
+    Bench(BenchCommand),
+    #[command(subcommand)]
+    Reign(reign::ReignCommand),
+}
+
+/// Prove an agent's results on the owner's benchmarks, or check everyone's proofs
+#[derive(Debug, Subcommand)]
+#[command(after_help = "Example: dethrone bench prove my-agent --hotkey alder --arena my-arena")]
+pub enum BenchCommand {
+    Prove(prove::ProveArgs),
+    Verify(verify::VerifyArgs),
+}
+
+#[derive(Debug, Args)]
+struct ContestArgs {
+    #[command(flatten)]
+    arena: ArenaArgs,
+    /// The folder where miners commit and publish [default: the arena's]
+    #[arg(long, value_name = "DIR")]
+    board: Option<PathBuf>,
+    /// In an arena on a chain, your own node [default: the network's public one]
+    #[arg(long, value_name = "URL", env = "DETHRONE_NODE", hide_env_values = true)]
+    node: Option<String>,
+}
+
+impl Commands {
+    pub fn run(&self, arenas: &dyn Arenas) -> Result<(), Error> {
+        match self {
+            Self::Bench(BenchCommand::Prove(args)) => prove::cmd_prove(args, arenas),
+            Self::Bench(BenchCommand::Verify(args)) => verify::cmd_verify(args, arenas),
+            Self::Reign(command) => reign::cmd_reign(command),
+        }
+    }
+}
+
+impl ContestArgs {
+    /// The contest and its last epoch. The operator's settings, which `run` will publish, come before the ledger's.
+    fn open(&self, arenas: &dyn Arenas) -> Result<(BenchContest, PreviousEpoch), Error> {
+        let folder = ArenaFolder::at(&self.arena.root);
+        let other_lane = || {
+            Error::in_file(
+                folder.root(),
+                "this is not a bench arena. Make one with `dethrone init --lane bench`",
+            )
+        };
+        let ArenaView { previous, materials_sha256, chain, contest } = arenas.read(&folder)?;
+        let (previous, materials) = previous.zip(materials_sha256).ok_or_else(other_lane)?;
+        let is_operator = contest.is_some();
+        let mut bench = match contest {
+            Some(AnyContest::Epochs(contest)) => {
+                *(contest as Box<dyn Any>).downcast().map_err(|_| other_lane())?
+            }
+            Some(AnyContest::Duels(_)) => return Err(other_lane()),
+            None => BenchContest::published(&folder, &materials, previous.seating, chain)?,
+        };
+        bench.board = self.board.clone().unwrap_or(bench.board);
+        bench.chain.node = self.node.clone().or(bench.chain.node);
+        let previous = PreviousEpoch { seating: bench.seating, ..previous };
+        if self.board.is_none() && is_operator {
+            bench.begin(&previous)?;
+        } else if !bench.chain.entries && !bench.board.is_dir() {
+            return Err(Error::in_file(
+                &bench.board,
+                "there is no board here. Give --board the operator's board folder",
+            ));
+        }
+        Ok((bench, previous))
+    }
+}

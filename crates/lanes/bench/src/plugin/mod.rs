@@ -1,0 +1,112 @@
+//! The bench lane as a plug-in: its settings, its commands and its examples.
+
+pub mod contest;
+pub mod epochs;
+mod settings;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
+use dethrone_bundle::{Bundle, include_bundle};
+use dethrone_command::settings::path_line;
+use dethrone_command::terminal::shell_word;
+use dethrone_lane::{
+    ArenaSettings, Arenas, EpochContest, EpochDemo, EpochGuide, EpochPlugin, EpochReferee, Error,
+    LanePlugin, Options, Sides, Starter,
+};
+
+use crate::commands::{Commands, demo};
+use crate::{Contest, NAME};
+use epochs::BenchReferee;
+use settings::BenchSettings;
+
+/// The bench lane, to register.
+pub struct BenchLane;
+
+/// The lane's part of `dethrone.toml`. `corpus` is a folder of real benchmarks, and `tasks` is how many each deals.
+pub fn template(corpus: Option<&Path>, tasks: Option<usize>) -> Result<String, Error> {
+    let path =
+        |part: &str| path_line("path", corpus.map(|folder| folder.join(part)).as_deref(), part);
+    Ok(include_str!("template.toml")
+        .replace("{tasks}", &tasks.map_or("# tasks = 8".into(), |tasks| format!("tasks = {tasks}")))
+        .replace("{mmlu}", &path("mmlu")?)
+        .replace("{math}", &path("gsm8k/test.jsonl")?))
+}
+
+impl LanePlugin for BenchLane {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn about(&self) -> &'static str {
+        "Model-routing agents, which their miners run under attestation"
+    }
+
+    fn corpus_help(&self) -> Option<&'static str> {
+        Some("a folder with gsm8k/ and mmlu/")
+    }
+
+    fn examples(&self) -> Sides<Bundle> {
+        Sides {
+            king: include_bundle!("examples/king": "source.py", "weights.bin"),
+            challenger: include_bundle!("examples/challenger": "source.py", "weights.bin"),
+        }
+    }
+
+    fn starter(&self, folder: &Path, _: Options) -> Result<Starter, Error> {
+        let advice = format!(
+            "Next, prove it in an arena of your own, whose pool is simulated:\n\n  \
+             dethrone init my-arena --lane bench\n  dethrone bench prove {} --hotkey me --arena my-arena",
+            shell_word(folder)
+        );
+        Ok(Starter { files: self.examples().king, advice })
+    }
+
+    fn new_settings(&self, _: &Path, corpus: Option<&Path>) -> Result<String, Error> {
+        template(corpus, None)
+    }
+
+    fn is_rehearsal_unless_official(&self) -> bool {
+        true
+    }
+
+    fn subcommands(&self) -> Vec<Command> {
+        Commands::augment_subcommands(Command::new("")).get_subcommands().cloned().collect()
+    }
+
+    fn run_subcommand(&self, matches: &ArgMatches, arenas: &dyn Arenas) -> Result<(), Error> {
+        Commands::from_arg_matches(matches).map_err(Error::bug)?.run(arenas)
+    }
+}
+
+impl EpochPlugin for BenchLane {
+    fn open_arena(&self, arena: &mut ArenaSettings) -> Result<Box<dyn EpochContest>, Error> {
+        Ok(Box::new(arena.table::<BenchSettings>(NAME).open(arena)?))
+    }
+
+    fn referee(&self, materials: &[u8]) -> Result<Arc<dyn EpochReferee>, Error> {
+        Ok(Arc::new(BenchReferee(Contest::from_materials(materials).map_err(Error::input)?)))
+    }
+
+    fn demo(&self, demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error> {
+        demo::cmd_demo(demo, arenas)
+    }
+
+    fn guide(&self) -> EpochGuide {
+        EpochGuide {
+            enter: "bench prove AGENT --hotkey",
+            instead_of_duels: "`dethrone bench prove` enters an agent, and `dethrone bench verify` says where it stands",
+            steps: &[
+                (
+                    "Start an agent, and download this ledger, which holds the suite.",
+                    "dethrone new my-agent --lane bench\ntar -xf ledger.tar",
+                ),
+                (
+                    "In each epoch, run it in the approved VM, which publishes its proof.",
+                    "dethrone bench prove my-agent --hotkey YOUR-HOTKEY",
+                ),
+            ],
+        }
+    }
+}

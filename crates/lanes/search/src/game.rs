@@ -1,0 +1,90 @@
+//! The search lane's rules: dealing an epoch, and scoring it from its transcripts.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dethrone_bundle::Bundle;
+use dethrone_lane::{
+    Deal, Game, PlayedBy, PublishedRound, Side, SideScore, Sides, TaskExplanation, Unfair,
+};
+use dethrone_rules::compare::{Difference, same};
+use serde_json::{Map, Value, json};
+
+use crate::epoch::{self, PoolJob, Questions};
+use crate::play::JobLog;
+use crate::{Report, card, pace, score, story};
+
+/// Reports whose attested numbers the native scorer does not reach. Only upstream can settle them.
+pub type Disputed = Arc<Mutex<Vec<Report>>>;
+
+/// The search duel, on one set of questions.
+pub struct SearchGame {
+    /// What its epochs are dealt from.
+    pub questions: Questions,
+    /// Where an audit collects what it cannot settle.
+    pub disputed: Disputed,
+}
+
+impl Game for SearchGame {
+    type Job = PoolJob;
+    type Evidence = Report;
+    type Log = JobLog;
+
+    const NAME: &'static str = "search";
+
+    fn deal(&self, seed: &str) -> Deal<PoolJob> {
+        epoch::deal(seed, &self.questions)
+    }
+
+    fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
+        card::Scored::of(played).cards(None)
+    }
+
+    fn explain(played: &PlayedBy<Self>) -> Vec<TaskExplanation> {
+        story::stories(&played.evidence, &played.log)
+    }
+
+    fn check(&self, round: PublishedRound<Self>) -> Result<(), Box<Difference>> {
+        for side in Side::BOTH {
+            for (job, &report) in round.jobs.iter().zip(&round.evidence[side]) {
+                let place = format!("{side}.{}", job.pool);
+                let transcript = &report.transcript;
+                let played = PoolJob {
+                    pool: transcript.pool,
+                    tasks: transcript.tasks.clone(),
+                    deep_task_ids: transcript.deep_task_ids.clone(),
+                    sampling_seed: transcript.seed.clone(),
+                };
+                same(&place, &played, job)?;
+                let Some(upstreams) = &report.upstream else { continue };
+                same(
+                    &format!("whether {place} has upstream's numbers without a quote"),
+                    &!round.is_attested,
+                    &false,
+                )?;
+                if score::score(transcript).difference(upstreams).is_some() {
+                    self.disputed
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(report.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fingerprint(&self, entry: &Bundle) -> String {
+        crate::screen::fingerprint(entry)
+    }
+
+    fn unfair(&self, evidence: Sides<Vec<&Report>>) -> Vec<Unfair> {
+        pace::unfair(evidence)
+    }
+
+    fn could_be_unfair(&self, results: &Sides<Vec<Report>>) -> bool {
+        pace::could_be_unfair(results)
+    }
+
+    fn blank_details(&self) -> Map<String, Value> {
+        [("pools".into(), json!({}))].into_iter().collect()
+    }
+}

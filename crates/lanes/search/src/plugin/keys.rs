@@ -1,0 +1,48 @@
+//! Keys, which come only from the environment and are never shown.
+
+use std::collections::BTreeMap;
+
+use crate::providers::live::Provider;
+use dethrone_lane::{Side, Sides};
+use dethrone_net::{BaseUrl, SecretString};
+
+use dethrone_command::{Error, input};
+
+const JUDGE_KEY: &str = "JUDGE_API_KEY";
+
+/// Each side's keys. `KING_APIFY_API_KEY`, for example, takes the place of `APIFY_API_KEY` for the King.
+pub fn for_sides(providers: &[Provider]) -> Result<Sides<BTreeMap<Provider, SecretString>>, Error> {
+    let of_side = |side: Side| {
+        let (mut keys, mut missing) = (BTreeMap::new(), Vec::new());
+        for &provider in providers {
+            let own =
+                input::key(&format!("{}_{}", side.name().to_uppercase(), variable(provider)))?;
+            match own.map_or_else(|| input::key(&variable(provider)), |key| Ok(Some(key)))? {
+                Some(key) => drop(keys.insert(provider, key)),
+                None => missing.push(variable(provider)),
+            }
+        }
+        let unset = || Error::input(format!("--live needs keys. Set {}", missing.join(", ")));
+        missing.is_empty().then_some(keys).ok_or_else(unset)
+    };
+    Sides::from_fn(of_side).transpose()
+}
+
+/// The key that both sides share, if it is set.
+pub fn for_provider(provider: Provider) -> Result<Option<SecretString>, Error> {
+    input::key(&variable(provider))
+}
+
+/// The name of the variable that holds a provider's key.
+pub fn variable(provider: Provider) -> String {
+    format!("{}_API_KEY", provider.name().to_uppercase())
+}
+
+pub fn for_judge(url: &BaseUrl) -> Result<Option<SecretString>, Error> {
+    match input::key(JUDGE_KEY)? {
+        Some(_) if !url.keeps_secrets() => Err(Error::input(format!(
+            "{JUDGE_KEY} would travel to {url} unencrypted. Use https, or unset it"
+        ))),
+        key => Ok(key),
+    }
+}

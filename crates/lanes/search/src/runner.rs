@@ -1,0 +1,183 @@
+//! The search lane, playing its jobs in the sandbox.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use dethrone_lane::{
+    Fault, Game, Labels, Played, PlayedBy, Progress, Runner, Seat, Side, SideScore, Sides, Terms,
+};
+use dethrone_sandbox::{Confinement, Sandbox};
+use tokio::sync::{OnceCell, Semaphore};
+
+use crate::epoch::{self, PoolJob, Questions};
+use crate::play::{self, Player, Table};
+use crate::policy::{Patience, Policy, Scorer};
+use crate::providers::{Operation, Services};
+use crate::upstream::Upstream;
+use crate::{SearchGame, card, score, spending};
+
+/// The file that an entry must have.
+pub const ENTRYPOINT: &str = "agent.py";
+
+/// More would trip a small plan's concurrency limit, or queue at a local judge until they time out.
+const EVALUATOR_CALLS_AT_ONCE: usize = 3;
+
+pub struct SearchRunner {
+    sandbox: Sandbox,
+    game: SearchGame,
+    services: Sides<Services>,
+    evaluator_slots: Semaphore,
+    /// Filled once that side's models are known to take their settings.
+    models_checked: Sides<OnceCell<()>>,
+    /// Scores in place of the native scorer, if it is given.
+    pub upstream: Option<Arc<Upstream>>,
+    /// How many of a job's tasks may run at once.
+    pub tasks_at_once: NonZeroUsize,
+    pub patience: Patience,
+}
+
+impl SearchRunner {
+    /// With the native scorer. Free providers get a whole job's tasks at once.
+    pub fn new(sandbox: Sandbox, questions: Questions, services: Sides<Services>) -> Self {
+        Self {
+            sandbox,
+            game: SearchGame { questions, disputed: Default::default() },
+            tasks_at_once: usual_tasks_at_once(&services.king),
+            services,
+            evaluator_slots: Semaphore::new(EVALUATOR_CALLS_AT_ONCE),
+            models_checked: Sides::default(),
+            upstream: None,
+            patience: Operation::retry,
+        }
+    }
+
+    /// The terms of a lane made by [`new`](Self::new), which can be known without a sandbox.
+    pub fn terms(
+        questions: &Questions,
+        services: &Services,
+        scorer: Scorer,
+        tasks_at_once: Option<NonZeroUsize>,
+    ) -> (Terms, Policy) {
+        let tasks_at_once = tasks_at_once.unwrap_or_else(|| usual_tasks_at_once(services));
+        let label = match scorer {
+            Scorer::Native => "native".into(),
+            Scorer::Upstream => format!("upstream {}", &epoch::UPSTREAM_COMMIT[..7]),
+        };
+        let policy = Policy::of(services, scorer, tasks_at_once, Operation::retry);
+        let terms = Terms {
+            lane: SearchGame::NAME,
+            labels: labels(questions, services, label, Confinement::Confined),
+            policy_hash: policy.scorer_policy_hash.clone(),
+            materials: serde_json::to_vec(questions).expect("questions hold only text"),
+        };
+        (terms, policy)
+    }
+
+    pub fn policy(&self, side: Side) -> Policy {
+        let scorer = if self.upstream.is_some() { Scorer::Upstream } else { Scorer::Native };
+        Policy::of(&self.services[side], scorer, self.tasks_at_once, self.patience)
+    }
+}
+
+impl Runner for SearchRunner {
+    type Game = SearchGame;
+    type Player = Player;
+
+    fn game(&self) -> &SearchGame {
+        &self.game
+    }
+
+    fn labels(&self) -> Labels {
+        let scorer = self.upstream.as_deref().map_or("native".into(), Upstream::label);
+        let mut labels =
+            labels(&self.game.questions, &self.services.king, scorer, self.sandbox.confinement());
+        labels.insert("policy".into(), self.policy(Side::King).scorer_policy_hash);
+        labels
+    }
+
+    fn most_spent(&self, jobs: &[&PoolJob]) -> Option<String> {
+        self.services.king.providers.charges().then(|| spending::statement(jobs))
+    }
+
+    async fn seat(&self, Seat { side, entry, .. }: Seat<'_>) -> Result<Player, Fault> {
+        Player::seat(&self.sandbox, side, entry.bundle, self.services[side].providers.charges())
+            .await
+    }
+
+    async fn play(
+        &self,
+        player: &Player,
+        job: &PoolJob,
+        progress: &dyn Progress,
+    ) -> Result<PlayedBy<SearchGame>, Fault> {
+        if !job.is_within_bounds() {
+            return Err(Fault::Infrastructure(
+                "the job is not one that an epoch could deal".into(),
+            ));
+        }
+        let services = &self.services[player.side];
+        if services.providers.charges() {
+            let check = || services.check_models(self.patience);
+            self.models_checked[player.side].get_or_try_init(check).await?;
+        }
+        // The processor is mostly idle while agents wait on providers.
+        tokio::task::spawn_blocking(score::load_tokenizer);
+        let table = Table {
+            services,
+            upstream: self.upstream.as_deref(),
+            evaluator_slots: &self.evaluator_slots,
+            tasks_at_once: self.tasks_at_once,
+            patience: self.patience,
+            policy_hash: self.policy(player.side).scorer_policy_hash,
+        };
+        let (evidence, log) = play::job(table, player, job, progress).await?;
+        Ok(Played::new(evidence, log))
+    }
+
+    async fn control(&self, player: &Player, service: &str) -> bool {
+        let Some(operation) = Operation::ALL.into_iter().find(|each| each.name() == service) else {
+            return false;
+        };
+        (self.patience)(operation)
+            .run(|| self.services[player.side].control(operation))
+            .await
+            .is_ok()
+    }
+
+    async fn outside_scores(
+        &self,
+        played: Sides<&[&PlayedBy<SearchGame>]>,
+    ) -> Result<Option<Sides<SideScore>>, Fault> {
+        let Some(upstream) = &self.upstream else { return Ok(None) };
+        let scored = card::Scored::of(played);
+        let official = upstream.combine(&scored.standings).await?;
+        Ok(Some(scored.cards(Some(official))))
+    }
+}
+
+fn usual_tasks_at_once(services: &Services) -> NonZeroUsize {
+    let all = NonZeroUsize::new(epoch::TASKS_PER_POOL).filter(|_| !services.providers.charges());
+    all.unwrap_or(crate::policy::OFFICIAL_TASKS_AT_ONCE)
+}
+
+fn labels(
+    questions: &Questions,
+    services: &Services,
+    scorer: String,
+    confinement: Confinement,
+) -> Labels {
+    let platform = match confinement {
+        Confinement::Confined => "local sandbox",
+        Confinement::Unconfined => "local, unconfined",
+    };
+    let mut labels = services.providers.labels();
+    let own = [
+        ("mode", "rehearsal".into()),
+        ("questions", questions.label.clone()),
+        ("judge", services.judge.label()),
+        ("scorer", scorer),
+        ("platform", platform.into()),
+    ];
+    labels.extend(own.map(|(name, value)| (name.into(), value)));
+    labels
+}

@@ -1,0 +1,126 @@
+//! The units lane, playing its units under the operator's evaluator.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use dethrone_bundle::screen::Finding;
+use dethrone_lane::{
+    Contestant, Fault, Files, Job, Labels, Played, PlayedBy, Progress, Runner, Seat, Side,
+};
+use dethrone_sandbox::{Confinement, Scratch};
+
+use crate::play::{Bench, Machine, Staged, ours};
+use crate::unit::{Attempt, Unit};
+use crate::{Contest, Evaluator};
+
+pub struct UnitsRunner {
+    bench: Bench,
+    policy_hash: String,
+}
+
+pub struct Player {
+    entry: Rc<Staged>,
+    files: Files,
+}
+
+impl UnitsRunner {
+    /// It starts nothing until it is asked to play.
+    pub fn new(contest: Contest, evaluator: Evaluator, machine: Machine) -> Self {
+        Self { policy_hash: contest.policy_hash(), bench: Bench::new(contest, evaluator, machine) }
+    }
+
+    /// Plays one unit of the first task, to see whether the evaluator works and `entry` runs.
+    pub async fn trial(&self, entry: Option<Contestant<'_>>) -> Result<Vec<Finding>, Fault> {
+        self.bench.find_program()?;
+        let scratch = Scratch::inside(&self.bench.machine.workspace).map_err(ours)?;
+        let folder = Some(scratch.path());
+        let mut unit = self.game().deal("trial").jobs.swap_remove(0);
+        if !unit.is_ready() {
+            unit = self.prepare(&unit, folder, &()).await?;
+        }
+        let Some(entry) = entry else { return Ok(Vec::new()) };
+        let player =
+            self.seat(Seat { side: Side::Challenger, entry, deal_sha256: "", folder }).await?;
+        let Played { evidence, log, .. } = self.play(&player, &unit, &()).await?;
+        let Some(play) = evidence.play else {
+            return Err(Fault::Infrastructure(format!(
+                "the expert solved no candidate of {}",
+                unit.unit_id
+            )));
+        };
+        let place = log
+            .entry_prints
+            .lines()
+            .rfind(|line| line.starts_with("  File "))
+            .map_or(String::new(), |line| format!(", at{line}"));
+        let finding = |(what, remedy)| {
+            Finding::reject(
+                "trial",
+                "",
+                format!("on {}, {what}: {}{place}", unit.task, log.error),
+                remedy,
+            )
+        };
+        Ok(Vec::from_iter(play.failure.map(|failure| finding(failure.words()))))
+    }
+}
+
+impl Runner for UnitsRunner {
+    type Game = Contest;
+    type Player = Player;
+
+    fn game(&self) -> &Contest {
+        &self.bench.contest
+    }
+
+    fn labels(&self) -> Labels {
+        let sandbox = self.bench.machine.sandbox.as_ref();
+        self.bench.contest.terms().labels_in(
+            sandbox.is_some_and(|sandbox| sandbox.confinement() == Confinement::Unconfined),
+        )
+    }
+
+    async fn seat(&self, seat: Seat<'_>) -> Result<Player, Fault> {
+        Ok(Player {
+            files: Files::of_round(seat.folder)?,
+            entry: self.bench.stage(seat.entry).await?,
+        })
+    }
+
+    async fn prepare(
+        &self,
+        unit: &Unit,
+        folder: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<Unit, Fault> {
+        let scene = self.bench.prepare(unit, &Files::of_round(folder)?, progress).await?;
+        Ok(Unit { scene: Some(scene), ..unit.clone() })
+    }
+
+    async fn play(
+        &self,
+        player: &Player,
+        unit: &Unit,
+        progress: &dyn Progress,
+    ) -> Result<PlayedBy<Contest>, Fault> {
+        let scene = unit.scene.clone().ok_or_else(|| ours("a unit was not prepared"))?;
+        let (play, log) = match scene.scene_seed {
+            Some(_) => {
+                let (play, log) =
+                    self.bench.play(unit, &scene, &player.entry, &player.files, progress).await?;
+                (Some(play), log)
+            }
+            None => Default::default(),
+        };
+        progress.finish_task();
+        let (unit_id, task) = (unit.unit_id.clone(), unit.task.clone());
+        Ok(Played::new(
+            Attempt { policy_hash: self.policy_hash.clone(), unit_id, task, scene, play },
+            log,
+        ))
+    }
+
+    fn slots(&self) -> usize {
+        self.bench.machine.slots.get()
+    }
+}
