@@ -133,7 +133,7 @@ async fn check_table(table: &[(&[Operation], Mischief, Expected)], controls_too:
     let play =
         async |(operation, side, mischief, expected): (Operation, Side, Mischief, Expected)| {
             let mut duel = seats.duel();
-            duel.lane.patience = if is_slow(mischief) { impatient } else { brisk };
+            duel.lane.retry_policy = if is_slow(mischief) { impatient } else { brisk };
             duel.fake.behave(move |request| {
                 let aimed = request.operation == operation && request.key == key_of(side);
                 (aimed && (controls_too || !request.is_control())).then_some(mischief)
@@ -194,7 +194,7 @@ async fn a_slow_or_stalled_call_is_the_entrys_unless_the_control_stalls_too() {
     let play = async |(mischief, controls_too): (Mischief, bool)| {
         let mut duel = seats.duel();
         duel.game.job.tasks.iter_mut().for_each(|task| task.limits.max_execution_time = 5);
-        duel.lane.patience = |each| Retry { total_time: Duration::from_secs(7), ..brisk(each) };
+        duel.lane.retry_policy = |each| Retry { total_time: Duration::from_secs(7), ..brisk(each) };
         duel.fake.behave(move |r| {
             (r.key == key_of(Side::King)
                 && r.operation == WebSearch

@@ -114,7 +114,7 @@ fn lane(sandbox: &Sandbox, fake: &Fake, settings: impl Fn(Side) -> Settings) -> 
             .services(&client, |_| key_of(side).into())
     });
     let mut lane = SearchRunner::new(sandbox.clone(), questions::built_in(), services);
-    lane.patience = brisk;
+    lane.retry_policy = brisk;
     lane
 }
 

@@ -11,7 +11,6 @@ use dethrone_rules::compare::Difference;
 
 /// Why an arena could not be opened, read or changed.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum ArenaError {
     #[error(transparent)]
     Ledger(#[from] LedgerError),

@@ -51,7 +51,7 @@ fn describe(action: &Action, Applied { record, event, .. }: &Applied) -> String 
         Action::Resume { .. } => format!("{challenger} is back in the queue"),
         Action::Void { .. } if event.reason() == VoidReason::TooManyVoid.code() => format!(
             "the duel is void, and {challenger} is parked until `dethrone resume`: {}",
-            Reason::TooManyVoid.words()
+            Reason::TooManyVoid.description()
         ),
         Action::Void { .. } => format!("{challenger} will be dealt afresh: {:?}", event.reason()),
         Action::Duel { .. } => {
@@ -66,7 +66,7 @@ fn describe(action: &Action, Applied { record, event, .. }: &Applied) -> String 
                 }
                 (false, false) => format!("{king} holds against {challenger}"),
             };
-            format!("{result}: {}", reason.map_or("", Reason::words))
+            format!("{result}: {}", reason.map_or("", Reason::description))
         }
         Action::Vacate { .. } => format!("{king} vacates the throne, which goes to {challenger}"),
         Action::Retire { .. } => format!("{king} is retired"),

@@ -34,7 +34,6 @@ pub struct QueueSettings {
 
 /// Why [`ReignSettings`] give no shares.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum SharesError {
     #[error("champions is {champions}, but there are {shares} shares. Remove one of the two")]
     Disagree { champions: usize, shares: usize },

@@ -182,7 +182,7 @@ let archive = self.frozen(&entry.submission.bundle_sha256);
             (Some(Hold::Parked), ..) => (
                 format!(
                     "its duel was void: {}; `dethrone resume {entrant}` deals it afresh",
-                    Reason::TooManyVoid.words()
+                    Reason::TooManyVoid.description()
                 ),
                 "operator",
             ),

@@ -23,7 +23,7 @@ pub trait Board {
     async fn reveal(&self, hotkey: &str, text: &str) -> Result<(), Outage>;
 
     /// Commits `text` in the clear, in place of the last.
-    async fn say(&self, hotkey: &str, text: &str) -> Result<(), Outage>;
+    async fn commit_plain(&self, hotkey: &str, text: &str) -> Result<(), Outage>;
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -102,7 +102,7 @@ impl Series {
             Ruling::Void => "VOID",
             Ruling::Hold | Ruling::Continue => "HELD",
         };
-        format!("{verdict}: {}.", self.decision.reason.map_or("", Reason::words))
+        format!("{verdict}: {}.", self.decision.reason.map_or("", Reason::description))
     }
 
     /// Where round `number` is kept, inside the series' own folder.

@@ -11,7 +11,6 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Why a file gave no content.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum FileError {
     #[error("cannot read {path}: {source}. Check the path")]
     Unreadable { path: PathBuf, source: io::Error },

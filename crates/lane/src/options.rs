@@ -10,7 +10,6 @@ use crate::Error;
 
 /// A command to which a lane can add options.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each variant is the command of that name")]
 pub enum SharedCommand {
     Demo,
     New,

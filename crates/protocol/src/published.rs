@@ -31,7 +31,6 @@ pub struct Spec {
 
 /// An event in the published format. A field with the name of one of [`Event`]'s has its meaning.
 #[derive(Deserialize)]
-#[allow(missing_docs, reason = "see the type's own comment")]
 pub struct PublishedEvent {
     pub event_id: String,
     pub duel_id: Option<String>,

@@ -252,7 +252,6 @@ pub struct BadName;
 
 /// Why the queue does not take an entry.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum NotAdmitted {
     #[error(transparent)]
     Name(#[from] BadName),
@@ -268,7 +267,6 @@ pub enum NotAdmitted {
 
 /// Why an entry cannot ship.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum NotShippable {
     #[error("nothing ships in this lane")]
     NoProduct,

@@ -92,14 +92,28 @@ impl Default for Seating {
     }
 }
 
+/// Why a [`Seating`] cannot be used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum SeatingError {
+    /// There are no seats, or too many.
+    #[error("chain_size must be from 1 to {MAX_SEATS}")]
+    ChainSize,
+    /// A margin is not a share of the score.
+    #[error("eps0 and eps_floor must be from 0 to 1")]
+    Margin,
+    /// The margin would not decay.
+    #[error("tau must be over 0")]
+    Tau,
+}
+
 impl Seating {
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), SeatingError> {
         if !(1..=MAX_SEATS).contains(&self.chain_size) {
-            Err(format!("chain_size must be from 1 to {MAX_SEATS}"))
+            Err(SeatingError::ChainSize)
         } else if ![self.eps0, self.eps_floor].iter().all(|eps| (0.0..=1.0).contains(eps)) {
-            Err("eps0 and eps_floor must be from 0 to 1".into())
+            Err(SeatingError::Margin)
         } else if !(self.tau > 0.0 && self.tau.is_finite()) {
-            Err("tau must be over 0".into())
+            Err(SeatingError::Tau)
         } else {
             Ok(())
         }

@@ -93,6 +93,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.path += settings["packages"]
     os.chdir(settings["entry"])
+    import dethrone_host
+
+    channel = dethrone_host.Channel(CHANNEL)
     try:
         host = importlib.import_module(settings["host"])
         getattr(host, "warm_up", lambda: None)()
@@ -123,7 +126,7 @@ def main() -> None:
             answer = -(error.errno or 1)
         if pid == answer == 0:
             adopt_descriptors(*descriptors)
-            run_and_exit(confine, lambda: host.serve(CHANNEL))
+            run_and_exit(confine, lambda: dethrone_host.run(host.serve, channel))
         for descriptor in descriptors:
             os.close(descriptor)
         control.sendall(WORD.pack(answer))

@@ -1,8 +1,8 @@
 //! Confined Python: one warm fork server for each contestant, and one process for each task.
 //!
 //! [`Sandbox::open`] finds the interpreter, [`Sandbox::start`] launches a [`Server`] under
-//! Landlock, seccomp and resource limits, and [`Server::spawn`] forks a [`Process`] that talks to
-//! its supervisor over one inherited socket. Every limit is enforced from outside that process.
+//! Landlock, seccomp and resource limits, and [`Server::session`] forks a process. A [`Session`]
+//! hands that process its tasks and serves its calls. Every limit is enforced from outside it.
 
 pub mod keeper;
 mod launch;
@@ -13,7 +13,9 @@ mod probe;
 mod process;
 mod scratch;
 mod server;
+mod session;
 mod stage;
+mod watchdog;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -23,9 +25,10 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 pub use memory::Reservation;
 pub use probe::Packages;
 use probe::Python;
-pub use process::{Outbox, Process, Remains, Stop};
+pub use process::ExitReport;
 pub use scratch::Scratch;
 pub use server::Server;
+pub use session::{EntryFailure, NoCalls, Raised, Service, Session, Stop, TaskStage};
 pub use stage::write_files;
 
 /// An interpreter that is known to work, and how entries are to be held in it.
@@ -48,7 +51,7 @@ pub struct Program<'a> {
     /// Trusted Python files, by relative path. Their folder is on `sys.path`.
     pub library: Vec<(&'a str, &'a [u8])>,
     /// The library module that the server imports. The server calls its `warm_up()`, if it has
-    /// one, and each process calls its `serve(descriptor)`.
+    /// one, and each process calls its `serve(channel)`, as `python/dethrone_host.py` describes.
     pub host: &'a str,
     pub entry: Entry<'a>,
     pub packages: Packages,
@@ -72,7 +75,7 @@ pub struct Limits {
     pub memory_mib: u32,
     pub cpu_seconds: u64,
     pub threads: u64,
-    /// The longest message it may send.
+    /// The longest answer or call that it may send, as JSON.
     pub message_bytes: usize,
     /// How much of its standard output and error is kept. The rest is dropped.
     pub print_bytes: usize,

@@ -1,138 +1,106 @@
-//! One confined process: its line-by-line channel, its prints, and the watch kept on it.
+//! One confined process: its channel of lines, its prints and its end.
 
-use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Pid;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::timeout;
 
 use crate::memory::Held;
+use crate::watchdog::{Excess, Watchdog};
 use crate::{SandboxError, Server};
 
-/// How often threads and memory are counted. No resource limit counts one process's threads.
-const WATCH_PERIOD: Duration = Duration::from_millis(50);
+/// Room for what surrounds a message's body.
+const ENVELOPE_BYTES: usize = 64;
 
 /// A running process. Dropping it kills it.
 #[derive(Debug)]
-pub struct Process<'a> {
-    life: Life<'a>,
+pub(crate) struct Process<'a> {
+    life: KillOnDrop<'a>,
     inbox: BufReader<OwnedReadHalf>,
     partial: Vec<u8>,
-    outbox: Outbox,
+    outbox: mpsc::UnboundedSender<String>,
     prints: JoinHandle<(Vec<u8>, u64)>,
-    /// `/proc/PID/stat`, where the system has it.
-    stat: Option<File>,
-    next_look: Instant,
-    memory: Held,
 }
 
-/// Sends messages to a process without ever waiting for it to read them.
-#[derive(Debug, Clone)]
-pub struct Outbox(mpsc::UnboundedSender<String>);
-
-/// Why no message came.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
-    Deadline,
+/// Why no line came.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum NoLine {
     /// The process exited, crashed or closed its channel.
     Closed,
-    MessageTooLong,
-    TooManyThreads,
-    /// Its siblings hold the memory that it needs. This is not its fault: run it again with
-    /// [`Reservation::Full`](crate::Reservation::Full).
-    Crowded,
+    TooLong,
+    Killed(Excess),
 }
 
 /// What a process leaves behind.
 #[derive(Debug, Clone)]
-pub struct Remains {
+pub struct ExitReport {
+    /// How it ended.
     pub status: ExitStatus,
     /// The start of its standard output and error.
     pub prints: String,
+    /// How much more it printed.
     pub dropped_print_bytes: u64,
 }
 
 #[derive(Debug)]
-struct Life<'a> {
+struct KillOnDrop<'a> {
     server: &'a Server,
-    pid: Option<Pid>,
+    watchdog: Watchdog,
 }
 
 impl<'a> Process<'a> {
-    pub(crate) fn supervise(
+    pub fn supervise(
         server: &'a Server,
         pid: Pid,
         channel: UnixStream,
         prints: OwnedFd,
         memory: Held,
     ) -> io::Result<Self> {
-        let life = Life { server, pid: Some(pid) };
-        let stat = cfg!(target_os = "linux")
-            .then(|| File::open(format!("/proc/{}/stat", pid.as_raw_nonzero())))
-            .transpose()?;
+        let life =
+            KillOnDrop { server, watchdog: Watchdog::start(pid, server.limits.threads, memory) };
+        life.watchdog.open_stat(pid)?;
         channel.set_nonblocking(true)?;
         let (reader, writer) = tokio::net::UnixStream::from_std(channel)?.into_split();
         let (outbox, queue) = mpsc::unbounded_channel();
         tokio::spawn(deliver(queue, writer));
-        let prints = pipe::Receiver::from_owned_fd(prints)?;
-        Ok(Self {
-            life,
-            inbox: BufReader::new(reader),
-            partial: Vec::new(),
-            outbox: Outbox(outbox),
-            prints: tokio::spawn(collect(prints, server.limits.print_bytes)),
-            stat,
-            next_look: next_look(Instant::now()),
-            memory,
-        })
+        let prints = tokio::spawn(collect(
+            pipe::Receiver::from_owned_fd(prints)?,
+            server.limits.print_bytes,
+        ));
+        Ok(Self { life, inbox: BufReader::new(reader), partial: Vec::new(), outbox, prints })
     }
 
-    pub fn outbox(&self) -> Outbox {
-        self.outbox.clone()
+    /// Queues a line, without ever waiting for the process to read it.
+    pub fn send(&self, line: String) {
+        // A process that is gone is noticed by `receive`.
+        let _ = self.outbox.send(line + "\n");
     }
 
-    /// The next line that the process sends before `deadline`. Cancelling this loses nothing.
-    pub async fn receive(&mut self, deadline: Instant) -> Result<Vec<u8>, Stop> {
-        let longest = self.life.server.limits.message_bytes;
-        loop {
-            // Checked before reading, so that a stream of messages cannot put either off.
-            let now = Instant::now();
-            if now >= deadline {
-                return Err(Stop::Deadline);
-            }
-            if now >= self.next_look {
-                self.next_look = next_look(now);
-                self.look()?;
-            }
-            let room = (longest + 1).saturating_sub(self.partial.len());
-            let mut line = (&mut self.inbox).take(room as u64);
-            tokio::select! {
-                _ = line.read_until(b'\n', &mut self.partial) => break,
-                () = sleep_until(deadline.min(self.next_look)) => {}
-            }
-        }
+    /// The next line that the process sends. Cancelling this loses nothing.
+    pub async fn receive(&mut self) -> Result<Vec<u8>, NoLine> {
+        let longest = self.life.server.limits.message_bytes + ENVELOPE_BYTES;
+        let room = (longest + 1).saturating_sub(self.partial.len());
+        let _ = (&mut self.inbox).take(room as u64).read_until(b'\n', &mut self.partial).await;
+        self.life.watchdog.look().map_err(NoLine::Killed)?;
         if self.partial.pop_if(|byte| *byte == b'\n').is_some() {
-            self.look()?;
             Ok(std::mem::take(&mut self.partial))
         } else if self.partial.len() > longest {
-            Err(Stop::MessageTooLong)
+            Err(NoLine::TooLong)
         } else {
-            Err(Stop::Closed)
+            Err(NoLine::Closed)
         }
     }
 
     /// Kills the process if it still runs, and waits until it is gone.
-    pub async fn finish(mut self) -> Result<Remains, SandboxError> {
+    pub async fn finish(mut self) -> Result<ExitReport, SandboxError> {
         let status = match self.life.end() {
             Some(status) => status.await?,
             None => ExitStatus::default(),
@@ -140,59 +108,24 @@ impl<'a> Process<'a> {
         // An unconfined process may have left a child that holds the pipe open.
         let prints = timeout(Duration::from_secs(2), &mut self.prints).await;
         let (kept, dropped_print_bytes) = prints.ok().and_then(Result::ok).unwrap_or_default();
-        let prints = String::from_utf8_lossy(&kept).into_owned();
-        Ok(Remains { status, prints, dropped_print_bytes })
-    }
-
-    fn look(&mut self) -> Result<(), Stop> {
-        let Some((threads, resident_pages)) = self.stat.as_ref().and_then(read_usage) else {
-            return Ok(());
-        };
-        if threads > self.life.server.limits.threads {
-            return Err(Stop::TooManyThreads);
-        }
-        let resident_mib = (resident_pages * rustix::param::page_size() as u64) >> 20;
-        self.memory.cover(resident_mib).then_some(()).ok_or(Stop::Crowded)
+        Ok(ExitReport {
+            status,
+            prints: String::from_utf8_lossy(&kept).into_owned(),
+            dropped_print_bytes,
+        })
     }
 }
 
-impl Outbox {
-    /// Queues `line`, which must hold no line feed.
-    pub fn send(&self, line: String) {
-        // A process that is gone is noticed by `receive`.
-        let _ = self.0.send(line + "\n");
+impl KillOnDrop<'_> {
+    fn end(&self) -> Option<impl Future<Output = io::Result<ExitStatus>> + use<>> {
+        Some(self.server.reap(self.watchdog.kill()?))
     }
 }
 
-impl Life<'_> {
-    fn end(&mut self) -> Option<impl Future<Output = io::Result<ExitStatus>> + use<>> {
-        let pid = self.pid.take()?;
-        let _ = kill_process(pid, Signal::KILL);
-        Some(self.server.reap(pid))
-    }
-}
-
-impl Drop for Life<'_> {
+impl Drop for KillOnDrop<'_> {
     fn drop(&mut self) {
         self.end();
     }
-}
-
-/// All processes are looked at on the same beat, so that the supervisor wakes once for them all.
-fn next_look(now: Instant) -> Instant {
-    static FIRST_BEAT: OnceLock<Instant> = OnceLock::new();
-    let since_first = now - *FIRST_BEAT.get_or_init(|| now);
-    now + WATCH_PERIOD
-        - Duration::from_nanos((since_first.as_nanos() % WATCH_PERIOD.as_nanos()) as u64)
-}
-
-/// Fields 20 and 24 of `proc_pid_stat(5)`: threads and resident pages.
-fn read_usage(stat: &File) -> Option<(u64, u64)> {
-    let mut buffer = [0; 1024];
-    let length = stat.read_at(&mut buffer, 0).ok()?;
-    let after_name = buffer[..length].rsplit(|&byte| byte == b')').next()?;
-    let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
-    Some((fields.nth(17)?.parse().ok()?, fields.nth(3)?.parse().ok()?))
 }
 
 async fn deliver(mut queue: mpsc::UnboundedReceiver<String>, mut channel: OwnedWriteHalf) {

@@ -18,7 +18,7 @@ use crate::memory::{Budget, Reservation};
 use crate::probe::{Python, last_line};
 use crate::process::Process;
 use crate::stage::Stage;
-use crate::{Confinement, Limits, Program, SandboxError, launch};
+use crate::{Confinement, Limits, Program, SandboxError, Service, Session, launch};
 
 /// Far longer than a start, fork or wait takes on a loaded machine.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -84,15 +84,19 @@ impl Server {
         self.keeper.as_ref().is_some_and(|keeper| !keeper.is_finished())
     }
 
-    /// Forks a process once there is memory for it.
-    pub async fn spawn(&self, reservation: Reservation) -> Result<Process<'_>, SandboxError> {
+    /// Forks a process once there is memory for it. `service` serves its calls.
+    pub async fn session<S: Service>(
+        &self,
+        reservation: Reservation,
+        service: S,
+    ) -> Result<Session<'_, S>, SandboxError> {
         let memory = self.memory.reserve(reservation).await?;
         let (channel, their_channel) = UnixStream::pair()?;
         let (prints, their_prints) = io::pipe()?;
         let pid = self.ask(FORK, vec![their_channel.into(), their_prints.into()]).await?;
         // The server answers a failed fork with the negated error number.
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(|| io::Error::from_raw_os_error(-pid))?;
-        Ok(Process::supervise(self, pid, channel, prints.into(), memory)?)
+        Ok(Session::new(Process::supervise(self, pid, channel, prints.into(), memory)?, service))
     }
 
     /// Has the server wait for `pid`. Until then the id cannot be reused, so it is safe to signal.

@@ -5,6 +5,8 @@ use std::{fs, io};
 
 use crate::{Entry, Program, SandboxError, Scratch};
 
+const HOST: (&str, &[u8]) = ("dethrone_host.py", include_bytes!("../python/dethrone_host.py"));
+
 #[derive(Debug)]
 pub(crate) struct Stage {
     root: Scratch,
@@ -36,7 +38,7 @@ impl Stage {
             Entry::Staged(folder) => folder.into(),
         };
         let stage = Self { root, entry };
-        write_files(&stage.library(), &program.library).map(|()| stage)
+        write_files(&stage.library(), &[&program.library[..], &[HOST]].concat()).map(|()| stage)
     }
 }
 

@@ -13,8 +13,10 @@ use std::time::Duration;
 use std::{env, fs};
 
 use dethrone_sandbox::Confinement::{self, Confined, Unconfined};
-use dethrone_sandbox::{Limits, Program, Remains, Reservation, Sandbox, Server, Share, Stop};
-use tokio::time::Instant;
+use dethrone_sandbox::{
+    EntryFailure, ExitReport, Limits, NoCalls, Program, Reservation, Sandbox, Server, Share, Stop,
+};
+use serde_json::json;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -23,15 +25,19 @@ const HOST: &str = r#"
 import json, os
 
 def serve(channel):
-    with open(channel, closefd=False) as lines:
-        code = json.loads(lines.readline())
+    code = channel.task()
     try:
-        exec("import ctypes, os, socket, sys, time\n" + code, {})
+        exec("import ctypes, os, socket, sys, time\n" + code, {"channel": channel})
         said = "ok"
     except BaseException as error:
         said = f"refused: {error!r}"
-    os.write(channel, said.encode() + b"\n")
+    channel.answer(json.dumps(said).encode())
 "#;
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// Answers with its process's id, and goes on.
+const TELL_PID: &str = "channel.answer(b'%d' % os.getpid()); time.sleep(99)";
 
 const LIMITS: Limits =
     Limits { memory_mib: 512, cpu_seconds: 2, threads: 8, message_bytes: 4096, print_bytes: 100 };
@@ -55,14 +61,13 @@ async fn run_for(
     server: &Server,
     code: &str,
     time: Duration,
-) -> Outcome<(Result<String, Stop>, Remains)> {
-    let mut process = server.spawn(Reservation::Full).await?;
-    process.outbox().send(serde_json::to_string(code)?);
-    let said = process.receive(Instant::now() + time).await;
-    Ok((said.map(|line| String::from_utf8_lossy(&line).into()), process.finish().await?))
+) -> Outcome<(Result<String, EntryFailure>, ExitReport)> {
+    let mut session = server.session(Reservation::Full, NoCalls).await?;
+    let said = session.ask(json!(code), time).await;
+    Ok((said.map_err(Stop::into_failure), session.finish().await?))
 }
 
-async fn run(server: &Server, code: &str) -> Outcome<Result<String, Stop>> {
+async fn run(server: &Server, code: &str) -> Outcome<Result<String, EntryFailure>> {
     Ok(run_for(server, code, Duration::from_secs(120)).await?.0)
 }
 
@@ -153,8 +158,8 @@ async fn nothing_can_be_forked() -> Outcome {
 #[tokio::test]
 async fn nothing_can_be_executed() -> Outcome {
     assert_only_unconfined(&[
-        "os.execv('/bin/sh', ['sh', '-c', 'echo ok >&3'])",
-        r#"os.execv(sys.executable, [sys.executable, '-Sc', r'import os; os.write(3, b"ok\n")'])"#,
+        r#"os.execv('/bin/sh', ['sh', '-c', 'echo "$0" >&3', '{"id":0,"kind":"answer","body":"ok"}'])"#,
+        r#"os.execv(sys.executable, [sys.executable, '-Sc', r'import os, sys; os.write(3, sys.argv[1].encode() + b"\n")', '{"id":0,"kind":"answer","body":"ok"}'])"#,
     ])
     .await
 }
@@ -169,21 +174,48 @@ async fn threads_are_counted() -> Outcome {
     let code = "import threading\n\
         for _ in range(20): threading.Thread(target=time.sleep, args=[9], daemon=True).start()\n\
         time.sleep(2)";
-    assert_eq!(run(&start(Confined, LIMITS).await?, code).await?, Err(Stop::TooManyThreads));
+    assert_eq!(
+        run(&start(Confined, LIMITS).await?, code).await?,
+        Err(EntryFailure::TooManyThreads)
+    );
     let control = start(Unconfined, Limits { threads: u64::MAX, ..LIMITS }).await?;
     assert_eq!(run(&control, code).await?.as_deref(), Ok("ok"));
     Ok(())
 }
 
 #[tokio::test]
+async fn threads_are_counted_while_nothing_is_asked() -> Outcome {
+    let code = "import threading\n\
+        channel.answer(b'%d' % os.getpid()); time.sleep(0.3)\n\
+        for _ in range(20): threading.Thread(target=time.sleep, args=[99], daemon=True).start()\n\
+        time.sleep(99)";
+    let server = start(Confined, LIMITS).await?;
+    let mut session = server.session(Reservation::Full, NoCalls).await?;
+    let pid: u32 = session.ask(json!(code), MINUTE).await.expect("a pid");
+    let killed = async {
+        while !fs::read_to_string(format!("/proc/{pid}/status"))
+            .is_ok_and(|status| status.contains("zombie"))
+        {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(MINUTE, killed).await?;
+    assert_eq!(
+        session.ask::<String>(json!(""), MINUTE).await,
+        Err(EntryFailure::TooManyThreads.into())
+    );
+    Ok(())
+}
+
+#[tokio::test]
 async fn output_is_capped_and_only_a_long_message_fails() -> Outcome {
-    let (flood, message) = ("print('x' * 2_999_999)", "os.write(3, b'x' * 5000 + b'\\n')");
+    let (flood, message) = ("print('x' * 2_999_999)", "channel.answer(b'\"%s\"' % (b'x' * 5000))");
     let time = Duration::from_secs(120);
     let confined = start(Confined, LIMITS).await?;
     let (said, remains) = run_for(&confined, flood, time).await?;
     assert_eq!(said.as_deref(), Ok("ok"));
     assert_eq!((remains.prints.len(), remains.dropped_print_bytes), (100, 2_999_900));
-    assert_eq!(run(&confined, message).await?, Err(Stop::MessageTooLong));
+    assert_eq!(run(&confined, message).await?, Err(EntryFailure::MessageTooLong));
 
     let roomy = Limits { message_bytes: 5000, print_bytes: 3_000_000, ..LIMITS };
     let control = start(Unconfined, roomy).await?;
@@ -196,8 +228,11 @@ async fn output_is_capped_and_only_a_long_message_fails() -> Outcome {
 async fn a_blocking_loop_is_stopped_by_its_deadline_or_its_processor_limit() -> Outcome {
     let server = start(Confined, LIMITS).await?;
     let code = "import signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())\nwhile True: pass";
-    assert_eq!(run_for(&server, code, Duration::from_millis(200)).await?.0, Err(Stop::Deadline));
-    assert_eq!(run(&server, code).await?, Err(Stop::Closed));
+    assert_eq!(
+        run_for(&server, code, Duration::from_millis(200)).await?.0,
+        Err(EntryFailure::Timeout)
+    );
+    assert_eq!(run(&server, code).await?, Err(EntryFailure::Ended));
     assert_eq!(run(&server, "pass").await?.as_deref(), Ok("ok"));
     Ok(())
 }
@@ -215,12 +250,9 @@ async fn a_process_inherits_nothing() -> Outcome {
         assert_eq!(run(&server, code).await?.as_deref(), Ok("ok"), "{code}");
     }
 
-    let mut process = server.spawn(Reservation::Small).await?;
-    process
-        .outbox()
-        .send(serde_json::to_string("os.write(3, b'%d\\n' % os.getpid()); time.sleep(99)")?);
-    let pid = process.receive(Instant::now() + Duration::from_secs(60)).await.expect("a pid");
-    let status = fs::read_to_string(format!("/proc/{}/status", String::from_utf8(pid)?))?;
+    let mut session = server.session(Reservation::Small, NoCalls).await?;
+    let pid: u32 = session.ask(json!(TELL_PID), MINUTE).await.expect("a pid");
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
     for line in
         ["CapPrm:\t0000000000000000", "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"]
     {

@@ -16,7 +16,7 @@ use serde_json::json;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, timeout};
 
-use crate::objects::Lost;
+use crate::objects::TransferError;
 use crate::presence::WorkerPresence;
 use crate::protocol::{Body, Done, Failed, Order, Present, Seating};
 use crate::queue::{JOBS, Queue, RESULTS};
@@ -105,9 +105,9 @@ impl<'a> WorkerExecutor<'a> {
                     };
                     return Ok((read(&text).map_err(malformed)?, worker));
                 }
-                Ok(None) | Err(Lost::Absent) => self.shortage(&pending.order.avoid),
-                Err(Lost::Here(error)) => return Err(Fault::infrastructure(error)),
-                Err(Lost::Nats(error)) => {
+                Ok(None) | Err(TransferError::Absent) => self.shortage(&pending.order.avoid),
+                Err(TransferError::Here(error)) => return Err(Fault::infrastructure(error)),
+                Err(TransferError::Nats(error)) => {
                     let _ = self.queue.make().await;
                     Some(format!("NATS is failing: {error}"))
                 }
@@ -136,13 +136,16 @@ impl<'a> WorkerExecutor<'a> {
     }
 
     /// The result, if there is one. If not, it sees that the job and its files are out.
-    async fn look(&self, pending: &PendingJob<'_>) -> Result<Option<(String, String)>, Lost> {
+    async fn look(
+        &self,
+        pending: &PendingJob<'_>,
+    ) -> Result<Option<(String, String)>, TransferError> {
         let PendingJob { order, files, .. } = pending;
         if let Some(stored) = self.queue.stored(RESULTS, &order.result_subject()).await? {
             let is_wanted = !self.set_aside.borrow().contains(&order.id);
             if let Some(done) = serde_json::from_slice(&stored).ok().filter(|_| is_wanted) {
                 match self.collect(done, files).await {
-                    Err(Lost::Absent) => {}
+                    Err(TransferError::Absent) => {}
                     other => return other.map(Some),
                 }
             }
@@ -158,12 +161,12 @@ impl<'a> WorkerExecutor<'a> {
         &self,
         Done { worker, result, files: named }: Done,
         files: &Files,
-    ) -> Result<(String, String), Lost> {
+    ) -> Result<(String, String), TransferError> {
         self.queue.objects(&self.arena).fetch(&named, files, &()).await?;
         match result {
             Body::Inline(text) => Ok((text, worker)),
             Body::Stored(file) => {
-                Ok((fs::read_to_string(files.path(&file)).map_err(Lost::Here)?, worker))
+                Ok((fs::read_to_string(files.path(&file)).map_err(TransferError::Here)?, worker))
             }
         }
     }
@@ -171,7 +174,7 @@ impl<'a> WorkerExecutor<'a> {
     async fn supply(
         &self,
         PendingJob { job, player, files, .. }: &PendingJob<'_>,
-    ) -> Result<(), Lost> {
+    ) -> Result<(), TransferError> {
         let Some(player) = player else { return Ok(()) };
         let for_job: Vec<_> =
             job.needed_files().into_iter().map(|file| files.locate(file)).collect();

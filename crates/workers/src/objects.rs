@@ -20,7 +20,7 @@ pub(crate) struct Objects<'a> {
     bucket: String,
 }
 
-pub(crate) enum Lost {
+pub(crate) enum TransferError {
     /// The store lacks it, or had other bytes under its name, which are now deleted.
     Absent,
     Nats(NatsError),
@@ -55,7 +55,7 @@ impl Objects<'_> {
     }
 
     /// Unless the store has it.
-    pub async fn send(&self, file: &AttachedFile) -> Result<(), Lost> {
+    pub async fn send(&self, file: &AttachedFile) -> Result<(), TransferError> {
         if self.has(&file.attachment).await? {
             return Ok(());
         }
@@ -64,7 +64,7 @@ impl Objects<'_> {
         let checked =
             spawn_blocking(move || source.copy(io::sink()).and_then(|()| File::open(&source.path)));
         let content =
-            checked.await.unwrap_or_else(|panic| Err(panic.into())).map_err(Lost::Here)?;
+            checked.await.unwrap_or_else(|panic| Err(panic.into())).map_err(TransferError::Here)?;
         Ok(self.put(&file.attachment, tokio::fs::File::from_std(content)).await?)
     }
 
@@ -74,10 +74,10 @@ impl Objects<'_> {
         wanted: impl IntoIterator<Item = &Attachment>,
         into: &Files,
         progress: &dyn Progress,
-    ) -> Result<(), Lost> {
+    ) -> Result<(), TransferError> {
         for file in wanted.into_iter().filter(|file| !into.path(file).exists()) {
             match file.bytes {
-                0 => into.receive(file, io::empty()).map_err(Lost::Here)?,
+                0 => into.receive(file, io::empty()).map_err(TransferError::Here)?,
                 _ => self.fetch_one(file, into, progress).await?,
             }
         }
@@ -93,8 +93,8 @@ impl Objects<'_> {
         file: &Attachment,
         into: &Files,
         progress: &dyn Progress,
-    ) -> Result<(), Lost> {
-        let info = self.find(file).await?.ok_or(Lost::Absent)?;
+    ) -> Result<(), TransferError> {
+        let info = self.find(file).await?.ok_or(TransferError::Absent)?;
         let ((sender, chunks), expected, into) = (mpsc::channel(8), file.clone(), into.clone());
         let kept = spawn_blocking(move || {
             into.receive(&expected, Arrived { chunks, current: Cursor::default() })
@@ -102,14 +102,14 @@ impl Objects<'_> {
         let (read, kept) = join(self.read(&info, sender, progress), kept).await;
         match (read, kept.unwrap_or_else(|panic| Err(panic.into()))) {
             (_, Ok(())) => Ok(()),
-            (_, Err(error)) if error.kind() != io::ErrorKind::InvalidData => Err(Lost::Here(error)),
-            (Err(error), _) => Err(Lost::Nats(error)),
-            _ => Err(self
-                .store()
-                .await?
-                .delete(&file.sha256)
-                .await
-                .map_or_else(|error| Lost::Nats(error.into()), |()| Lost::Absent)),
+            (_, Err(error)) if error.kind() != io::ErrorKind::InvalidData => {
+                Err(TransferError::Here(error))
+            }
+            (Err(error), _) => Err(TransferError::Nats(error)),
+            _ => Err(self.store().await?.delete(&file.sha256).await.map_or_else(
+                |error| TransferError::Nats(error.into()),
+                |()| TransferError::Absent,
+            )),
         }
     }
 
@@ -170,7 +170,7 @@ impl Read for Arrived {
     }
 }
 
-impl From<NatsError> for Lost {
+impl From<NatsError> for TransferError {
     fn from(error: NatsError) -> Self {
         Self::Nats(error)
     }

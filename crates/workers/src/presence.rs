@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
-use crate::protocol::{Present, ROLL};
+use crate::protocol::{PRESENCE_SUBJECT, Present};
 use crate::queue::NatsError;
 
 const CALL_EVERY: Duration = Duration::from_millis(500);
@@ -54,7 +54,7 @@ async fn keep_calling(
         tokio::select! {
             _ = beat.tick() => {
                 answered.send_modify(|answers| answers.retain(|_, (_, seen)| seen.elapsed() < GONE_AFTER));
-                client.publish_with_reply(ROLL, inbox.clone(), terms.clone().into()).await?;
+                client.publish_with_reply(PRESENCE_SUBJECT, inbox.clone(), terms.clone().into()).await?;
             }
             Some(reply) = replies.next() => {
                 if let Ok(worker) = serde_json::from_slice::<Present>(&reply.payload) {

@@ -5,7 +5,7 @@ use dethrone_lane::Side;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) const ROLL: &str = "dethrone.roll";
+pub(crate) const PRESENCE_SUBJECT: &str = "dethrone.roll";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Order {

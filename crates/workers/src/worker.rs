@@ -18,8 +18,8 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::objects::Lost;
-use crate::protocol::{Body, Done, Failed, Order, Present, ROLL};
+use crate::objects::TransferError;
+use crate::protocol::{Body, Done, Failed, Order, PRESENCE_SUBJECT, Present};
 use crate::queue::{JOBS, NatsError, Queue, RESULTS};
 
 const BEAT: Duration = Duration::from_millis(500);
@@ -83,7 +83,7 @@ impl Worker<'_> {
         let (answer, mut strangers) =
             (serde_json::to_vec(&present).unwrap_or_default(), Vec::new());
         loop {
-            if let Ok(mut calls) = client.subscribe(ROLL).await {
+            if let Ok(mut calls) = client.subscribe(PRESENCE_SUBJECT).await {
                 while let Some(call) = calls.next().await {
                     if call.payload != terms.as_bytes() && !strangers.contains(&call.payload) {
                         tracing::info!(
@@ -239,7 +239,7 @@ impl Worker<'_> {
         // The result may have taken hours, so it waits here for as long as NATS is away.
         let mut is_told = false;
         while let Err(lost) = self.deliver(order, &done, &files).await {
-            let Lost::Nats(error) = lost else { return Err(lost.into()) };
+            let TransferError::Nats(error) = lost else { return Err(lost.into()) };
             if !std::mem::replace(&mut is_told, true) {
                 tracing::info!("keeping a result until NATS takes it: {error}");
             }
@@ -254,7 +254,12 @@ impl Worker<'_> {
         Ok(())
     }
 
-    async fn deliver(&self, order: &Order, done: &Done, files: &Files) -> Result<(), Lost> {
+    async fn deliver(
+        &self,
+        order: &Order,
+        done: &Done,
+        files: &Files,
+    ) -> Result<(), TransferError> {
         for file in &done.files {
             self.queue.objects(&order.arena).send(&files.locate(file)).await?;
         }
@@ -312,11 +317,11 @@ impl Progress for Pulse {
     }
 }
 
-impl From<Lost> for Dropped {
-    fn from(lost: Lost) -> Self {
+impl From<TransferError> for Dropped {
+    fn from(lost: TransferError) -> Self {
         match lost {
-            Lost::Absent | Lost::Nats(_) => Self::Later,
-            Lost::Here(error) => error.into(),
+            TransferError::Absent | TransferError::Nats(_) => Self::Later,
+            TransferError::Here(error) => error.into(),
         }
     }
 }

@@ -149,7 +149,7 @@ impl Board for FolderBoard {
         })
     }
 
-    async fn say(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
+    async fn commit_plain(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
         self.change(hotkey, |miner, clock| {
             miner.plain = Some(Commitment { block: clock.block, text: text.into() })
         })

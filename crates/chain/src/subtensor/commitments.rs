@@ -168,7 +168,7 @@ impl Node {
                 let round = drand::round_to_reveal(latest.time_after(blocks).await?);
                 Call::timelock(self.netuid, &timelock::lock(&text.encode(), round)?, round)
             }
-            None => Call::say(self.netuid, text.as_bytes()),
+            None => Call::commit_plain(self.netuid, text.as_bytes()),
         };
         let after = self.send(&call).await?;
         let is_ours = |slot: Slot| {

@@ -144,7 +144,7 @@ impl Board for Node {
         self.commit_as(hotkey, text, Some(REVEAL_BLOCKS)).await
     }
 
-    async fn say(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
+    async fn commit_plain(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
         self.commit_as(hotkey, text, None).await
     }
 }

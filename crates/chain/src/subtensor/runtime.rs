@@ -200,7 +200,7 @@ impl Call {
         }
     }
 
-    pub fn say(netuid: u16, bytes: &[u8]) -> Self {
+    pub fn commit_plain(netuid: u16, bytes: &[u8]) -> Self {
         let name = if bytes.len() <= MAX_RAW_BYTES {
             format!("Raw{}", bytes.len())
         } else {

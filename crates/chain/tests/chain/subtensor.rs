@@ -42,9 +42,9 @@ fn real_chain_metadata_gives_the_makers_keys_calls_and_transactions() {
         ("set_weights", Call::set_weights(22, &[3, 300], &[65535, 49151], 7)),
         ("timelocked", Call::timelock(22, &blob, 33_187_201)),
         ("commit_weights", Call::commit_weights(22, &blob, 33_187_201, 4)),
-        ("raw", Call::say(22, b"hello")),
-        ("raw_128", Call::say(22, &[b'x'; 128])),
-        ("big_raw", Call::say(22, &[b'x'; 129])),
+        ("raw", Call::commit_plain(22, b"hello")),
+        ("raw_128", Call::commit_plain(22, &[b'x'; 128])),
+        ("big_raw", Call::commit_plain(22, &[b'x'; 129])),
     ];
     for (name, call) in &calls {
         assert_eq!(runtime.encode(call), Ok(bytes(&recorded("calls")[name])), "{name}");

@@ -26,7 +26,7 @@ pub struct Proven {
 
 /// What went wrong in a run that still has a proof.
 #[derive(Debug, Default)]
-pub struct Mishaps {
+pub struct ProofWarnings {
     /// Each failed task's id, its failure and its prints.
     pub tasks: Vec<(String, Failure, String)>,
     pub pool: Option<PoolFault>,
@@ -49,7 +49,7 @@ impl Prover<'_> {
         hotkey: &str,
         model_id: &str,
         epoch: &Epoch,
-    ) -> Result<(Proven, Mishaps), ProveError> {
+    ) -> Result<(Proven, ProofWarnings), ProveError> {
         let suite = &self.contest.suite;
         let (measurement, slice) =
             (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
@@ -61,8 +61,10 @@ impl Prover<'_> {
             play::run(self.sandbox, artifact, &slice, &meter).await.map_err(ProveError::Sandbox)?;
 
         let (mut results, mut trace) = (Vec::new(), Vec::new());
-        let mut mishaps =
-            Mishaps { pool: meter.fault().map(|(_, fault)| fault), ..Mishaps::default() };
+        let mut mishaps = ProofWarnings {
+            pool: meter.fault().map(|(_, fault)| fault),
+            ..ProofWarnings::default()
+        };
         for ((pool, task), played) in slice.tasks().zip(played) {
             results.push(Answer {
                 benchmark: pool.name.clone(),

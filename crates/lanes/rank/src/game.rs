@@ -13,7 +13,7 @@ use crate::contest::Batch;
 use crate::evidence::{Case, Log, Query, Ranked, Results};
 use crate::ir::{Judgments, Measures};
 use crate::memory::{self, CATEGORIES, Category, Clock, FirstStage, Gate, Store, Wording, World};
-use crate::{Benchmark, Contest, LIMIT, entry, score, screen, story};
+use crate::{Benchmark, Contest, LIMIT, entry, explanation, score, screen};
 
 type Checked = Result<(), Box<Difference>>;
 
@@ -36,12 +36,12 @@ impl Game for RankGame {
 
     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
         played.map(|jobs| {
-            jobs.first().map(|job| score::card(&job.evidence, &job.log)).unwrap_or_default()
+            jobs.first().map(|job| score::side_score(&job.evidence, &job.log)).unwrap_or_default()
         })
     }
 
     fn explain(played: &PlayedBy<Self>) -> Vec<TaskExplanation> {
-        story::stories(&played.evidence, &played.log)
+        explanation::explain_tasks(&played.evidence, &played.log)
     }
 
     fn blank_details(&self) -> Map<String, Value> {

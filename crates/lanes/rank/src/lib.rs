@@ -6,6 +6,7 @@
 mod contest;
 pub mod entry;
 mod evidence;
+mod explanation;
 mod game;
 pub mod ir;
 mod kit;
@@ -16,7 +17,6 @@ mod plugin;
 mod runner;
 mod score;
 pub mod screen;
-mod story;
 
 pub use contest::{
     BENCH_VERSION, Benchmark, Budget, Contest, MAX_ENTRY_MIB, SEASON_SHARES, USUAL_MAX_MIB,
@@ -24,6 +24,6 @@ pub use contest::{
 pub use evidence::Ranked;
 pub use game::RankGame;
 pub use order::{Candidate, LIMIT, POOL, bounded};
-pub use play::{Sandboxed, Stopped};
+pub use play::{CallFailure, Sandboxed};
 pub use plugin::RankLane;
 pub use runner::RankRunner;

@@ -13,7 +13,7 @@ use crate::entry::{KIT, STRATEGY};
 use crate::evidence::Ranked;
 use crate::ir::Collection;
 use crate::kit::Kit;
-use crate::play::{Player, Sandboxed, ours};
+use crate::play::{Player, Sandboxed};
 use crate::{Benchmark, Contest, RankGame};
 
 pub struct RankRunner {
@@ -75,13 +75,17 @@ impl Runner for RankRunner {
         // A kit that was admitted under another benchmark still plays. Its idle keys stay idle.
         let kit = entry.bundle.get(KIT).map(|bytes| Kit::parse(bytes, true)).transpose();
         let kit = kit
-            .map_err(|faults| ours(format!("the {side}'s kit: {}", faults.join("; "))))?
+            .map_err(|faults| {
+                Fault::infrastructure(format!("the {side}'s kit: {}", faults.join("; ")))
+            })?
             .unwrap_or_default();
         if entry.bundle.get(STRATEGY).is_none() {
             return Ok(Player { side, kit, strategy: None });
         }
-        let (sandbox, packages) =
-            self.sandbox.as_ref().ok_or_else(|| ours("there is no sandbox for a strategy"))?;
+        let (sandbox, packages) = self
+            .sandbox
+            .as_ref()
+            .ok_or_else(|| Fault::infrastructure("there is no sandbox for a strategy"))?;
         let share = Share { index: side as usize, of: Side::BOTH.len() };
         Ok(Player {
             side,
@@ -107,7 +111,7 @@ impl Runner for RankRunner {
                 player.play_collection(collection, batch, progress).await?
             }
             (Benchmark::Collection { .. }, None) => {
-                return Err(ours("the contest's collection is not loaded"));
+                return Err(Fault::infrastructure("the contest's collection is not loaded"));
             }
         };
         let failures = log.told.iter().filter(|told| told.error.is_some()).count();

@@ -43,7 +43,7 @@ pub(crate) fn tasks<'a>(ranked: &Ranked, log: &'a Log) -> Vec<Task<'a>> {
     bare.into_iter().enumerate().map(task).collect()
 }
 
-pub(crate) fn card(ranked: &Ranked, log: &Log) -> SideScore {
+pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
     let tasks = tasks(ranked, log);
     let of = |category| tasks.iter().filter(move |task| task.category == category);
     let unit = |id, task: &str, score| UnitScore { id, task: task.into(), score: Some(score) };
@@ -79,7 +79,7 @@ pub(crate) fn card(ranked: &Ranked, log: &Log) -> SideScore {
             "relevant documents were not at the top",
             "Read the queries that were lost. No order can add what the pool lacks.",
         );
-        let (cause, remedy) = category.map_or(usual, Category::words);
+        let (cause, remedy) = category.map_or(usual, Category::title_and_remedy);
         Some(Loss {
             cause: cause.into(),
             remedy: remedy.into(),

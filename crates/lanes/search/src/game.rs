@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::epoch::{self, PoolJob, Questions};
 use crate::play::JobLog;
-use crate::{Report, card, pace, score, story};
+use crate::{Report, explanation, pace, score, side_score};
 
 /// Reports whose attested numbers the native scorer does not reach. Only upstream can settle them.
 pub type Disputed = Arc<Mutex<Vec<Report>>>;
@@ -36,11 +36,11 @@ impl Game for SearchGame {
     }
 
     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
-        card::Scored::of(played).cards(None)
+        side_score::Scored::of(played).cards(None)
     }
 
     fn explain(played: &PlayedBy<Self>) -> Vec<TaskExplanation> {
-        story::stories(&played.evidence, &played.log)
+        explanation::explain_tasks(&played.evidence, &played.log)
     }
 
     fn check(&self, round: PublishedRound<Self>) -> Result<(), Box<Difference>> {

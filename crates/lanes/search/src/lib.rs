@@ -1,8 +1,8 @@
 //! The SN22 (Desearch) search lane: sixty tasks in four pools, under upstream's scoring.
 
-mod card;
 mod commands;
 pub mod epoch;
+mod explanation;
 mod game;
 mod pace;
 pub mod play;
@@ -16,8 +16,8 @@ mod report;
 mod runner;
 pub mod score;
 pub mod screen;
+mod side_score;
 mod spending;
-mod story;
 pub mod task;
 pub mod transcript;
 mod trial;

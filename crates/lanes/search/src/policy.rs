@@ -17,7 +17,7 @@ const SCHEMA_VERSION: u32 = 1;
 pub const OFFICIAL_TASKS_AT_ONCE: NonZeroUsize = NonZeroUsize::new(3).expect("three is not zero");
 
 /// How long, and how often, each operation is tried. [`Operation::retry`] is the official one.
-pub type Patience = fn(Operation) -> Retry;
+pub type RetryPolicy = fn(Operation) -> Retry;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,7 +40,7 @@ impl Policy {
         services: &Services,
         scorer: Scorer,
         tasks_at_once: NonZeroUsize,
-        patience: Patience,
+        retry_policy: RetryPolicy,
     ) -> Self {
         let mut route_policy = services.providers.routes();
         route_policy["evaluator.judge"] = services.judge.settings();
@@ -59,7 +59,7 @@ impl Policy {
             (pool, rules)
         });
         let operations = Operation::ALL
-            .map(|each| (each, json!({"quota": each.quota(), "retry": patience(each)})));
+            .map(|each| (each, json!({"quota": each.quota(), "retry": retry_policy(each)})));
         let scorer_policy = json!({
             "schema_version": SCHEMA_VERSION,
             "scorer": scorer,

@@ -10,11 +10,11 @@ use dethrone_sandbox::{Confinement, Sandbox};
 use tokio::sync::{OnceCell, Semaphore};
 
 use crate::epoch::{self, PoolJob, Questions};
-use crate::play::{self, Player, Table};
-use crate::policy::{Patience, Policy, Scorer};
+use crate::play::{self, JobContext, Player};
+use crate::policy::{Policy, RetryPolicy, Scorer};
 use crate::providers::{Operation, Services};
 use crate::upstream::Upstream;
-use crate::{SearchGame, card, score, spending};
+use crate::{SearchGame, score, side_score, spending};
 
 /// The file that an entry must have.
 pub const ENTRYPOINT: &str = "agent.py";
@@ -33,7 +33,7 @@ pub struct SearchRunner {
     pub upstream: Option<Arc<Upstream>>,
     /// How many of a job's tasks may run at once.
     pub tasks_at_once: NonZeroUsize,
-    pub patience: Patience,
+    pub retry_policy: RetryPolicy,
 }
 
 impl SearchRunner {
@@ -47,7 +47,7 @@ impl SearchRunner {
             evaluator_slots: Semaphore::new(EVALUATOR_CALLS_AT_ONCE),
             models_checked: Sides::default(),
             upstream: None,
-            patience: Operation::retry,
+            retry_policy: Operation::retry,
         }
     }
 
@@ -75,7 +75,7 @@ impl SearchRunner {
 
     pub fn policy(&self, side: Side) -> Policy {
         let scorer = if self.upstream.is_some() { Scorer::Upstream } else { Scorer::Native };
-        Policy::of(&self.services[side], scorer, self.tasks_at_once, self.patience)
+        Policy::of(&self.services[side], scorer, self.tasks_at_once, self.retry_policy)
     }
 }
 
@@ -117,17 +117,17 @@ impl Runner for SearchRunner {
         }
         let services = &self.services[player.side];
         if services.providers.charges() {
-            let check = || services.check_models(self.patience);
+            let check = || services.check_models(self.retry_policy);
             self.models_checked[player.side].get_or_try_init(check).await?;
         }
         // The processor is mostly idle while agents wait on providers.
         tokio::task::spawn_blocking(score::load_tokenizer);
-        let table = Table {
+        let table = JobContext {
             services,
             upstream: self.upstream.as_deref(),
             evaluator_slots: &self.evaluator_slots,
             tasks_at_once: self.tasks_at_once,
-            patience: self.patience,
+            retry_policy: self.retry_policy,
             policy_hash: self.policy(player.side).scorer_policy_hash,
         };
         let (evidence, log) = play::job(table, player, job, progress).await?;
@@ -138,7 +138,7 @@ impl Runner for SearchRunner {
         let Some(operation) = Operation::ALL.into_iter().find(|each| each.name() == service) else {
             return false;
         };
-        (self.patience)(operation)
+        (self.retry_policy)(operation)
             .run(|| self.services[player.side].control(operation))
             .await
             .is_ok()
@@ -149,7 +149,7 @@ impl Runner for SearchRunner {
         played: Sides<&[&PlayedBy<SearchGame>]>,
     ) -> Result<Option<Sides<SideScore>>, Fault> {
         let Some(upstream) = &self.upstream else { return Ok(None) };
-        let scored = card::Scored::of(played);
+        let scored = side_score::Scored::of(played);
         let official = upstream.combine(&scored.standings).await?;
         Ok(Some(scored.cards(Some(official))))
     }

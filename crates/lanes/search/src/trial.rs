@@ -40,7 +40,7 @@ impl SearchRunner {
                     "trial-run",
                     path.unwrap_or(ENTRYPOINT),
                     reason,
-                    failure.kind.words().1,
+                    failure.kind.title_and_remedy().1,
                 )
             };
             // Leaving one handler out loses its pools, which is the contestant's own choice.

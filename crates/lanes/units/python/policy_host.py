@@ -1,29 +1,15 @@
-"""Runs a units entry's `act` in a confined process, one line of JSON each way.
+"""Runs a units entry's `act` in a confined process.
 
-The first line names the entry's file. Every later one is an observation.
+The first task names the entry's file. Every later one is an observation.
 """
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import os
 import sys
-import traceback
-from collections.abc import Callable
 
-
-def load(file: str) -> Callable[[object], object]:
-    path = os.path.abspath(file)
-    sys.path.insert(0, os.path.dirname(path))
-    name = os.path.splitext(os.path.basename(path))[0]
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{file} is not a Python file")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    act: Callable[[object], object] = module.act
-    return act
+from dethrone_host import Channel, compile_file, run_module
 
 
 def plain(value: object) -> object:
@@ -33,22 +19,17 @@ def plain(value: object) -> object:
     raise TypeError(f"JSON has no {type(value).__name__}")
 
 
-def serve(descriptor: int) -> None:
-    with open(descriptor, "rb", closefd=False) as inbox, open(descriptor, "wb") as outbox:
-
-        def send(kind: str, value: object) -> None:
-            try:
-                line = json.dumps({kind: value}, allow_nan=False, default=plain)
-            except (TypeError, ValueError, RecursionError) as error:
-                line = json.dumps({"unsendable": str(error)})
-            outbox.write(line.encode() + b"\n")
-            outbox.flush()
-
+def serve(channel: Channel) -> None:
+    path = os.path.abspath(channel.task())
+    sys.path.insert(0, os.path.dirname(path))
+    act = run_module(path, compile_file(path)).act
+    channel.answer(b"null")
+    channel.stage = "task"
+    while True:
+        action = act(channel.task())
         try:
-            act = load(json.loads(inbox.readline()))
-            send("ready", True)
-            for line in inbox:
-                send("action", act(json.loads(line)))
-        except BaseException as error:
-            traceback.print_exc()
-            send("error", f"{type(error).__name__}: {error}"[:2000])
+            encoded = json.dumps(action, allow_nan=False, default=plain).encode()
+        except (TypeError, ValueError, RecursionError) as error:
+            channel.stage = "answer"
+            return channel.fail(str(error))
+        channel.answer(encoded)

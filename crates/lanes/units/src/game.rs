@@ -8,7 +8,7 @@ use dethrone_rules::compare::{Difference, same};
 use serde_json::{Map, Value, json};
 
 use crate::unit::{Attempt, Log, Unit};
-use crate::{Contest, score, screen, story};
+use crate::{Contest, explanation, score, screen};
 
 impl Game for Contest {
     type Job = Unit;
@@ -23,12 +23,12 @@ impl Game for Contest {
 
     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
         played.map(|jobs| {
-            score::card(&self.tasks, &Vec::from_iter(jobs.iter().map(|job| &job.evidence)))
+            score::side_score(&self.tasks, &Vec::from_iter(jobs.iter().map(|job| &job.evidence)))
         })
     }
 
     fn explain(played: &PlayedBy<Self>) -> Vec<TaskExplanation> {
-        vec![story::story(&played.evidence, &played.log)]
+        vec![explanation::explanation(&played.evidence, &played.log)]
     }
 
     fn check(&self, round: PublishedRound<Self>) -> Result<(), Box<Difference>> {

@@ -4,13 +4,13 @@
 //! suite, from which anyone can deal and score; [`Evaluator`] is the half that plays.
 
 mod contest;
+mod explanation;
 mod game;
 mod play;
 mod plugin;
 mod runner;
 mod score;
 pub mod screen;
-mod story;
 mod suite;
 mod unit;
 

@@ -9,12 +9,12 @@ use dethrone_lane::{
 };
 use dethrone_sandbox::{Confinement, Scratch};
 
-use crate::play::{Bench, Machine, Staged, ours};
+use crate::play::{EvaluatorPool, Machine, Staged};
 use crate::unit::{Attempt, Unit};
 use crate::{Contest, Evaluator};
 
 pub struct UnitsRunner {
-    bench: Bench,
+    evaluators: EvaluatorPool,
     policy_hash: String,
 }
 
@@ -26,13 +26,17 @@ pub struct Player {
 impl UnitsRunner {
     /// It starts nothing until it is asked to play.
     pub fn new(contest: Contest, evaluator: Evaluator, machine: Machine) -> Self {
-        Self { policy_hash: contest.policy_hash(), bench: Bench::new(contest, evaluator, machine) }
+        Self {
+            policy_hash: contest.policy_hash(),
+            evaluators: EvaluatorPool::new(contest, evaluator, machine),
+        }
     }
 
     /// Plays one unit of the first task, to see whether the evaluator works and `entry` runs.
     pub async fn trial(&self, entry: Option<Contestant<'_>>) -> Result<Vec<Finding>, Fault> {
-        self.bench.find_program()?;
-        let scratch = Scratch::inside(&self.bench.machine.workspace).map_err(ours)?;
+        self.evaluators.find_program()?;
+        let scratch =
+            Scratch::inside(&self.evaluators.machine.workspace).map_err(Fault::infrastructure)?;
         let folder = Some(scratch.path());
         let mut unit = self.game().deal("trial").jobs.swap_remove(0);
         if !unit.is_ready() {
@@ -61,7 +65,7 @@ impl UnitsRunner {
                 remedy,
             )
         };
-        Ok(Vec::from_iter(play.failure.map(|failure| finding(failure.words()))))
+        Ok(Vec::from_iter(play.failure.map(|failure| finding(failure.title_and_remedy()))))
     }
 }
 
@@ -70,12 +74,12 @@ impl Runner for UnitsRunner {
     type Player = Player;
 
     fn game(&self) -> &Contest {
-        &self.bench.contest
+        &self.evaluators.contest
     }
 
     fn labels(&self) -> Labels {
-        let sandbox = self.bench.machine.sandbox.as_ref();
-        self.bench.contest.terms().labels_in(
+        let sandbox = self.evaluators.machine.sandbox.as_ref();
+        self.evaluators.contest.terms().labels_in(
             sandbox.is_some_and(|sandbox| sandbox.confinement() == Confinement::Unconfined),
         )
     }
@@ -83,7 +87,7 @@ impl Runner for UnitsRunner {
     async fn seat(&self, seat: Seat<'_>) -> Result<Player, Fault> {
         Ok(Player {
             files: Files::of_round(seat.folder)?,
-            entry: self.bench.stage(seat.entry).await?,
+            entry: self.evaluators.stage(seat.entry).await?,
         })
     }
 
@@ -93,7 +97,7 @@ impl Runner for UnitsRunner {
         folder: Option<&Path>,
         progress: &dyn Progress,
     ) -> Result<Unit, Fault> {
-        let scene = self.bench.prepare(unit, &Files::of_round(folder)?, progress).await?;
+        let scene = self.evaluators.prepare(unit, &Files::of_round(folder)?, progress).await?;
         Ok(Unit { scene: Some(scene), ..unit.clone() })
     }
 
@@ -103,11 +107,14 @@ impl Runner for UnitsRunner {
         unit: &Unit,
         progress: &dyn Progress,
     ) -> Result<PlayedBy<Contest>, Fault> {
-        let scene = unit.scene.clone().ok_or_else(|| ours("a unit was not prepared"))?;
+        let scene =
+            unit.scene.clone().ok_or_else(|| Fault::infrastructure("a unit was not prepared"))?;
         let (play, log) = match scene.scene_seed {
             Some(_) => {
-                let (play, log) =
-                    self.bench.play(unit, &scene, &player.entry, &player.files, progress).await?;
+                let (play, log) = self
+                    .evaluators
+                    .play(unit, &scene, &player.entry, &player.files, progress)
+                    .await?;
                 (Some(play), log)
             }
             None => Default::default(),
@@ -121,6 +128,6 @@ impl Runner for UnitsRunner {
     }
 
     fn slots(&self) -> usize {
-        self.bench.machine.slots.get()
+        self.evaluators.machine.slots.get()
     }
 }

@@ -6,7 +6,7 @@ use dethrone_lane::{Loss, Part, SideScore, UnitScore};
 
 use crate::unit::{Attempt, Play};
 
-pub(crate) fn card(tasks: &[String], attempts: &[&Attempt]) -> SideScore {
+pub(crate) fn side_score(tasks: &[String], attempts: &[&Attempt]) -> SideScore {
     let plays = || attempts.iter().filter_map(|attempt| Some((attempt, attempt.play.as_ref()?)));
     let mut sums = HashMap::<&str, (f64, f64)>::new();
     for (attempt, play) in plays() {
@@ -47,7 +47,7 @@ pub(crate) fn card(tasks: &[String], attempts: &[&Attempt]) -> SideScore {
 /// And its remedy.
 pub(crate) fn cause(play: &Play) -> (String, &'static str) {
     let (usual, remedy) = match play.failure {
-        Some(failure) => failure.words(),
+        Some(failure) => failure.title_and_remedy(),
         None => {
             ("it fell short of a full score", "See what the evaluator says of one of these units.")
         }

@@ -135,7 +135,7 @@ fn require_clip(place: &str, files: &[Attachment], needed: bool) -> Result<(), B
 
 impl Failure {
     /// What happened, and what to do about it.
-    pub(crate) fn words(self) -> (&'static str, &'static str) {
+    pub(crate) fn title_and_remedy(self) -> (&'static str, &'static str) {
         match self {
             Self::Load => (
                 "the entry did not load",

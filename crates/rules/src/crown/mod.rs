@@ -258,7 +258,7 @@ impl Reason {
         matches!(self, Self::Higher | Self::MarginMet | Self::BandCleared | Self::Evidence)
     }
 
-    pub fn words(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::Higher => "the challenger scored higher",
             Self::NotHigher => "the challenger did not score higher",

@@ -131,7 +131,7 @@ fn sentence(site: &Site, row: &Row, stored: &StoredEvent, rule: Option<Rule>) ->
         (Kind::Void, _) if event.reason() == VoidReason::TooManyVoid.code() => {
             format!(
                 "It is void because {}. The entry waits for the operator.",
-                Reason::TooManyVoid.words()
+                Reason::TooManyVoid.description()
             )
         }
         (Kind::Void, _) => {
@@ -155,7 +155,7 @@ fn sentence(site: &Site, row: &Row, stored: &StoredEvent, rule: Option<Rule>) ->
                     .as_ref()
                     .map(super::rules::published_rule),
             };
-            let why = known.map_or(event.reason(), |reason| reason.words());
+            let why = known.map_or(event.reason(), |reason| reason.description());
             let under =
                 rule.map_or(String::new(), |rule| format!(", under {}", words::rule(&rule)));
             format!("{outcome} because {why}{under}.")

@@ -15,7 +15,6 @@ const MARK: &str = ".dethrone-export";
 
 /// Why a site was not exported.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum ExportError {
     #[error("{0} holds other files. Give a new or empty folder, or an earlier export")]
     Occupied(PathBuf),

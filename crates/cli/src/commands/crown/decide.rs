@@ -64,7 +64,7 @@ pub fn cmd_decide(args: &DecideArgs) -> Result<(), Error> {
             &(serde_json::to_string_pretty(&decision).map_err(Error::bug)? + "\n"),
         );
     }
-    let why = decision.reason.map_or("the rule needs more units", Reason::words);
+    let why = decision.reason.map_or("the rule needs more units", Reason::description);
     let bet = decision.bet.map_or(String::new(), |bet| {
         format!(" Wealth is {}, and the bar {}.", bet.wealth, bet.bar)
     });

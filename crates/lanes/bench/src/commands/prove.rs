@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::play::PoolFault;
-use crate::prove::{Mishaps, ProveError, Proven, Prover};
+use crate::prove::{ProofWarnings, ProveError, Proven, Prover};
 use crate::quote::Platform;
 use crate::read::Question;
 use crate::score::{Examiner, Rejection, Scanner};
@@ -152,7 +152,7 @@ pub fn cmd_prove(args: &ProveArgs, arenas: &dyn Arenas) -> Result<(), Error> {
         };
         miner.publish(&own, &proven, epoch.number).await?;
         match miner.proof_commit(&proven).filter(|_| is_open) {
-            Some(text) if sends => backend.board.say(&args.hotkey, &text).await?,
+            Some(text) if sends => backend.board.commit_plain(&args.hotkey, &text).await?,
             Some(text) => terminal::note(&format!(
                 "Commit to the proof now: dethrone commit --plain '{text}'"
             )),
@@ -185,7 +185,7 @@ async fn run(
         gateway: &pool.gateway,
         platform: &platform,
     };
-    let (proven, Mishaps { tasks, pool }) = prover
+    let (proven, ProofWarnings { tasks, pool }) = prover
         .prove(artifact, &args.hotkey, model_id, epoch)
         .await
         .map_err(|error| match error {
@@ -199,7 +199,7 @@ async fn run(
             other => failure(other),
         })?;
     for (id, failure, _) in tasks.iter().take(FAILURES_SHOWN) {
-        terminal::note(&format!("{id} has no answer: {}", one_line(failure.words(), 300)));
+        terminal::note(&format!("{id} has no answer: {}", one_line(failure.reason(), 300)));
     }
     if let Some((id, _, prints)) = tasks.iter().find(|(.., prints)| !prints.is_empty()) {
         terminal::note(&format!(

@@ -32,7 +32,7 @@ pub struct Meter<'a> {
 }
 
 /// One task's part of the trace.
-pub(super) struct Tab<'a> {
+pub(super) struct TaskUsage<'a> {
     task_id: &'a str,
     pub calls: Vec<Call>,
     /// The model of the last call that was sent.
@@ -92,14 +92,18 @@ impl<'a> Meter<'a> {
     }
 
     /// The error is for the agent.
-    pub(super) async fn call(&self, tab: &mut Tab<'_>, request: Value) -> Result<String, String> {
-        tab.asked += 1;
+    pub(super) async fn call(
+        &self,
+        usage: &mut TaskUsage<'_>,
+        request: Value,
+    ) -> Result<String, String> {
+        usage.asked += 1;
         let Request { model, mut messages, params } = Request::deserialize(request)
             .map_err(|error| format!("call_model(model, messages, params): {error}"))?;
         let (settings, asked_bytes) =
-            (self.settings(&model, params)?, size(&(&messages, &model, tab.task_id)) + 100);
-        let room = tab.bytes_left.saturating_sub(asked_bytes);
-        if tab.asked > MAX_CALLS {
+            (self.settings(&model, params)?, size(&(&messages, &model, usage.task_id)) + 100);
+        let room = usage.bytes_left.saturating_sub(asked_bytes);
+        if usage.asked > MAX_CALLS {
             return Err(format!("a task has at most {MAX_CALLS} calls"));
         } else if room < LEAST_RESPONSE_BYTES {
             return Err("this task's messages no longer fit in the trace".into());
@@ -108,7 +112,7 @@ impl<'a> Meter<'a> {
         } else if messages.is_empty() {
             return Err("messages is empty".into());
         }
-        tab.model.clone_from(&model);
+        usage.model.clone_from(&model);
         let answered = self.gateway.call(self.suite, settings, &messages).await;
         let (cost_usd, mut response) = answered
             .inspect_err(|fault| self.note(&model, fault))
@@ -117,10 +121,10 @@ impl<'a> Meter<'a> {
         if size(&response) > room {
             response = response.chars().take(room / CHARACTER_BYTES - 1).collect();
         }
-        tab.bytes_left = room - size(&response);
+        usage.bytes_left = room - size(&response);
         let Message { role, content } = messages.remove(messages.len() - 1);
-        tab.calls.push(Call {
-            task_id: tab.task_id.into(),
+        usage.calls.push(Call {
+            task_id: usage.task_id.into(),
             model,
             earlier: messages,
             prompt: content,
@@ -157,7 +161,7 @@ impl<'a> Meter<'a> {
     }
 }
 
-impl<'a> Tab<'a> {
+impl<'a> TaskUsage<'a> {
     pub fn new(task_id: &'a str, bytes: usize) -> Self {
         Self { task_id, calls: Vec::new(), model: String::new(), asked: 0, bytes_left: bytes }
     }

@@ -1,20 +1,24 @@
-//! Running an agent on a slice, with the metered pool as its only outlet.
+//! Running an agent on a slice, with the metered pool as its only way out.
 
 mod gateway;
 mod meter;
 mod patches;
 mod simulated;
 
+use std::cell::Cell;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use dethrone_sandbox::{
-    Entry, Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share,
-    Stop,
+    Entry, EntryFailure, Limits, Packages, Program, Reservation, Sandbox, SandboxError, Server,
+    Service, Share, Stop, TaskStage,
 };
+use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 pub use gateway::{ModelGateway, PoolFault};
 pub use meter::Meter;
@@ -24,7 +28,7 @@ pub use simulated::{SIMULATED, SIMULATED_MODELS, Simulated};
 use crate::benchmark::Task;
 use crate::proof::{Call, MAX_PROOF_BYTES, MAX_TRACE_BYTES};
 use crate::{Artifact, Slice};
-use meter::{Tab, size};
+use meter::{TaskUsage, size};
 
 const HOST: &[u8] = include_bytes!("../../python/bench_host.py");
 
@@ -50,15 +54,6 @@ pub enum Failure {
     /// `build_agent` gave no agent.
     Unloaded(String),
     Failed(String),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Message {
-    Call(Value),
-    Answer(String),
-    Raised(String),
-    Unloaded(String),
 }
 
 /// Each task has a fresh process, so the runtime knows whose each call is.
@@ -108,66 +103,82 @@ async fn play(
     count: usize,
     meter: &Meter<'_>,
 ) -> Result<Played, SandboxError> {
-    let mut process = server.spawn(Reservation::Full).await?;
-    let mut tab = Tab::new(&task.id, (MAX_TRACE_BYTES as usize - 1024) / count);
-    let (seconds, longest) =
-        (meter.suite.task_seconds, MAX_ANSWER_BYTES.min(MAX_PROOF_BYTES as usize * 3 / 4 / count));
-    process.outbox().send(json!(task.prompt).to_string());
-    let ended =
-        converse(&mut process, &mut tab, meter, Instant::now() + Duration::from_secs_f64(seconds))
-            .await;
-    let remains = process.finish().await?;
-    let (short, failed) = (
-        |error: String| error.chars().take(MAX_ERROR_CHARACTERS).collect(),
-        |words| Err(Failure::Failed(words)),
-    );
-    let answer = match ended {
-        Ok(Some(Message::Answer(answer))) if size(&answer) <= longest => Ok(answer),
-        Ok(Some(Message::Answer(_))) => failed(format!("its answer is over {longest} bytes")),
-        Ok(Some(Message::Unloaded(error))) => Err(Failure::Unloaded(short(error))),
-        Ok(Some(Message::Raised(error))) => failed(short(error)),
-        Ok(_) => failed("it wrote to the runtime's channel".into()),
-        Err(Stop::Deadline) => failed(format!("it ran out of time, at {seconds} s for a task")),
-        Err(Stop::MessageTooLong) => {
+    let usage = Mutex::new(TaskUsage::new(&task.id, (MAX_TRACE_BYTES as usize - 1024) / count));
+    let call_sent = Cell::new(None);
+    let seconds = meter.suite.task_seconds;
+    let longest = MAX_ANSWER_BYTES.min(MAX_PROOF_BYTES as usize * 3 / 4 / count);
+    let mut session = server
+        .session(Reservation::Full, ModelCalls { meter, usage: &usage, sent: &call_sent })
+        .await?;
+    // The deadline covers retries.
+    let ended = session.ask::<String>(json!(task.prompt), Duration::from_secs_f64(seconds)).await;
+    // An agent that makes many quick calls has only run out of its own time.
+    let was_pool_slow =
+        call_sent.get().is_some_and(|sent| sent.elapsed().as_secs_f64() > seconds / 2.0);
+    let exit = session.finish().await?;
+    let usage = usage.into_inner();
+    if was_pool_slow {
+        meter.note(&usage.model, &PoolFault::Slow);
+    }
+    let failed = |words| Err(Failure::Failed(words));
+    let answer = match ended.map_err(Stop::into_failure) {
+        Ok(answer) if size(&answer) <= longest => Ok(answer),
+        Ok(_) => failed(format!("its answer is over {longest} bytes")),
+        Err(EntryFailure::Raised(raised)) if raised.stage == TaskStage::Load => {
+            Err(Failure::Unloaded(raised.brief(MAX_ERROR_CHARACTERS)))
+        }
+        Err(EntryFailure::Raised(raised)) => failed(raised.brief(MAX_ERROR_CHARACTERS)),
+        Err(EntryFailure::BadMessage(_) | EntryFailure::TooManyCalls) => {
+            failed("it wrote to the runtime's channel".into())
+        }
+        Err(EntryFailure::Timeout) => {
+            failed(format!("it ran out of time, at {seconds} s for a task"))
+        }
+        Err(EntryFailure::MessageTooLong) => {
             failed(format!("it sent over {} MiB at once", MAX_MESSAGE_BYTES >> 20))
         }
-        Err(Stop::TooManyThreads) => failed(format!("it started over {MAX_THREADS} threads")),
-        Err(Stop::Closed | Stop::Crowded) => {
-            failed(format!("it ended with no answer, and {}", remains.status))
+        Err(EntryFailure::TooManyThreads) => {
+            failed(format!("it started over {MAX_THREADS} threads"))
         }
+        Err(EntryFailure::Ended) => failed(format!("it ended with no answer, and {}", exit.status)),
     };
-    let (failure, prints) = (answer.as_ref().err().cloned(), remains.prints);
-    Ok(Played { answer: answer.unwrap_or_default(), calls: tab.calls, failure, prints })
+    let failure = answer.as_ref().err().cloned();
+    Ok(Played {
+        answer: answer.unwrap_or_default(),
+        calls: usage.calls,
+        failure,
+        prints: exit.prints,
+    })
 }
 
-/// Serves calls, and returns the first message that is not one. The deadline covers retries.
-async fn converse(
-    process: &mut Process<'_>,
-    tab: &mut Tab<'_>,
-    meter: &Meter<'_>,
-    deadline: Instant,
-) -> Result<Option<Message>, Stop> {
-    loop {
-        let request = match serde_json::from_slice(&process.receive(deadline).await?) {
-            Ok(Message::Call(request)) => request,
-            other => return Ok(other.ok()),
-        };
-        let sent = Instant::now();
-        let Ok(reply) = timeout_at(deadline, meter.call(tab, request)).await else {
-            // An agent that makes many quick calls has only run out of its own time.
-            if sent.elapsed().as_secs_f64() > meter.suite.task_seconds / 2.0 {
-                meter.note(&tab.model, &PoolFault::Slow);
-            }
-            return Err(Stop::Deadline);
-        };
-        let reply =
-            reply.map_or_else(|error| json!({"error": error}), |text| json!({"text": text}));
-        process.outbox().send(reply.to_string());
+/// The metered pool, as one task's process reaches it.
+struct ModelCalls<'a, 'm, 't> {
+    meter: &'a Meter<'m>,
+    usage: &'a Mutex<TaskUsage<'t>>,
+    /// When the call that is under way was sent.
+    sent: &'a Cell<Option<Instant>>,
+}
+
+impl<'a> Service for ModelCalls<'a, '_, '_> {
+    type Error = Infallible;
+    type Call = LocalBoxFuture<'a, Result<Value, Infallible>>;
+
+    const MAX_CALLS_AT_ONCE: usize = 1;
+
+    fn call(&self, request: Box<RawValue>) -> Option<Self::Call> {
+        let Self { meter, usage, sent } = *self;
+        let request = serde_json::from_str(request.get()).ok()?;
+        Some(Box::pin(async move {
+            sent.set(Some(Instant::now()));
+            let reply = meter.call(&mut *usage.lock().await, request).await;
+            sent.set(None);
+            Ok(reply.map_or_else(|error| json!({"error": error}), |text| json!({"text": text})))
+        }))
     }
 }
 
 impl Failure {
-    pub fn words(&self) -> &str {
+    pub fn reason(&self) -> &str {
         let (Self::Unloaded(words) | Self::Failed(words)) = self;
         words
     }

@@ -114,7 +114,7 @@ impl Category {
     }
 
     /// What costs score in it, and what an entry can do.
-    pub(crate) fn words(self) -> (&'static str, &'static str) {
+    pub(crate) fn title_and_remedy(self) -> (&'static str, &'static str) {
         let lift =
             "Rank the claim that answers the question above those that only share its words.";
         match self {

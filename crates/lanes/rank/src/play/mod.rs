@@ -14,7 +14,7 @@ use crate::ir::{Collection, Measures, Question};
 use crate::kit::Kit;
 use crate::memory::{self, Clock, Gate, Memory, Store, Wording, World};
 use crate::order::{self, Candidate, LIMIT, POOL};
-pub use strategy::{Sandboxed, Stopped};
+pub use strategy::{CallFailure, Sandboxed};
 
 const MOST_CALLS_AT_ONCE: usize = 8;
 const SHOWN_CHARACTERS: usize = 120;
@@ -23,10 +23,6 @@ pub struct Player {
     pub(crate) side: Side,
     pub(crate) kit: Kit,
     pub(crate) strategy: Option<Sandboxed>,
-}
-
-pub(crate) fn ours(error: impl ToString) -> Fault {
-    Fault::Infrastructure(error.to_string())
 }
 
 impl Player {
@@ -97,7 +93,9 @@ impl Player {
                     Told { question: case.question.clone(), ..Told::default() },
                 );
                 if case.category.asks() {
-                    hits = store.search_memories(&case.question, POOL).map_err(ours)?;
+                    hits = store
+                        .search_memories(&case.question, POOL)
+                        .map_err(Fault::infrastructure)?;
                     (order, told) = self
                         .order(&case.question, &memory::candidates(&case.question, &hits), progress)
                         .await?;
@@ -116,7 +114,10 @@ impl Player {
                 let pack = Vec::from_iter(order.iter().map(|&at| hits[at].id.clone()));
                 cases.insert(
                     case.category,
-                    Case { score: memory::grade(case, &pack, &store).map_err(ours)?, pack },
+                    Case {
+                        score: memory::grade(case, &pack, &store).map_err(Fault::infrastructure)?,
+                        pack,
+                    },
                 );
             }
             Ok::<_, Fault>((cases, all_told))

@@ -6,13 +6,12 @@ use std::time::Duration;
 use dethrone_bundle::EntryFiles;
 use dethrone_lane::Fault;
 use dethrone_sandbox::{
-    Entry, Limits, Packages, Program, Reservation, Sandbox, Scratch, Server, Share, Stop,
+    Entry, EntryFailure, Limits, NoCalls, Packages, Program, Reservation, Sandbox, Scratch, Server,
+    Share, Stop,
 };
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
-use super::ours;
 use crate::{Budget, Candidate, Contest};
 
 const HOST: &[u8] = include_bytes!("../../python/rank_host.py");
@@ -39,16 +38,8 @@ pub struct Sandboxed {
     _scratch: Scratch,
 }
 
-/// Why a call left its order unchanged.
-pub type Stopped = String;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Reply {
-    Compiled(String),
-    Returned(Vec<String>),
-    Raised(String),
-}
+/// Why a call left its order unchanged, in words for the log.
+pub type CallFailure = String;
 
 impl Sandboxed {
     pub async fn start(
@@ -62,8 +53,9 @@ impl Sandboxed {
             let scratch = Scratch::inside(&std::env::temp_dir())?;
             entry.write_to(&scratch.path().join(ENTRY_FOLDER)).map(|()| scratch)
         });
-        let copied = copy.await.map_err(ours)?;
-        let scratch = copied.map_err(|error| ours(format!("cannot copy an entry: {error}")))?;
+        let copied = copy.await.map_err(Fault::infrastructure)?;
+        let scratch = copied
+            .map_err(|error| Fault::infrastructure(format!("cannot copy an entry: {error}")))?;
         let folder = scratch.path().join(ENTRY_FOLDER);
         let names = json!(contest.packages).to_string();
         let program = Program {
@@ -86,7 +78,7 @@ impl Sandboxed {
             },
             share,
         };
-        let server = sandbox.start(&program).await.map_err(ours)?;
+        let server = sandbox.start(&program).await.map_err(Fault::infrastructure)?;
         let mut strategy = Self {
             server,
             code: Ok(String::new()),
@@ -96,10 +88,7 @@ impl Sandboxed {
             _scratch: scratch,
         };
         // In a process of its own, since source can crash a compiler. None of it runs there.
-        strategy.code = match strategy.ask(json!({})).await?.0 {
-            Ok(Reply::Compiled(code)) => Ok(code),
-            other => Err(failure(other)),
-        };
+        strategy.code = strategy.ask(json!({})).await?.0;
         Ok(strategy)
     }
 
@@ -109,7 +98,7 @@ impl Sandboxed {
         query: &str,
         pool: &[Candidate],
         limit: usize,
-    ) -> Result<(Result<Vec<String>, Stopped>, String), Fault> {
+    ) -> Result<(Result<Vec<String>, CallFailure>, String), Fault> {
         let code = match &self.code {
             Err(error) => return Ok((Err(error.clone()), String::new())),
             Ok(_) if self.timeouts.get() >= MOST_TIMEOUTS => {
@@ -132,53 +121,44 @@ impl Sandboxed {
         let candidates = Vec::from_iter(
             pool.iter().map(|each| (&each.kind, &each.id, &each.summary, each.score)),
         );
-        let (reply, prints) = self
-            .ask(json!({"code": code, "query": query, "candidates": candidates, "limit": limit}))
-            .await?;
-        Ok((
-            if let Ok(Reply::Returned(ids)) = reply { Ok(ids) } else { Err(failure(reply)) },
-            prints,
-        ))
+        self.ask(json!({"code": code, "query": query, "candidates": candidates, "limit": limit}))
+            .await
     }
 
-    /// A reply counts only if it is the process's one message, and the process then exits cleanly.
-    async fn ask(&self, request: Value) -> Result<(Result<Reply, Stopped>, String), Fault> {
-        let mut process = self.server.spawn(Reservation::Full).await.map_err(ours)?;
-        let start = Instant::now();
-        let deadline = start + Duration::from_secs_f64(self.budget.call_seconds);
-        process.outbox().send(request.to_string());
-        let reply = match process.receive(deadline).await {
-            Ok(line) => match process.receive(deadline).await {
-                Err(Stop::Closed) => Ok(serde_json::from_slice(&line).ok()),
-                other => other.map(|_| None),
-            },
-            Err(stop) => Err(stop),
-        };
-        self.spent.update(|spent| spent + start.elapsed());
-        let remains = process.finish().await.map_err(ours)?;
-        let reply = match reply {
-            Ok(Some(reply)) if remains.status.success() => Ok(reply),
-            Ok(None) => Err("it wrote to the result channel".into()),
-            Ok(Some(_)) | Err(Stop::Closed | Stop::Crowded) => {
-                Err(format!("it ended without a result, with {}", remains.status))
+    /// Has a fresh process do one task, and returns its answer or why it has none, and its prints.
+    ///
+    /// An answer counts only if it is the process's one message, and the process then exits cleanly.
+    async fn ask<A: DeserializeOwned>(
+        &self,
+        task: Value,
+    ) -> Result<(Result<A, CallFailure>, String), Fault> {
+        let mut session =
+            self.server.session(Reservation::Full, NoCalls).await.map_err(Fault::infrastructure)?;
+        let answer =
+            match session.ask(task, Duration::from_secs_f64(self.budget.call_seconds)).await {
+                Ok(answer) => session.expect_end().await.map(|()| answer),
+                Err(stop) => Err(stop),
+            };
+        self.spent.update(|spent| spent + session.elapsed());
+        let exit = session.finish().await.map_err(Fault::infrastructure)?;
+        let reason = match answer.map_err(Stop::into_failure) {
+            Ok(answer) if exit.status.success() => return Ok((Ok(answer), exit.prints)),
+            Ok(_) | Err(EntryFailure::Ended) => {
+                format!("it ended without a result, with {}", exit.status)
             }
-            Err(Stop::Deadline) => {
+            Err(EntryFailure::Raised(raised)) => raised.brief(MAX_ERROR_CHARACTERS),
+            Err(EntryFailure::BadMessage(_) | EntryFailure::TooManyCalls) => {
+                "it wrote to the result channel".into()
+            }
+            Err(EntryFailure::Timeout) => {
                 self.timeouts.update(|timeouts| timeouts + 1);
-                Err(format!("it ran out of time, at {} s for a call", self.budget.call_seconds))
+                format!("it ran out of time, at {} s for a call", self.budget.call_seconds)
             }
-            Err(Stop::MessageTooLong) => {
-                Err(format!("its result is over {} MiB", MAX_RESULT_BYTES >> 20))
+            Err(EntryFailure::MessageTooLong) => {
+                format!("its result is over {} MiB", MAX_RESULT_BYTES >> 20)
             }
-            Err(Stop::TooManyThreads) => Err(format!("it started over {MAX_THREADS} threads")),
+            Err(EntryFailure::TooManyThreads) => format!("it started over {MAX_THREADS} threads"),
         };
-        Ok((reply, remains.prints))
-    }
-}
-
-fn failure(reply: Result<Reply, Stopped>) -> Stopped {
-    match reply {
-        Ok(Reply::Raised(error)) => error.chars().take(MAX_ERROR_CHARACTERS).collect(),
-        Ok(_) => "it wrote to the result channel".into(),
-        Err(stopped) => stopped,
+        Ok((Err(reason), exit.prints))
     }
 }

@@ -3,7 +3,7 @@
 use dethrone_bundle::Bundle;
 use dethrone_rank::entry::STRATEGY;
 use dethrone_rank::memory::Wording;
-use dethrone_rank::{Benchmark, Candidate, Contest, Sandboxed, Stopped, bounded};
+use dethrone_rank::{Benchmark, CallFailure, Candidate, Contest, Sandboxed, bounded};
 use dethrone_sandbox::{Confinement, Packages, Sandbox, Scratch, Share};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ async fn confined(source: &str) -> Sandboxed {
     start(source, Confinement::Confined, [30.0, 300.0]).await
 }
 
-async fn call(strategy: &Sandboxed, query: &str) -> Result<Vec<String>, Stopped> {
+async fn call(strategy: &Sandboxed, query: &str) -> Result<Vec<String>, CallFailure> {
     let candidate = |id: &str| Candidate {
         kind: "doc".into(),
         id: id.into(),

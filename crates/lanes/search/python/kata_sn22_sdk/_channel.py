@@ -1,14 +1,14 @@
-"""The socket to the supervisor: one JSON document a line, shared by any number of threads."""
+"""The channel to the supervisor, shared by any number of threads."""
 
 from __future__ import annotations
 
 import itertools
 import json
-import os
-import select
 import threading
 import time
-from typing import Any
+from typing import Any, Protocol
+
+_TASK = 0
 
 
 def encode(document: object) -> bytes:
@@ -16,31 +16,49 @@ def encode(document: object) -> bytes:
     return json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
 
 
+class Wire(Protocol):
+    """What the sandbox gives the harness: messages with ids, for one thread at a time."""
+
+    def send(self, kind: str, body: bytes, number: int) -> None: ...
+
+    def receive(self, timeout: float) -> tuple[int, Any] | None: ...
+
+    def fail(self, reason: str, trace: str) -> None: ...
+
+
 class Channel:
     """Pairs each request with its reply by id. One waiting thread at a time reads for all."""
 
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self._ids = itertools.count()
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._ids = itertools.count(_TASK + 1)
         self._writing = threading.Lock()
         self._state = threading.Condition()
         self._reading = False
-        self._partial = b""
         self._replies: dict[int, dict[str, Any]] = {}
 
-    def tell(self, kind: str, body: bytes) -> int:
-        """Sends an encoded body, and returns the id that a reply would carry."""
-        number = next(self._ids)
-        unsent = memoryview(b'{"id":%d,"kind":"%s","body":%s}\n' % (number, kind.encode(), body))
-        with self._writing:
-            while unsent:
-                unsent = unsent[os.write(self._descriptor, unsent) :]
-        return number
+    def task(self, timeout: float) -> dict[str, Any]:
+        """Says that the agent is loaded, and waits for its task."""
+        return self._ask("ready", b"null", _TASK, timeout)
 
-    def ask(self, kind: str, body: bytes, timeout: float) -> dict[str, Any]:
-        """Sends an encoded body and waits for the reply. Raises `OSError` if none comes."""
+    def call(self, request: bytes, timeout: float) -> dict[str, Any]:
+        """Sends an encoded request and waits for the reply. Raises `OSError` if none comes."""
+        return self._ask("call", request, next(self._ids), timeout)
+
+    def answer(self, body: bytes) -> None:
+        """Ends the task with an encoded answer."""
+        with self._writing:
+            self._wire.send("answer", body, _TASK)
+
+    def fail(self, reason: str, trace: str) -> None:
+        """Ends the task with the agent's exception."""
+        with self._writing:
+            self._wire.fail(reason, trace)
+
+    def _ask(self, kind: str, body: bytes, number: int, timeout: float) -> dict[str, Any]:
         deadline = time.monotonic() + timeout
-        number = self.tell(kind, body)
+        with self._writing:
+            self._wire.send(kind, body, number)
         with self._state:
             while number not in self._replies:
                 left = deadline - time.monotonic()
@@ -56,14 +74,8 @@ class Channel:
         self._reading = True
         self._state.release()
         try:
-            if select.select([self._descriptor], [], [], timeout)[0]:
-                received = os.read(self._descriptor, 1 << 16)
-                if not received:
-                    raise ConnectionError("the supervisor is gone")
-                *lines, self._partial = (self._partial + received).split(b"\n")
-                self._replies.update(
-                    (reply["id"], reply["body"]) for reply in map(json.loads, lines)
-                )
+            if message := self._wire.receive(timeout):
+                self._replies.update([message])
         finally:
             self._state.acquire()
             self._reading = False

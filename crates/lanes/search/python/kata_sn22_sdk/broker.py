@@ -71,7 +71,7 @@ class BrokerClient:
             request = _channel.encode({"operation": operation, "arguments": arguments})
             if len(request) > _MAX_REQUEST_BYTES:
                 raise ValueError(f"the request is over {_MAX_REQUEST_BYTES} bytes")
-            reply = _channel.current.ask("call", request, min(self.timeout, _LONGEST_WAIT))
+            reply = _channel.current.call(request, min(self.timeout, _LONGEST_WAIT))
         except (OSError, TypeError, ValueError, RecursionError) as error:
             raise BrokerError(f"{operation} failed: {error}") from None
         if "error" in reply:

@@ -71,21 +71,20 @@ async def answer(agent: Agent, synapse: Synapse) -> bytes:
     return frame(synapse, await pending, emit)
 
 
-def serve(descriptor: int) -> None:
-    """Answers the one task that the supervisor sends over `descriptor`, and keeps no deadline."""
-    channel = _channel.current = _channel.Channel(descriptor)
+def serve(wire: _channel.Wire) -> None:
+    """Answers the one task that the supervisor sends over `wire`, and keeps no deadline."""
+    channel = _channel.current = _channel.Channel(wire)
     bundle = os.getcwd()
     try:
         # Seeded alike on both sides, so that chance cannot tell an agent from its copy.
         random.seed(0)
         agent = load_agent(os.path.join(bundle, "agent.py"))
         loop = _new_loop()
-        task = channel.ask("ready", b"null", timeout=3600)
+        task = channel.task(timeout=3600)
         random.seed(json.dumps(task, sort_keys=True))
-        kind, body = "answer", loop.run_until_complete(answer(agent, synapse_from_input(task)))
+        channel.answer(loop.run_until_complete(answer(agent, synapse_from_input(task))))
     except BaseException as error:  # Even `sys.exit` only loses this task.
-        kind, body = "failure", _channel.encode(_describe(error, bundle))
-    channel.tell(kind, body)
+        channel.fail(*_describe(error, bundle))
 
 
 def warm_up() -> None:
@@ -131,7 +130,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _describe(error: BaseException, bundle: str) -> dict[str, str]:
+def _describe(error: BaseException, bundle: str) -> tuple[str, str]:
     """The error as its author wants it: from their own first frame on, with short paths."""
     frames = error.__traceback__
     while frames and not frames.tb_frame.f_code.co_filename.startswith(bundle):
@@ -143,10 +142,10 @@ def _describe(error: BaseException, bundle: str) -> dict[str, str]:
 
     reason = tidy(traceback.format_exception_only(type(error), error)[-1:])
     trace = tidy(traceback.format_exception(type(error), error, frames))
-    return {
-        "reason": reason.replace(f"{SdkError.__module__}.", "")[:_MAX_DIAGNOSTIC_CHARACTERS],
-        "traceback": trace[-_MAX_DIAGNOSTIC_CHARACTERS:],
-    }
+    return (
+        reason.replace(f"{SdkError.__module__}.", "")[:_MAX_DIAGNOSTIC_CHARACTERS],
+        trace[-_MAX_DIAGNOSTIC_CHARACTERS:],
+    )
 
 
 if __name__ == "__main__":

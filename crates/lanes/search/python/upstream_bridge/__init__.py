@@ -13,6 +13,8 @@ import sys
 import time
 from typing import Any
 
+from dethrone_host import Channel
+
 from . import scoring, stand_ins, transports
 
 
@@ -35,20 +37,18 @@ def warm_up() -> None:
     stand_ins.arm()
 
 
-def serve(descriptor: int) -> None:
+def serve(channel: Channel) -> None:
     """Does the one job that the supervisor sends. Any exception ends the process with no result."""
-    with open(descriptor, "rb", closefd=False) as lines, open(descriptor, "wb") as output:
 
-        def ask(message: dict[str, Any]) -> Any:
-            output.write(json.dumps(message, allow_nan=False).encode() + b"\n")
-            output.flush()
-            return json.loads(lines.readline() or "null")
+    def ask(message: dict[str, Any]) -> Any:
+        channel.answer(json.dumps(message, allow_nan=False).encode())
+        return channel.task()
 
-        job = json.loads(lines.readline())
-        if "standings" in job:
-            result = scoring.combine(job["standings"])
-        else:
-            transports.connect(ask, job["seed"])
-            result = asyncio.run(scoring.score_pool(job["cases"]))
-        stand_ins.assert_untouched()
-        ask({"result": result})
+    job = channel.task()
+    if "standings" in job:
+        result = scoring.combine(job["standings"])
+    else:
+        transports.connect(ask, job["seed"])
+        result = asyncio.run(scoring.score_pool(job["cases"]))
+    stand_ins.assert_untouched()
+    ask({"result": result})

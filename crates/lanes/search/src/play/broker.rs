@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::log::{Call, Status};
-use super::watch::{Served, Watch};
-use crate::providers::{Operation, Services, Trouble};
+use super::monitor::{ProviderMonitor, Served};
+use crate::providers::{Operation, ProviderError, Services};
 use crate::python::text::{head, is_blank};
 
 const MAX_REQUEST_BYTES: usize = 256 << 10;
@@ -31,7 +31,7 @@ const REFUSAL: &str = "the broker refused the request";
 
 pub(super) struct Broker<'a> {
     pub services: &'a Services,
-    watch: &'a Watch<'a>,
+    monitor: &'a ProviderMonitor<'a>,
     opened: Instant,
     book: Mutex<Book>,
 }
@@ -63,8 +63,8 @@ pub struct Query {
 }
 
 impl<'a> Broker<'a> {
-    pub fn new(services: &'a Services, watch: &'a Watch<'a>) -> Self {
-        Self { services, watch, opened: Instant::now(), book: Mutex::default() }
+    pub fn new(services: &'a Services, monitor: &'a ProviderMonitor<'a>) -> Self {
+        Self { services, monitor, opened: Instant::now(), book: Mutex::default() }
     }
 
     /// The reply to one request from an agent.
@@ -103,7 +103,7 @@ impl<'a> Broker<'a> {
 
     /// Charges for a call and makes it. Nothing if its quota is spent, or if the provider works but
     /// would not serve it.
-    pub async fn metered<T, F: Future<Output = Result<T, Trouble>>>(
+    pub async fn metered<T, F: Future<Output = Result<T, ProviderError>>>(
         &self,
         task_id: &str,
         operation: Operation,
@@ -124,14 +124,13 @@ impl<'a> Broker<'a> {
         };
         let started = Instant::now();
         let excuse = |lost| self.excuse(task_id, lost);
-        let served = self.watch.call(operation, attempt, is_empty, &excuse).await?;
+        let served = self.monitor.call(operation, attempt, is_empty, &excuse).await?;
         let book = &mut *self.book();
         let call = &mut book.calls[entry];
         call.seconds = seconds_since(started);
         match served {
-            Served::Failed(trouble) => {
-                (call.status, call.detail) =
-                    (Status::Failed, format!("{}: {trouble}", call.detail));
+            Served::Failed(error) => {
+                (call.status, call.detail) = (Status::Failed, format!("{}: {error}", call.detail));
                 Ok(None)
             }
             Served::Reply(value) => {
@@ -246,7 +245,11 @@ fn default_count() -> usize {
     10
 }
 
-/// To the millisecond.
 pub(super) fn seconds_since(start: Instant) -> f64 {
-    start.elapsed().as_millis() as f64 / 1000.0
+    to_millisecond(start.elapsed())
+}
+
+/// Seconds, rounded down to the millisecond.
+pub(super) fn to_millisecond(time: std::time::Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
 }

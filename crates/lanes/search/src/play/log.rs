@@ -75,7 +75,7 @@ impl Failure {
 
 impl FailureKind {
     /// Its title and remedy.
-    pub fn words(self) -> (&'static str, &'static str) {
+    pub fn title_and_remedy(self) -> (&'static str, &'static str) {
         match self {
             Self::Exception => ("exceptions", "Read the traceback, and catch what can go wrong."),
             Self::Timeout => (

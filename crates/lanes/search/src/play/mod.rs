@@ -4,9 +4,9 @@ mod admit;
 mod broker;
 mod evaluator;
 mod log;
+mod monitor;
 mod player;
 mod task;
-mod watch;
 
 use std::num::NonZeroUsize;
 
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use crate::epoch::PoolJob;
-use crate::policy::Patience;
+use crate::policy::RetryPolicy;
 use crate::providers::Services;
 use crate::upstream::Upstream;
 use crate::{Report, Transcript};
@@ -27,32 +27,33 @@ use broker::Broker;
 pub(crate) use broker::{MAX_COUNT, MAX_MESSAGE_CHARACTERS};
 pub(crate) use evaluator::Evaluator;
 pub use log::{Call, Failure, FailureKind, JobLog, Status, TaskLog};
+use monitor::ProviderMonitor;
+pub(crate) use monitor::{MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
 pub use player::{Player, SDK};
-use watch::Watch;
-pub(crate) use watch::{MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
 
 /// What the policy of free providers states. Their calls never queue, so it limits nothing, but an
 /// offline arena's dealt duels are bound to the hash that covers it.
 const FREE_CALLS_AT_ONCE: usize = 8;
 
 /// What a job is played with.
-pub(crate) struct Table<'a> {
+pub(crate) struct JobContext<'a> {
     pub services: &'a Services,
     pub upstream: Option<&'a Upstream>,
     pub evaluator_slots: &'a Semaphore,
     pub tasks_at_once: NonZeroUsize,
-    pub patience: Patience,
+    pub retry_policy: RetryPolicy,
     pub policy_hash: String,
 }
 
 pub(crate) async fn job(
-    table: Table<'_>,
+    table: JobContext<'_>,
     player: &Player,
     job: &PoolJob,
     progress: &dyn Progress,
 ) -> Result<(Report, JobLog), Fault> {
-    let (watch, doubts) = Watch::new(table.services, table.patience, table.tasks_at_once);
-    let broker = Broker::new(table.services, &watch);
+    let (monitor, control_requests) =
+        ProviderMonitor::new(table.services, table.retry_policy, table.tasks_at_once);
+    let broker = Broker::new(table.services, &monitor);
     let (mut transcript, mut log) = (Transcript::of(job), JobLog::default());
     let play = async {
         let mut attempts = stream::iter(&job.tasks)
@@ -72,13 +73,13 @@ pub(crate) async fn job(
             Some(upstream) => Some(upstream.evaluate(&mut transcript, Some(&mut evaluator)).await?),
             None => evaluator.gather(&mut transcript).await.map(|()| None)?,
         };
-        watch.close();
+        monitor.close();
         Ok(upstream)
     };
     // The job stands only once every doubt about its providers is resolved.
-    let (upstream, ()) = try_join(play, watch.resolve(doubts)).await?;
+    let (upstream, ()) = try_join(play, monitor.resolve(control_requests)).await?;
     log.calls = broker.close();
-    Ok((Report { policy_hash: table.policy_hash, transcript, pace: watch.pace(), upstream }, log))
+    Ok((Report { policy_hash: table.policy_hash, transcript, pace: monitor.pace(), upstream }, log))
 }
 
 /// Every limit that an entry can meet, for the policy.
@@ -88,7 +89,7 @@ pub(crate) fn limits(tasks_at_once: NonZeroUsize, is_paid: bool) -> Value {
         "memory_mib": player::LIMITS.memory_mib,
         "threads": player::LIMITS.threads,
         "calls_per_task": task::MAX_CALLS,
-        "calls_at_once": if is_paid { watch::calls_at_once(tasks_at_once) } else { FREE_CALLS_AT_ONCE },
+        "calls_at_once": if is_paid { monitor::calls_at_once(tasks_at_once) } else { FREE_CALLS_AT_ONCE },
         "query_characters": broker::MAX_QUERY_CHARACTERS,
         "count": MAX_COUNT,
         "messages": broker::MAX_MESSAGES,

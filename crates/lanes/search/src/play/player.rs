@@ -2,7 +2,7 @@
 
 use dethrone_bundle::Bundle;
 use dethrone_lane::{Fault, Side};
-use dethrone_sandbox::{Entry, Limits, Program, Sandbox, SandboxError, Server, Share};
+use dethrone_sandbox::{Entry, Limits, Program, Sandbox, Server, Share};
 
 /// The longest answer, as JSON.
 pub(super) const MAX_ANSWER_BYTES: usize = 512 << 10;
@@ -12,7 +12,7 @@ pub(super) const LIMITS: Limits = Limits {
     // A backstop: deadlines end every task long before this.
     cpu_seconds: 300,
     threads: 64,
-    message_bytes: MAX_ANSWER_BYTES + 64,
+    message_bytes: MAX_ANSWER_BYTES,
     print_bytes: 16 << 10,
 };
 
@@ -53,10 +53,6 @@ impl Player {
                 Share { index: side as usize, of: Side::BOTH.len() }
             },
         };
-        Ok(Self { side, server: sandbox.start(&program).await.map_err(sandbox_fault)? })
+        Ok(Self { side, server: sandbox.start(&program).await.map_err(Fault::infrastructure)? })
     }
-}
-
-pub(super) fn sandbox_fault(error: SandboxError) -> Fault {
-    Fault::Infrastructure(error.to_string())
 }

@@ -19,7 +19,7 @@ use dethrone_net::{Retry, Retryable, TransportError};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::policy::Patience;
+use crate::policy::RetryPolicy;
 use crate::score::JudgeCase;
 use crate::transcript::Page;
 pub use model::{Model, RequestSettings};
@@ -45,21 +45,21 @@ pub trait Providers: Send + Sync {
 
     fn charges(&self) -> bool;
 
-    async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble>;
+    async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError>;
 
     /// Tweets in the raw shape.
-    async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble>;
+    async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError>;
 
-    async fn final_summary(&self, messages: &[Message]) -> Result<Completion, Trouble>;
+    async fn final_summary(&self, messages: &[Message]) -> Result<Completion, ProviderError>;
 
     /// Nothing for a page with no usable article.
-    async fn fetch_page(&self, url: &str) -> Result<Option<Page>, Trouble>;
+    async fn fetch_page(&self, url: &str) -> Result<Option<Page>, ProviderError>;
 
     /// Those of the tweets that exist, in the raw shape.
-    async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, Trouble>;
+    async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, ProviderError>;
 
     /// A request in which no entry has a part, and which a working provider always answers.
-    async fn control(&self, operation: Operation) -> Result<(), Trouble>;
+    async fn control(&self, operation: Operation) -> Result<(), ProviderError>;
 }
 
 #[async_trait]
@@ -72,9 +72,13 @@ pub trait Judge: Send + Sync {
     fn name(&self) -> &'static str;
 
     /// A model reads `prompt`, and the answer key reads `case`.
-    async fn judge(&self, case: Option<&JudgeCase>, prompt: &[Message]) -> Result<String, Trouble>;
+    async fn judge(
+        &self,
+        case: Option<&JudgeCase>,
+        prompt: &[Message],
+    ) -> Result<String, ProviderError>;
 
-    async fn control(&self) -> Result<(), Trouble>;
+    async fn control(&self) -> Result<(), ProviderError>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -85,7 +89,7 @@ pub struct Completion {
 
 /// What a failed attempt looks like. Any text in it is ours, never the provider's.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Trouble {
+pub enum ProviderError {
     Key(Credential),
     RateLimited {
         retry_after: Option<Duration>,
@@ -104,16 +108,22 @@ pub enum Trouble {
 
 impl Services {
     /// Sends one small request to the model that serves `operation`, with retries.
-    pub async fn try_model(&self, operation: Operation, patience: Patience) -> Result<(), Trouble> {
-        patience(operation).run(|| self.control(operation)).await
+    pub async fn try_model(
+        &self,
+        operation: Operation,
+        retry_policy: RetryPolicy,
+    ) -> Result<(), ProviderError> {
+        retry_policy(operation).run(|| self.control(operation)).await
     }
 
     /// Fails if the summary model or the judge refuses its name or its settings. Any other failure
     /// is left for play to meet, and to blame.
-    pub(crate) async fn check_models(&self, patience: Patience) -> Result<(), Fault> {
+    pub(crate) async fn check_models(&self, retry_policy: RetryPolicy) -> Result<(), Fault> {
         for (operation, role) in Operation::MODELS {
-            let once = Retry { attempts: 1, ..patience(operation) };
-            if let Err(Trouble::Rejected { reason }) = once.run(|| self.control(operation)).await {
+            let once = Retry { attempts: 1, ..retry_policy(operation) };
+            if let Err(ProviderError::Rejected { reason }) =
+                once.run(|| self.control(operation)).await
+            {
                 return Err(Fault::Outage {
                     provider: self.name(operation).into(),
                     service: operation.name().into(),
@@ -131,7 +141,7 @@ impl Services {
         }
     }
 
-    pub(crate) async fn control(&self, operation: Operation) -> Result<(), Trouble> {
+    pub(crate) async fn control(&self, operation: Operation) -> Result<(), ProviderError> {
         match operation {
             Operation::ChutesScore => self.judge.control().await,
             _ => self.providers.control(operation).await,
@@ -139,19 +149,19 @@ impl Services {
     }
 }
 
-impl Trouble {
+impl ProviderError {
     fn unavailable(reason: impl ToString) -> Self {
         Self::Unavailable { reason: reason.to_string(), retry_after: None }
     }
 }
 
-impl From<TransportError> for Trouble {
+impl From<TransportError> for ProviderError {
     fn from(error: TransportError) -> Self {
         Self::unavailable(error)
     }
 }
 
-impl Retryable for Trouble {
+impl Retryable for ProviderError {
     fn timed_out() -> Self {
         Self::unavailable("no reply came in time")
     }
@@ -170,7 +180,7 @@ impl Retryable for Trouble {
     }
 }
 
-impl std::fmt::Display for Trouble {
+impl std::fmt::Display for ProviderError {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Key(cause) => write!(formatter, "the key {cause}"),

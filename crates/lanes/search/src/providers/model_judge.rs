@@ -6,7 +6,7 @@ use dethrone_net::{BaseUrl, Client, SecretString};
 use serde_json::{Value, json};
 
 use super::live::{Provider, Scrubber, control_prompt};
-use super::{Judge, Model, Operation, Trouble};
+use super::{Judge, Model, Operation, ProviderError};
 use crate::score::JudgeCase;
 
 const TEMPERATURE: f64 = 0.0001;
@@ -65,12 +65,16 @@ impl Judge for ModelJudge {
         if self.on_chutes { Provider::Chutes.name() } else { "the judge's server" }
     }
 
-    async fn judge(&self, _: Option<&JudgeCase>, prompt: &[Message]) -> Result<String, Trouble> {
+    async fn judge(
+        &self,
+        _: Option<&JudgeCase>,
+        prompt: &[Message],
+    ) -> Result<String, ProviderError> {
         match self.chat.complete(prompt).await {
             Ok(reply) => Ok(self.scrubber.text(reply)),
             // A rehearsal's own judge is no contestant's credential, so it can never zero one.
             Err(ChatError::Status(reply)) if !self.on_chutes && reply.status != 400 => {
-                Err(Trouble::Unavailable {
+                Err(ProviderError::Unavailable {
                     reason: format!("HTTP {}", reply.status),
                     retry_after: reply.retry_after,
                 })
@@ -79,7 +83,7 @@ impl Judge for ModelJudge {
         }
     }
 
-    async fn control(&self) -> Result<(), Trouble> {
+    async fn control(&self) -> Result<(), ProviderError> {
         self.judge(None, &control_prompt()).await.map(drop)
     }
 }

@@ -55,14 +55,14 @@ impl Check {
 
 impl Cause {
     pub fn title(self) -> &'static str {
-        self.words().0
+        self.title_and_remedy().0
     }
 
     pub fn remedy(self) -> &'static str {
-        self.words().1
+        self.title_and_remedy().1
     }
 
-    fn words(self) -> (&'static str, &'static str) {
+    fn title_and_remedy(self) -> (&'static str, &'static str) {
         match self {
             Self::NoAnswer => (
                 "empty answers",

@@ -6,6 +6,7 @@
 mod checkout;
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use base64::Engine;
@@ -13,12 +14,12 @@ use base64::engine::general_purpose::STANDARD;
 use dethrone_lane::{Fault, Sides};
 use dethrone_net::chat::Message;
 use dethrone_sandbox::{
-    Entry, Limits, Packages, Process, Program, Reservation, Sandbox, SandboxError, Server, Share,
+    Entry, EntryFailure, Limits, NoCalls, Packages, Program, Reservation, Sandbox, SandboxError,
+    Server, Session, Share, Stop,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use crate::epoch::UPSTREAM_COMMIT;
 use crate::play::Evaluator;
@@ -75,7 +76,7 @@ pub enum UpstreamError {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Commitment {
+enum BridgeMessage {
     Pages(Vec<String>),
     Tweets(Vec<String>),
     Judge { task_id: String, subject: Subject, prompt: Vec<Message> },
@@ -131,10 +132,10 @@ impl Upstream {
 
     /// With upstream's own `combine_pool_scores`.
     pub async fn combine(&self, standings: &Standings) -> Result<Sides<f64>, Fault> {
-        let mut process = self.begin(json!({ "standings": standings })).await?;
-        match hear(&mut process).await {
-            Some(Commitment::Result(scores)) => read(scores),
-            _ => Err(failure(process).await),
+        let mut session = self.begin().await?;
+        match session.ask(json!({ "standings": standings }), THINKING_TIME).await {
+            Ok(BridgeMessage::Result(scores)) => read(scores),
+            ended => Err(failure(session, ended.err()).await),
         }
     }
 
@@ -144,16 +145,18 @@ impl Upstream {
         transcript: &mut Transcript,
         mut evaluator: Option<&mut Evaluator<'_>>,
     ) -> Result<PoolScore, Fault> {
-        let job = json!({"seed": transcript.seed, "cases": score::normalised_cases(transcript)});
-        let mut process = self.begin(job).await?;
+        // Each of its requests is an answer, and our reply is its next task.
+        let mut task =
+            json!({"seed": transcript.seed, "cases": score::normalised_cases(transcript)});
+        let mut session = self.begin().await?;
         loop {
-            let reply = match hear(&mut process).await {
-                None => return Err(failure(process).await),
-                Some(Commitment::Result(mut score)) => {
+            task = match session.ask(&task, THINKING_TIME).await {
+                Err(stop) => return Err(failure(session, Some(stop)).await),
+                Ok(BridgeMessage::Result(mut score)) => {
                     score["pool"] = json!(transcript.pool);
                     return read(score);
                 }
-                Some(Commitment::Pages(urls)) => {
+                Ok(BridgeMessage::Pages(urls)) => {
                     if let Some(evaluator) = &mut evaluator {
                         evaluator.fetch(transcript, &urls).await?;
                     }
@@ -161,7 +164,7 @@ impl Upstream {
                         urls.iter().filter_map(|url| transcript.pages.get_key_value(url))
                     ))
                 }
-                Some(Commitment::Tweets(ids)) => {
+                Ok(BridgeMessage::Tweets(ids)) => {
                     if let Some(evaluator) = &mut evaluator {
                         evaluator.rescrape(transcript, &ids).await?;
                     }
@@ -169,38 +172,32 @@ impl Upstream {
                         ids.iter().filter_map(|id| tweet::rescraped(transcript, id))
                     ))
                 }
-                Some(Commitment::Judge { task_id, subject, prompt }) => {
+                Ok(BridgeMessage::Judge { task_id, subject, prompt }) => {
                     if let Some(evaluator) = &evaluator {
                         evaluator.hear(transcript, &task_id, &subject, &prompt).await?;
                     }
                     json!(transcript.reply(&task_id, &subject))
                 }
             };
-            process.outbox().send(reply.to_string());
         }
     }
 
-    async fn begin(&self, job: Value) -> Result<Process<'_>, Fault> {
-        let process = self.server.spawn(Reservation::Full).await.map_err(|error| broken(&error))?;
-        process.outbox().send(job.to_string());
-        Ok(process)
+    async fn begin(&self) -> Result<Session<'_, NoCalls>, Fault> {
+        self.server.session(Reservation::Full, NoCalls).await.map_err(|error| broken(&error))
     }
-}
-
-async fn hear(process: &mut Process<'_>) -> Option<Commitment> {
-    serde_json::from_slice(&process.receive(Instant::now() + THINKING_TIME).await.ok()?).ok()
 }
 
 fn read<T: DeserializeOwned>(result: Value) -> Result<T, Fault> {
     serde_json::from_value(result).map_err(|error| broken(&error))
 }
 
-async fn failure(process: Process<'_>) -> Fault {
-    match process.finish().await {
-        Ok(remains) => broken(
-            &remains.prints.trim().lines().last().map_or(remains.status.to_string(), str::to_owned),
+async fn failure(session: Session<'_, NoCalls>, stop: Option<Stop<Infallible>>) -> Fault {
+    match (stop, session.finish().await) {
+        (Some(Stop::Entry(EntryFailure::Raised(raised))), _) => broken(&raised.reason),
+        (_, Ok(exit)) => broken(
+            &exit.prints.trim().lines().last().map_or(exit.status.to_string(), str::to_owned),
         ),
-        Err(error) => broken(&error),
+        (_, Err(error)) => broken(&error),
     }
 }
 

@@ -9,17 +9,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dethrone_lane::Fault;
-use dethrone_sandbox::{Process, Reservation, Scratch, Server, Stop};
-use serde::Deserialize;
+use dethrone_sandbox::{
+    EntryFailure, NoCalls, Raised, Reservation, Scratch, Server, Session, Stop, TaskStage,
+};
+
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
-use tokio::time::Instant;
 
-use super::{Miss, ours};
+use super::CallError;
 use crate::contest::Hosting;
 use crate::unit::Failure;
 
@@ -32,7 +33,7 @@ pub(super) struct Host {
     /// Apart from the workspace, since a socket's path must be short.
     folder: Scratch,
     stop: oneshot::Sender<()>,
-    relay: JoinSet<Result<Hosted, Miss>>,
+    relay: JoinSet<Result<Hosted, CallError>>,
 }
 
 #[derive(Default)]
@@ -42,20 +43,11 @@ pub(super) struct Hosted {
     pub prints: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Reply {
-    Ready(IgnoredAny),
-    Action(Value),
-    Error(String),
-    Unsendable(String),
-}
-
 struct Relay<'a> {
     server: &'a Server,
     hosting: Hosting,
     time_left: Duration,
-    process: Option<Process<'a>>,
+    session: Option<Session<'a, NoCalls>>,
     hosted: Hosted,
 }
 
@@ -72,12 +64,12 @@ impl Host {
                 server: &server,
                 hosting,
                 time_left,
-                process: None,
+                session: None,
                 hosted: Hosted::default(),
             };
             tokio::select! {
                 biased;
-                Err(miss) = relay.serve(listener) => return Err(miss),
+                Err(error) = relay.serve(listener) => return Err(error),
                 _ = stopped => {}
             }
             relay.end_process().await.map(|()| relay.hosted)
@@ -89,19 +81,19 @@ impl Host {
         self.folder.path().join("policy")
     }
 
-    pub async fn finish(mut self) -> Result<Hosted, Miss> {
+    pub async fn finish(mut self) -> Result<Hosted, CallError> {
         let _ = self.stop.send(());
         self.relay
             .join_next()
             .await
-            .ok_or_else(|| ours("the entry's host has gone"))?
-            .map_err(ours)?
+            .ok_or_else(|| Fault::infrastructure("the entry's host has gone"))?
+            .map_err(Fault::infrastructure)?
     }
 }
 
 impl Relay<'_> {
     /// Each connection gets a fresh process. They come one at a time, and share the entry's time.
-    async fn serve(&mut self, listener: UnixListener) -> Result<(), Miss> {
+    async fn serve(&mut self, listener: UnixListener) -> Result<(), CallError> {
         loop {
             let (evaluator, _) = listener.accept().await?;
             self.end_process().await?;
@@ -109,7 +101,7 @@ impl Relay<'_> {
         }
     }
 
-    async fn converse(&mut self, evaluator: UnixStream) -> Result<(), Miss> {
+    async fn converse(&mut self, evaluator: UnixStream) -> Result<(), CallError> {
         let mut evaluator = BufReader::new(evaluator);
         loop {
             let mut line = Vec::new();
@@ -124,13 +116,13 @@ impl Relay<'_> {
                 .filter(|line| is_whole && serde_json::from_str::<IgnoredAny>(line).is_ok())
             else {
                 let most = MAX_OBSERVATION_BYTES >> 20;
-                return Err(Miss::Evaluator(format!(
+                return Err(CallError::Evaluator(format!(
                     "it sent the entry something other than one line of JSON, of up to {most} MiB"
                 )));
             };
             let reply = match self.act(observation).await? {
                 Ok(action) => json!({"action": action}),
-                Err(failure) => json!({"error": failure.words().0}),
+                Err(failure) => json!({"error": failure.title_and_remedy().0}),
             };
             if evaluator.write_all(format!("{reply}\n").as_bytes()).await.is_err() {
                 return Ok(());
@@ -142,54 +134,58 @@ impl Relay<'_> {
         if let Some((failure, _)) = self.hosted.failure {
             return Ok(Err(failure));
         }
-        if self.process.is_none() {
-            self.process = Some(self.server.spawn(Reservation::Full).await.map_err(ours)?);
+        if self.session.is_none() {
+            self.session = Some(
+                self.server
+                    .session(Reservation::Full, NoCalls)
+                    .await
+                    .map_err(Fault::infrastructure)?,
+            );
             if let Err(failure) =
-                self.ask(json!(self.hosting.file).to_string(), self.time_left, Failure::Load).await
+                self.ask(json!(self.hosting.file).to_string(), self.time_left).await
             {
                 return Ok(Err(failure));
             }
         }
         let limit = Duration::from_secs_f64(self.hosting.act_seconds).min(self.time_left);
-        Ok(self.ask(observation, limit, Failure::Exception).await)
+        Ok(self.ask(observation, limit).await)
     }
 
-    async fn ask(
-        &mut self,
-        line: String,
-        limit: Duration,
-        raised: Failure,
-    ) -> Result<Value, Failure> {
-        let (process, start) = (self.process.as_mut().ok_or(Failure::Crash)?, Instant::now());
-        process.outbox().send(line);
-        let reply = process.receive(start + limit).await;
-        self.time_left = self.time_left.saturating_sub(start.elapsed());
+    async fn ask(&mut self, task: String, limit: Duration) -> Result<Value, Failure> {
+        let session = self.session.as_mut().ok_or(Failure::Crash)?;
         // It is parsed and written again, so the evaluator gets only plain JSON of bounded depth.
-        let failure = match reply.map(|line| serde_json::from_slice(&line)) {
-            Ok(Ok(Reply::Ready(_))) => return Ok(Value::Null),
-            Ok(Ok(Reply::Action(action))) => return Ok(action),
-            Ok(Ok(Reply::Error(message))) => (raised, message),
-            Ok(Ok(Reply::Unsendable(message))) => (Failure::BadAction, message),
-            Ok(Err(error)) => (Failure::BadAction, error.to_string()),
-            Err(Stop::MessageTooLong) => (Failure::BadAction, "it is too long".into()),
-            Err(Stop::Deadline) => {
-                let Hosting { act_seconds, seconds, .. } = self.hosting;
-                (
-                    Failure::Timeout,
-                    format!("it has {act_seconds} s for an action, and {seconds} s in all"),
-                )
+        let answer = session.ask(task, limit).await;
+        self.time_left = self.time_left.saturating_sub(session.elapsed());
+        let Hosting { act_seconds, seconds, .. } = self.hosting;
+        let (failure, message) = match answer.map_err(Stop::into_failure) {
+            Ok(action) => return Ok(action),
+            Err(EntryFailure::Raised(Raised { stage, reason, .. })) => match stage {
+                TaskStage::Load => (Failure::Load, reason),
+                TaskStage::Task => (Failure::Exception, reason),
+                TaskStage::Answer => (Failure::BadAction, reason),
+            },
+            Err(EntryFailure::BadMessage(reason)) => (Failure::BadAction, reason),
+            Err(EntryFailure::MessageTooLong) => (Failure::BadAction, "it is too long".into()),
+            Err(EntryFailure::Timeout) => (
+                Failure::Timeout,
+                format!("it has {act_seconds} s for an action, and {seconds} s in all"),
+            ),
+            Err(EntryFailure::TooManyThreads) => {
+                (Failure::Crash, "it started too many threads".into())
             }
-            Err(Stop::TooManyThreads) => (Failure::Crash, "it started too many threads".into()),
-            Err(Stop::Closed | Stop::Crowded) => (Failure::Crash, "it exited or was killed".into()),
+            Err(EntryFailure::Ended | EntryFailure::TooManyCalls) => {
+                (Failure::Crash, "it exited or was killed".into())
+            }
         };
-        Err(self.hosted.failure.insert((failure.0, super::report::cut(&failure.1, 2000))).0)
+        self.hosted.failure = Some((failure, super::report::cut(&message, 2000)));
+        Err(failure)
     }
 
-    async fn end_process(&mut self) -> Result<(), Miss> {
-        let Some(process) = self.process.take() else { return Ok(()) };
-        let remains = process.finish().await.map_err(ours)?;
+    async fn end_process(&mut self) -> Result<(), CallError> {
+        let Some(session) = self.session.take() else { return Ok(()) };
+        let exit = session.finish().await.map_err(Fault::infrastructure)?;
         if self.hosted.prints.len() < MAX_PRINT_BYTES {
-            self.hosted.prints += &remains.prints;
+            self.hosted.prints += &exit.prints;
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ pub struct Machine {
     pub devices: Vec<String>,
 }
 
-pub(crate) struct Bench {
+pub(crate) struct EvaluatorPool {
     pub contest: Contest,
     pub machine: Machine,
     evaluator: Evaluator,
@@ -65,17 +65,13 @@ pub(crate) struct Bench {
 }
 
 /// Why one call gave no result.
-enum Miss {
+enum CallError {
     /// It is run again.
     Evaluator(String),
     Ours(Fault),
 }
 
-pub(crate) fn ours(error: impl ToString) -> Fault {
-    Fault::Infrastructure(error.to_string())
-}
-
-impl Bench {
+impl EvaluatorPool {
     pub fn new(contest: Contest, evaluator: Evaluator, machine: Machine) -> Self {
         let slots = Slots::new(&machine);
         Self {
@@ -106,12 +102,12 @@ impl Bench {
                 slot.call(self.call("prepare", unit, &out, variables, limit), progress).await?;
             let files = files.clone();
             let scene = match failure {
-                Some(failure) => Err(Miss::Evaluator(failure)),
+                Some(failure) => Err(CallError::Evaluator(failure)),
                 None => aside(move || report::scene(&out, &files)).await,
             };
             let checked = scene
                 .and_then(|scene| Ok(unit.check_scene(&self.contest, &scene).map(|()| scene)?));
-            checked.map_err(|miss| miss.with_last_words(&prints))
+            checked.map_err(|error| error.with_last_words(&prints))
         })
         .await
     }
@@ -151,11 +147,11 @@ impl Bench {
             let files = files.clone();
             let reported = match (failure, aside(move || report::play(&out, &files)).await) {
                 (Some(_), Ok(blamed @ (Play { failure: Some(_), .. }, _))) => Ok(blamed),
-                (Some(failure), _) => Err(Miss::Evaluator(failure)),
+                (Some(failure), _) => Err(CallError::Evaluator(failure)),
                 (None, reported) => reported,
             };
             let (play, error) = match (hosted.failure, reported) {
-                (_, Err(Miss::Ours(fault))) => return Err(Miss::Ours(fault)),
+                (_, Err(CallError::Ours(fault))) => return Err(CallError::Ours(fault)),
                 // Whatever the evaluator made of that, the entry brought it about.
                 (Some((failure, error)), reported) => {
                     let Play { steps, media, .. } =
@@ -172,7 +168,7 @@ impl Bench {
                     )
                 }
                 (None, reported) => {
-                    reported.map_err(|miss| miss.with_last_words(&evaluator_prints))?
+                    reported.map_err(|error| error.with_last_words(&evaluator_prints))?
                 }
             };
             play.check(&self.contest)?;
@@ -190,7 +186,10 @@ impl Bench {
         if std::env::split_paths(&search).any(|folder| can_run(folder.join(program))) {
             return Ok(());
         }
-        Err(ours(format!("the evaluator, {}, is missing or not executable", program.display())))
+        Err(Fault::infrastructure(format!(
+            "the evaluator, {}, is missing or not executable",
+            program.display()
+        )))
     }
 
     async fn with_reruns<T>(
@@ -198,7 +197,7 @@ impl Bench {
         step: &str,
         unit: &Unit,
         progress: &dyn Progress,
-        mut attempt: impl AsyncFnMut(&mut Slot<'_>) -> Result<T, Miss>,
+        mut attempt: impl AsyncFnMut(&mut Slot<'_>) -> Result<T, CallError>,
     ) -> Result<T, Fault> {
         let (mut slot, mut tries) = (self.slots.take().await?, 0);
         loop {
@@ -206,8 +205,8 @@ impl Bench {
             tries += 1;
             let problem = match attempt(&mut slot).await {
                 Ok(result) => return self.check_pins().map(|()| result),
-                Err(Miss::Ours(fault)) => return Err(fault),
-                Err(Miss::Evaluator(problem)) => problem,
+                Err(CallError::Ours(fault)) => return Err(fault),
+                Err(CallError::Evaluator(problem)) => problem,
             };
             let account = format!(
                 "the evaluator failed {tries} time(s) to {step} {}: {problem}",
@@ -257,7 +256,7 @@ impl Bench {
                     _ = seen.insert(name.clone(), time)
                 }
                 _ => {
-                    return Err(ours(format!(
+                    return Err(Fault::infrastructure(format!(
                         "the evaluator's {name} has changed. Restore it, or start dethrone again"
                     )));
                 }
@@ -269,12 +268,12 @@ impl Bench {
 
 /// Off this thread, which other calls are waiting on.
 async fn aside<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Miss> + Send + 'static,
-) -> Result<T, Miss> {
-    tokio::task::spawn_blocking(work).await.map_err(ours)?
+    work: impl FnOnce() -> Result<T, CallError> + Send + 'static,
+) -> Result<T, CallError> {
+    tokio::task::spawn_blocking(work).await.map_err(Fault::infrastructure)?
 }
 
-impl Miss {
+impl CallError {
     fn with_last_words(self, prints: &str) -> Self {
         let prints = redact(prints.trim());
         match (
@@ -289,19 +288,21 @@ impl Miss {
     }
 }
 
-impl From<Fault> for Miss {
+impl From<Fault> for CallError {
     fn from(fault: Fault) -> Self {
         Self::Ours(fault)
     }
 }
 
-impl From<std::io::Error> for Miss {
+impl From<std::io::Error> for CallError {
     fn from(error: std::io::Error) -> Self {
-        Self::Ours(ours(format!("cannot run the evaluator or keep its files: {error}")))
+        Self::Ours(Fault::infrastructure(format!(
+            "cannot run the evaluator or keep its files: {error}"
+        )))
     }
 }
 
-impl From<Box<Difference>> for Miss {
+impl From<Box<Difference>> for CallError {
     fn from(difference: Box<Difference>) -> Self {
         let Difference { place, recorded, expected } = *difference;
         let expected = expected.as_str().map_or_else(|| expected.to_string(), str::to_owned);

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::Miss;
+use super::CallError;
 use crate::unit::{Failure, Play, Scene, Skip};
 
 const RESULT: &str = "result.json";
@@ -43,12 +43,13 @@ struct Played {
 }
 
 /// Every other file in `out` is part of the demonstration.
-pub(super) fn scene(out: &Path, files: &Files) -> Result<Scene, Miss> {
+pub(super) fn scene(out: &Path, files: &Files) -> Result<Scene, CallError> {
     let Prepared { scene_seed, demo_seed, skipped } = read(out)?;
     let mut names = Vec::new();
     for found in WalkDir::new(out).sort_by_file_name() {
-        let found = found
-            .map_err(|error| Miss::Evaluator(format!("its files cannot be listed: {error}")))?;
+        let found = found.map_err(|error| {
+            CallError::Evaluator(format!("its files cannot be listed: {error}"))
+        })?;
         let name = found.path().strip_prefix(out).unwrap_or(found.path()).to_string_lossy();
         if !found.file_type().is_dir()
             && name != RESULT
@@ -69,12 +70,12 @@ pub(super) fn scene(out: &Path, files: &Files) -> Result<Scene, Miss> {
 }
 
 /// With the evaluator's private account of any error.
-pub(super) fn play(out: &Path, files: &Files) -> Result<(Play, String), Miss> {
+pub(super) fn play(out: &Path, files: &Files) -> Result<(Play, String), CallError> {
     let played: Played = read(out)?;
     let error = cut(&played.error.unwrap_or_default(), MAX_ERROR_CHARACTERS);
     let cause =
         played.void_cause.filter(|cause| !cause.is_empty()).map(|cause| cause.to_lowercase());
-    let refused = |problem: String| Err(Miss::Evaluator(problem));
+    let refused = |problem: String| Err(CallError::Evaluator(problem));
     let (score, failure) = match (cause.as_deref(), played.success, played.score) {
         (Some("entry" | "policy"), ..) => (0.0, Some(Failure::Reported)),
         (Some(cause), ..) => {
@@ -110,11 +111,11 @@ fn public(text: &str) -> String {
     cut(&redact(text), MAX_REASON_CHARACTERS)
 }
 
-fn read<T: DeserializeOwned>(out: &Path) -> Result<T, Miss> {
+fn read<T: DeserializeOwned>(out: &Path) -> Result<T, CallError> {
     let mut bytes = Vec::new();
     open(out, RESULT, MAX_RESULT_BYTES)?.read_to_end(&mut bytes)?;
     let malformed =
-        |problem: String| Miss::Evaluator(format!("its {RESULT} is malformed: {problem}"));
+        |problem: String| CallError::Evaluator(format!("its {RESULT} is malformed: {problem}"));
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let members: serde_json::Map<_, _> =
         serde_json::from_slice(bytes).map_err(|error| malformed(error.to_string()))?;
@@ -129,9 +130,9 @@ fn read<T: DeserializeOwned>(out: &Path) -> Result<T, Miss> {
     })
 }
 
-fn keep(out: &Path, names: &[String], files: &Files) -> Result<Vec<Attachment>, Miss> {
+fn keep(out: &Path, names: &[String], files: &Files) -> Result<Vec<Attachment>, CallError> {
     if names.len() > MAX_FILES {
-        return Err(Miss::Evaluator(format!("it gave over {MAX_FILES} files")));
+        return Err(CallError::Evaluator(format!("it gave over {MAX_FILES} files")));
     }
     let keep = |name: &String| {
         let name = Path::new(name).strip_prefix(out).ok().and_then(Path::to_str).unwrap_or(name);
@@ -142,9 +143,9 @@ fn keep(out: &Path, names: &[String], files: &Files) -> Result<Vec<Attachment>, 
 }
 
 /// What is read here may be published, so it must really be inside `out`.
-fn open(out: &Path, name: &str, most: u64) -> Result<File, Miss> {
+fn open(out: &Path, name: &str, most: u64) -> Result<File, CallError> {
     let refused = |problem: &str| {
-        Miss::Evaluator(format!("its {} {problem}", cut(name, MAX_REASON_CHARACTERS)))
+        CallError::Evaluator(format!("its {} {problem}", cut(name, MAX_REASON_CHARACTERS)))
     };
     let is_link = |part: &Path| !part.as_os_str().is_empty() && out.join(part).is_symlink();
     if !is_plain(name) || Path::new(name).ancestors().any(is_link) {

@@ -10,7 +10,7 @@ use dethrone_sandbox::Scratch;
 use dethrone_sandbox::keeper::{Call, Keeper};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Machine, ours};
+use super::Machine;
 
 pub(super) struct Slots {
     turns: Semaphore,
@@ -45,7 +45,7 @@ impl Slots {
     }
 
     pub async fn take(&self) -> Result<Slot<'_>, Fault> {
-        let turn = self.turns.acquire().await.map_err(ours)?;
+        let turn = self.turns.acquire().await.map_err(Fault::infrastructure)?;
         let place = self.idle.borrow_mut().pop_front().unwrap_or_default();
         Ok(Slot { slots: self, place, _turn: turn })
     }

@@ -10,8 +10,8 @@ use dethrone_lane::{Contestant, Fault};
 use dethrone_sandbox::{Entry, Limits, Packages, Program, Scratch, Server, Share};
 use tokio::sync::Mutex;
 
+use super::EvaluatorPool;
 use super::host::MAX_ACTION_BYTES;
-use super::{Bench, ours};
 use crate::contest::Hosting;
 
 const HOST: &[u8] = include_bytes!("../../python/policy_host.py");
@@ -39,7 +39,7 @@ impl Staged {
     }
 }
 
-impl Bench {
+impl EvaluatorPool {
     pub async fn stage(&self, entry: Contestant<'_>) -> Result<Rc<Staged>, Fault> {
         let (digest, mut recent) = (entry.bundle.digest(), self.stages.lock().await);
         let known =
@@ -65,8 +65,8 @@ impl Bench {
         });
         let mut staged = copied
             .await
-            .map_err(ours)?
-            .map_err(|error| ours(format!("cannot copy an entry: {error}")))?;
+            .map_err(Fault::infrastructure)?
+            .map_err(|error| Fault::infrastructure(format!("cannot copy an entry: {error}")))?;
         if let Some(hosting) = &self.contest.entry.hosting {
             staged.server = Some(Arc::new(self.start(hosting, &staged).await?));
         }
@@ -78,13 +78,13 @@ impl Bench {
             .machine
             .sandbox
             .as_ref()
-            .ok_or_else(|| ours("there is no sandbox for the entry's code"))?;
+            .ok_or_else(|| Fault::infrastructure("there is no sandbox for the entry's code"))?;
         let names = Vec::from_iter(hosting.packages.iter().map(String::as_str));
         let program = Program {
             library: vec![("dethrone_policy_host.py", HOST)],
             host: "dethrone_policy_host",
             entry: Entry::Staged(&staged.folder()),
-            packages: Packages::probe(&names).map_err(ours)?,
+            packages: Packages::probe(&names).map_err(Fault::infrastructure)?,
             limits: Limits {
                 memory_mib: hosting.memory_mib,
                 // A backstop: the clock ends it long before this.
@@ -95,6 +95,6 @@ impl Bench {
             },
             share: Share::WHOLE,
         };
-        sandbox.start(&program).await.map_err(ours)
+        sandbox.start(&program).await.map_err(Fault::infrastructure)
     }
 }

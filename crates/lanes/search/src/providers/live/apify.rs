@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::{JSON_BYTES, Live, Provider, json_of};
-use crate::providers::{Operation, Trouble};
+use crate::providers::{Operation, ProviderError};
 use crate::python::{date, pattern};
 use crate::tweet;
 
@@ -35,14 +35,14 @@ impl Live {
         &self,
         query: &str,
         count: usize,
-    ) -> Result<Vec<Value>, Trouble> {
+    ) -> Result<Vec<Value>, ProviderError> {
         let input = json!({"searchTerms": [with_unix_bounds(query)]});
         let mut tweets = self.run_actor(Operation::XSearch, input, count).await?;
         tweets.truncate(count);
         Ok(tweets)
     }
 
-    pub(super) async fn tweets_by_id(&self, ids: &[String]) -> Result<Vec<Value>, Trouble> {
+    pub(super) async fn tweets_by_id(&self, ids: &[String]) -> Result<Vec<Value>, ProviderError> {
         self.run_actor(Operation::TweetRescrape, json!({"tweetIDs": ids}), ids.len()).await
     }
 
@@ -51,7 +51,7 @@ impl Live {
         operation: Operation,
         mut input: Value,
         count: usize,
-    ) -> Result<Vec<Value>, Trouble> {
+    ) -> Result<Vec<Value>, ProviderError> {
         input["maxItems"] = count.max(LEAST_ITEMS).into();
         let path = format!("/v2/actors/{ACTOR}/run-sync-get-dataset-items");
         let mut url = self.settings.base(Provider::Apify).join(&path);
@@ -62,7 +62,7 @@ impl Live {
         let request = Request { url, bearer, body: Some(input), reply_bytes: JSON_BYTES };
         let reply = self.client.send(request).await?;
         if !reply.is_success() {
-            return Err(Provider::Apify.trouble(operation, &reply));
+            return Err(Provider::Apify.error(operation, &reply));
         }
         let mut tweets = self.items(json_of(&reply)?)?;
         tweets.retain(|record| !tweet::is_padding(record));

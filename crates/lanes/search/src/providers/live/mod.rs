@@ -17,7 +17,7 @@ use dethrone_net::chat::{Chat, Message, Role};
 use dethrone_net::{BaseUrl, Client, Reply, SecretString};
 use serde_json::{Value, json};
 
-use super::{Completion, Model, ModelJudge, Operation, Providers, Services, Trouble};
+use super::{Completion, Model, ModelJudge, Operation, ProviderError, Providers, Services};
 use crate::transcript::{MAX_VALUE_DEPTH, Page, depth};
 pub(crate) use apify::LEAST_ITEMS;
 pub(crate) use scrapingdog::MAX_RESULT_PAGES;
@@ -93,9 +93,9 @@ impl Settings {
 
 impl Live {
     /// The objects in a list that a transcript can hold.
-    fn items(&self, list: Value) -> Result<Vec<Value>, Trouble> {
+    fn items(&self, list: Value) -> Result<Vec<Value>, ProviderError> {
         let Value::Array(items) = list else {
-            return Err(Trouble::unavailable("the reply held no list"));
+            return Err(ProviderError::unavailable("the reply held no list"));
         };
         let usable =
             items.into_iter().filter(|item| item.is_object() && depth(item) < MAX_VALUE_DEPTH / 2);
@@ -138,21 +138,21 @@ impl Providers for Live {
         true
     }
 
-    async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
+    async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError> {
         self.google(query, count).await
     }
 
-    async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
+    async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError> {
         self.search_tweets(query, count).await
     }
 
-    async fn final_summary(&self, messages: &[Message]) -> Result<Completion, Trouble> {
-        let trouble = |error| Provider::OpenAi.chat_trouble(Operation::FinalSummary, error);
-        let content = self.scrubber.text(self.summary.complete(messages).await.map_err(trouble)?);
+    async fn final_summary(&self, messages: &[Message]) -> Result<Completion, ProviderError> {
+        let error = |error| Provider::OpenAi.chat_trouble(Operation::FinalSummary, error);
+        let content = self.scrubber.text(self.summary.complete(messages).await.map_err(error)?);
         Ok(Completion { content, model: self.settings.summary.name.clone() })
     }
 
-    async fn fetch_page(&self, url: &str) -> Result<Option<Page>, Trouble> {
+    async fn fetch_page(&self, url: &str) -> Result<Option<Page>, ProviderError> {
         let (html, url) = (self.html(url).await?, url.to_owned());
         let page = tokio::task::spawn_blocking(move || page::extract(&html, &url)).await;
         // The entry chose the page, so a page that breaks the extractor is merely unfetched.
@@ -163,11 +163,11 @@ impl Providers for Live {
         }))
     }
 
-    async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, Trouble> {
+    async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, ProviderError> {
         self.tweets_by_id(ids).await
     }
 
-    async fn control(&self, operation: Operation) -> Result<(), Trouble> {
+    async fn control(&self, operation: Operation) -> Result<(), ProviderError> {
         let query = CONTROL_QUERIES[microseconds() as usize % CONTROL_QUERIES.len()];
         let answered = match operation {
             Operation::WebSearch => !self.web_search(query, 10).await?.is_empty(),
@@ -178,7 +178,7 @@ impl Providers for Live {
                 self.final_summary(&control_prompt()).await.map(|_| true)?
             }
         };
-        answered.then_some(()).ok_or_else(|| Trouble::unavailable("the reply was empty"))
+        answered.then_some(()).ok_or_else(|| ProviderError::unavailable("the reply was empty"))
     }
 }
 
@@ -194,11 +194,12 @@ fn microseconds() -> u128 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros()
 }
 
-fn json_of(reply: &Reply) -> Result<Value, Trouble> {
+fn json_of(reply: &Reply) -> Result<Value, ProviderError> {
     if reply.cut {
-        return Err(Trouble::Rejected {
+        return Err(ProviderError::Rejected {
             reason: format!("the reply was over {} MiB", JSON_BYTES >> 20),
         });
     }
-    serde_json::from_slice(&reply.body).map_err(|_| Trouble::unavailable("the reply was not JSON"))
+    serde_json::from_slice(&reply.body)
+        .map_err(|_| ProviderError::unavailable("the reply was not JSON"))
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::source::{Source, video_page};
 use super::{JSON_BYTES, Live, Provider, json_of, page};
-use crate::providers::{Operation, Trouble};
+use crate::providers::{Operation, ProviderError};
 
 /// Only the start of a longer page is read.
 const PAGE_BYTES: usize = 4 << 20;
@@ -43,7 +43,11 @@ impl Live {
     }
 
     /// Asks for all the results at once. If only a page of them comes, it asks for the next pages.
-    pub(super) async fn google(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
+    pub(super) async fn google(
+        &self,
+        query: &str,
+        count: usize,
+    ) -> Result<Vec<Value>, ProviderError> {
         let count = count.min(MAX_RESULTS);
         let mut results = self.result_page(query, count, 0).await?;
         if (1..=RESULTS_PER_PAGE).contains(&results.len()) {
@@ -62,7 +66,7 @@ impl Live {
     }
 
     /// Fetches a link as HTML. As upstream does, a page that fails is tried once more at a higher price.
-    pub(super) async fn html(&self, link: &str) -> Result<String, Trouble> {
+    pub(super) async fn html(&self, link: &str) -> Result<String, ProviderError> {
         let (url, dearer) = match Source::of(link) {
             Source::Video(id) => {
                 let fetch = self.request(Operation::WebPageFetch, "/youtube/video", [("v", &*id)]);
@@ -72,19 +76,20 @@ impl Live {
             Source::Page => (link.into(), &[("dynamic", "true")][..]),
         };
         match self.plain_html(&url).await {
-            Err(Trouble::Rejected { .. } | Trouble::Unavailable { retry_after: None, .. }) => {
-                self.scrape(&url, dearer).await
-            }
+            Err(
+                ProviderError::Rejected { .. }
+                | ProviderError::Unavailable { retry_after: None, .. },
+            ) => self.scrape(&url, dearer).await,
             other => other,
         }
     }
 
     /// Fetches a page at the lowest price, with no browser.
-    pub(super) async fn plain_html(&self, url: &str) -> Result<String, Trouble> {
+    pub(super) async fn plain_html(&self, url: &str) -> Result<String, ProviderError> {
         self.scrape(url, &[("dynamic", "false")]).await
     }
 
-    async fn scrape(&self, url: &str, options: &[(&str, &str)]) -> Result<String, Trouble> {
+    async fn scrape(&self, url: &str, options: &[(&str, &str)]) -> Result<String, ProviderError> {
         let parameters = [("url", url)].into_iter().chain(options.iter().copied());
         let reply = self.request(Operation::WebPageFetch, "/scrape", parameters).await?;
         let content_type = reply.headers.get("content-type").and_then(|it| it.to_str().ok());
@@ -96,13 +101,13 @@ impl Live {
         query: &str,
         count: usize,
         number: usize,
-    ) -> Result<Vec<Value>, Trouble> {
+    ) -> Result<Vec<Value>, ProviderError> {
         let (count, number) = (count.to_string(), number.to_string());
         let parameters = [("query", query), ("results", &count), ("page", &number)];
         let parameters = parameters.into_iter().chain(SEARCH_PARAMETERS);
         let reply = self.request(Operation::WebSearch, "/google", parameters).await?;
         let Value::Object(mut page) = json_of(&reply)? else {
-            return Err(Trouble::unavailable("the reply was not an object"));
+            return Err(ProviderError::unavailable("the reply was not an object"));
         };
         self.items(page.remove("organic_results").unwrap_or(json!([])))
     }
@@ -113,7 +118,7 @@ impl Live {
         operation: Operation,
         path: &str,
         parameters: impl IntoIterator<Item = (&str, &str)>,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, ProviderError> {
         let mut url = self.settings.base(Provider::ScrapingDog).join(path);
         let key = self.keys[&Provider::ScrapingDog].expose_secret();
         url.query_pairs_mut().append_pair("api_key", key).extend_pairs(parameters);
@@ -124,7 +129,7 @@ impl Live {
         if reply.status == 200 {
             Ok(reply)
         } else {
-            Err(Provider::ScrapingDog.trouble(operation, &reply))
+            Err(Provider::ScrapingDog.error(operation, &reply))
         }
     }
 }

@@ -5,7 +5,7 @@ use dethrone_net::Reply;
 use dethrone_net::chat::{ChatError, is_unpaid};
 use serde::Serialize;
 
-use crate::providers::{Operation, Trouble};
+use crate::providers::{Operation, ProviderError};
 
 /// Apify's errors for an account whose other runs hold every slot. Both clear as those runs end.
 const APIFY_BUSY: [&str; 2] = ["concurrent-runs-limit-exceeded", "actor-memory-limit-exceeded"];
@@ -50,17 +50,17 @@ impl Provider {
     }
 
     /// The body is read to tell cases apart, and goes no further.
-    pub(super) fn trouble(self, operation: Operation, reply: &Reply) -> Trouble {
+    pub(super) fn error(self, operation: Operation, reply: &Reply) -> ProviderError {
         let (reason, retry_after) = (format!("HTTP {}", reply.status), reply.retry_after);
-        let unpaid = Trouble::Key(Credential::PaymentRequired);
-        let limited = Trouble::RateLimited { retry_after };
+        let unpaid = ProviderError::Key(Credential::PaymentRequired);
+        let limited = ProviderError::RateLimited { retry_after };
         match (self, reply.status) {
-            (_, 401) => Trouble::Key(Credential::Unauthorized),
-            (Self::Apify, 400..500) if reply.mentions(&APIFY_BUSY) => Trouble::Busy,
-            (Self::ScrapingDog, 429) if reply.mentions(&["concurren"]) => Trouble::Busy,
+            (_, 401) => ProviderError::Key(Credential::Unauthorized),
+            (Self::Apify, 400..500) if reply.mentions(&APIFY_BUSY) => ProviderError::Busy,
+            (Self::ScrapingDog, 429) if reply.mentions(&["concurren"]) => ProviderError::Busy,
             (_, 402) | (Self::ScrapingDog, 403) => unpaid,
             (Self::Apify, 403) if reply.mentions(&["monthly", "hard limit"]) => unpaid,
-            (Self::Apify, 403) => Trouble::Key(Credential::Unauthorized),
+            (Self::Apify, 403) => ProviderError::Key(Credential::Unauthorized),
             (Self::OpenAi, _) if is_unpaid(reply) => unpaid,
             // Chutes also answers 429 when it is full or under maintenance.
             (Self::Chutes, 429) if reply.mentions(&["spamming", "repeated", "duplicate"]) => {
@@ -68,19 +68,21 @@ impl Provider {
             }
             (Self::ScrapingDog | Self::Apify | Self::OpenAi, 429) => limited,
             (Self::ScrapingDog, 410) if operation == Operation::WebPageFetch => {
-                Trouble::Rejected { reason }
+                ProviderError::Rejected { reason }
             }
-            (Self::ScrapingDog, 404) | (_, 400 | 413 | 414 | 422) => Trouble::Rejected { reason },
-            _ => Trouble::Unavailable { reason, retry_after },
+            (Self::ScrapingDog, 404) | (_, 400 | 413 | 414 | 422) => {
+                ProviderError::Rejected { reason }
+            }
+            _ => ProviderError::Unavailable { reason, retry_after },
         }
     }
 
-    pub(crate) fn chat_trouble(self, operation: Operation, error: ChatError) -> Trouble {
+    pub(crate) fn chat_trouble(self, operation: Operation, error: ChatError) -> ProviderError {
         match error {
             ChatError::Transport(error) => error.into(),
-            ChatError::Status(reply) => self.trouble(operation, &reply),
-            ChatError::Refused(setting) => Trouble::Rejected { reason: setting.to_string() },
-            ChatError::Unusable(why) => Trouble::unavailable(why),
+            ChatError::Status(reply) => self.error(operation, &reply),
+            ChatError::Refused(setting) => ProviderError::Rejected { reason: setting.to_string() },
+            ChatError::Unusable(why) => ProviderError::unavailable(why),
         }
     }
 }

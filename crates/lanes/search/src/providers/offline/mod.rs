@@ -19,7 +19,7 @@ use dethrone_net::chat::Message;
 use dethrone_retrieval::IndexError;
 use serde_json::{Value, json};
 
-use super::{Completion, Judge, Operation, Providers, Services, Trouble};
+use super::{Completion, Judge, Operation, ProviderError, Providers, Services};
 use crate::epoch::Questions;
 use crate::score::JudgeCase;
 use crate::transcript::Page;
@@ -60,10 +60,10 @@ impl Offline {
     async fn after_latency<T: Send + 'static>(
         &self,
         work: impl FnOnce(&World) -> Result<T, IndexError> + Send + 'static,
-    ) -> Result<T, Trouble> {
+    ) -> Result<T, ProviderError> {
         let (world, latency) = (self.world.clone(), tokio::time::sleep(self.latency));
         let (result, ()) = tokio::join!(tokio::task::spawn_blocking(move || work(&world)), latency);
-        result.map_err(Trouble::unavailable)?.map_err(Trouble::unavailable)
+        result.map_err(ProviderError::unavailable)?.map_err(ProviderError::unavailable)
     }
 }
 
@@ -86,12 +86,12 @@ impl Providers for Offline {
         false
     }
 
-    async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
+    async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError> {
         let query = query.to_owned();
         self.after_latency(move |world| world.web.search(&world.corpus, &query, count)).await
     }
 
-    async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, Trouble> {
+    async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError> {
         let query = query.to_owned();
         self.after_latency(move |World { corpus, posts, .. }| {
             Ok(posts.search(&query, count)?.into_iter().map(|at| posts.raw(corpus, at)).collect())
@@ -99,7 +99,7 @@ impl Providers for Offline {
         .await
     }
 
-    async fn final_summary(&self, messages: &[Message]) -> Result<Completion, Trouble> {
+    async fn final_summary(&self, messages: &[Message]) -> Result<Completion, ProviderError> {
         let messages = messages.to_vec();
         let write = move |world: &World| Ok(summary::extract(&messages, &world.web.index));
         Ok(Completion {
@@ -108,16 +108,16 @@ impl Providers for Offline {
         })
     }
 
-    async fn fetch_page(&self, url: &str) -> Result<Option<Page>, Trouble> {
+    async fn fetch_page(&self, url: &str) -> Result<Option<Page>, ProviderError> {
         Ok(self.world.web.fetch(&self.world.corpus, url))
     }
 
-    async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, Trouble> {
+    async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, ProviderError> {
         let World { corpus, posts, .. } = &*self.world;
         Ok(ids.iter().filter_map(|id| posts.find(id)).map(|at| posts.raw(corpus, at)).collect())
     }
 
-    async fn control(&self, _: Operation) -> Result<(), Trouble> {
+    async fn control(&self, _: Operation) -> Result<(), ProviderError> {
         Ok(())
     }
 }
@@ -136,12 +136,17 @@ impl Judge for World {
         "the answer key"
     }
 
-    async fn judge(&self, case: Option<&JudgeCase>, _: &[Message]) -> Result<String, Trouble> {
-        let unknown = || Trouble::Rejected { reason: "the native scorer has no such case".into() };
+    async fn judge(
+        &self,
+        case: Option<&JudgeCase>,
+        _: &[Message],
+    ) -> Result<String, ProviderError> {
+        let unknown =
+            || ProviderError::Rejected { reason: "the native scorer has no such case".into() };
         Ok(self.key.judge(&self.corpus, &self.web.index, case.ok_or_else(unknown)?))
     }
 
-    async fn control(&self) -> Result<(), Trouble> {
+    async fn control(&self) -> Result<(), ProviderError> {
         Ok(())
     }
 }

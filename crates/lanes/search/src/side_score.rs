@@ -84,7 +84,7 @@ fn losses(jobs: &[ScoredJob]) -> Vec<Loss> {
             // The scorer sees only that an answer is empty. The log knows why.
             let failure = log.tasks.get(&task.task_id).and_then(|log| log.failure.as_ref());
             let (words, example) = match failure {
-                Some(failure) => (failure.kind.words(), failure.reason.clone()),
+                Some(failure) => (failure.kind.title_and_remedy(), failure.reason.clone()),
                 None => ((cause.title(), cause.remedy()), example(task, cause)),
             };
             let tasks = by_cause.entry(words).or_default();

@@ -6,18 +6,19 @@ use crate::evidence::{Log, Ranked, Row, Told};
 use crate::memory::Category;
 use crate::score::{self, QUERIES, Task};
 
-pub(crate) fn stories(ranked: &Ranked, log: &Log) -> Vec<TaskExplanation> {
-    score::tasks(ranked, log).into_iter().map(story).collect()
+pub(crate) fn explain_tasks(ranked: &Ranked, log: &Log) -> Vec<TaskExplanation> {
+    score::tasks(ranked, log).into_iter().map(explanation).collect()
 }
 
-fn story(Task { id, category, score, told }: Task) -> TaskExplanation {
+fn explanation(Task { id, category, score, told }: Task) -> TaskExplanation {
     let unknown = Told {
         question: if category.is_some() { "A generated question" } else { "A private query" }
             .into(),
         ..Told::default()
     };
     let told = told.unwrap_or(&unknown);
-    let remedy = category.filter(|_| score < 1.0).map(|category| category.words().1.into());
+    let remedy =
+        category.filter(|_| score < 1.0).map(|category| category.title_and_remedy().1.into());
     let result = Line {
         remedy,
         ..Line::plain(

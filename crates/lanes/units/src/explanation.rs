@@ -6,7 +6,7 @@ use dethrone_lane::{Clip, Line, Section, TaskExplanation, Tone};
 use crate::score;
 use crate::unit::{Attempt, Log, Play, Scene};
 
-pub(crate) fn story(attempt: &Attempt, log: &Log) -> TaskExplanation {
+pub(crate) fn explanation(attempt: &Attempt, log: &Log) -> TaskExplanation {
     let Attempt { unit_id, task, scene, play, .. } = attempt;
     let media = play.as_ref().map_or(&[][..], |play| &play.media);
     let files = [("Its attempt", media), ("The demonstration", &scene.files)];

@@ -16,23 +16,23 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, sleep};
 
 use crate::pace::{self, Pace};
-use crate::policy::Patience;
-use crate::providers::{Operation, Services, Trouble};
+use crate::policy::RetryPolicy;
+use crate::providers::{Operation, ProviderError, Services};
 
 /// How often in one job an operation's speed is measured, each time with this many requests in a
 /// row, of which the quickest counts.
 pub(crate) const MEASUREMENTS: usize = 12;
 pub(crate) const REQUESTS_PER_MEASUREMENT: usize = 2;
 
-pub(super) struct Watch<'a> {
+pub(super) struct ProviderMonitor<'a> {
     services: &'a Services,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     lines: BTreeMap<Operation, Line>,
     /// Controls that no task waits for. `None` ends them.
-    doubts: mpsc::UnboundedSender<Option<Doubt>>,
+    control_requests: mpsc::UnboundedSender<Option<ControlRequest>>,
 }
 
-pub(super) struct Doubts(mpsc::UnboundedReceiver<Option<Doubt>>);
+pub(super) struct ControlRequests(mpsc::UnboundedReceiver<Option<ControlRequest>>);
 
 /// One operation's state.
 struct Line {
@@ -51,7 +51,7 @@ struct Record {
 }
 
 #[derive(Clone, Copy)]
-struct Doubt {
+struct ControlRequest {
     operation: Operation,
     since: Instant,
     kind: Kind,
@@ -70,7 +70,7 @@ enum Kind {
 pub(super) enum Served<T> {
     Reply(T),
     /// The provider works, but not for this request.
-    Failed(Trouble),
+    Failed(ProviderError),
 }
 
 /// Takes a stretch of time off a task's clock, because the provider lost it.
@@ -84,14 +84,14 @@ pub(crate) fn calls_at_once(tasks_at_once: NonZeroUsize) -> usize {
 }
 
 /// Raises a doubt if it is dropped before its call ends.
-struct Waiting<'a>(&'a Watch<'a>, Option<Operation>);
+struct Waiting<'a>(&'a ProviderMonitor<'a>, Option<Operation>);
 
-impl<'a> Watch<'a> {
+impl<'a> ProviderMonitor<'a> {
     pub fn new(
         services: &'a Services,
-        patience: Patience,
+        retry_policy: RetryPolicy,
         tasks_at_once: NonZeroUsize,
-    ) -> (Self, Doubts) {
+    ) -> (Self, ControlRequests) {
         let line = || Line {
             slots: Semaphore::new(if services.providers.charges() {
                 calls_at_once(tasks_at_once)
@@ -101,20 +101,20 @@ impl<'a> Watch<'a> {
             last_control: Default::default(),
             record: Mutex::default(),
         };
-        let (doubts, queue) = mpsc::unbounded_channel();
+        let (control_requests, queue) = mpsc::unbounded_channel();
         (
             Self {
                 services,
-                patience,
+                retry_policy,
                 lines: Operation::ALL.map(|each| (each, line())).into(),
-                doubts,
+                control_requests,
             },
-            Doubts(queue),
+            ControlRequests(queue),
         )
     }
 
     /// Makes a call, with retries. An empty reply stands only if a control gets a full one.
-    pub async fn call<T, F: Future<Output = Result<T, Trouble>>>(
+    pub async fn call<T, F: Future<Output = Result<T, ProviderError>>>(
         &self,
         operation: Operation,
         attempt: impl Fn() -> F,
@@ -129,19 +129,23 @@ impl<'a> Watch<'a> {
         };
         waiting.1 = None;
         if !matches!(&served, Served::Reply(value) if !is_empty(value)) {
-            self.doubt(operation, Kind::Failure);
+            self.control_request(operation, Kind::Failure);
         }
         Ok(served)
     }
 
     /// Runs the controls that calls ask for, until [`close`](Self::close) or the first fault.
-    pub async fn resolve(&self, Doubts(mut queue): Doubts) -> Result<(), Fault> {
-        let doubts = stream::poll_fn(|context| queue.poll_recv(context).map(Option::flatten));
-        doubts.map(Ok).try_for_each_concurrent(None, |doubt| self.confirm(doubt)).await
+    pub async fn resolve(&self, ControlRequests(mut queue): ControlRequests) -> Result<(), Fault> {
+        let control_requests =
+            stream::poll_fn(|context| queue.poll_recv(context).map(Option::flatten));
+        control_requests
+            .map(Ok)
+            .try_for_each_concurrent(None, |control_request| self.confirm(control_request))
+            .await
     }
 
     pub fn close(&self) {
-        let _ = self.doubts.send(None);
+        let _ = self.control_requests.send(None);
     }
 
     pub fn pace(&self) -> BTreeMap<Operation, Pace> {
@@ -149,20 +153,20 @@ impl<'a> Watch<'a> {
         Operation::AGENT.iter().filter_map(pace).collect()
     }
 
-    async fn settle<T, F: Future<Output = Result<T, Trouble>>>(
+    async fn settle<T, F: Future<Output = Result<T, ProviderError>>>(
         &self,
         operation: Operation,
         attempt: impl Fn() -> F,
         excuse: Excuse<'_>,
     ) -> Result<Served<T>, Fault> {
-        let (began, retry) = (Instant::now(), (self.patience)(operation));
+        let (began, retry) = (Instant::now(), (self.retry_policy)(operation));
         let faltered = std::cell::Cell::new(false);
         let timed = || async {
             let start = Instant::now();
-            let value = attempt().await.inspect_err(|trouble| {
-                faltered.set(faltered.get() || !matches!(trouble, Trouble::RateLimited { .. }));
+            let value = attempt().await.inspect_err(|error| {
+                faltered.set(faltered.get() || !matches!(error, ProviderError::RateLimited { .. }));
                 // In advance, so that the task's deadline does not pass while it waits for a slot.
-                if *trouble == Trouble::Busy {
+                if *error == ProviderError::Busy {
                     excuse(began..Instant::now() + retry.first_wait);
                 }
             })?;
@@ -174,19 +178,25 @@ impl<'a> Watch<'a> {
         };
         match retry.run(timed).await {
             Ok(served) => return Ok(served),
-            Err(rejected @ Trouble::Rejected { .. }) => return Ok(Served::Failed(rejected)),
+            Err(rejected @ ProviderError::Rejected { .. }) => return Ok(Served::Failed(rejected)),
             Err(_) => {
-                self.confirm(Doubt { operation, since: Instant::now(), kind: Kind::Failure })
-                    .await?
+                self.confirm(ControlRequest {
+                    operation,
+                    since: Instant::now(),
+                    kind: Kind::Failure,
+                })
+                .await?
             }
         }
         // The provider works now, so it may only just have recovered.
         match retry.run(timed).await {
             // A page's own site may be what limits us.
-            Err(limited @ Trouble::RateLimited { .. }) if operation != Operation::WebPageFetch => {
+            Err(limited @ ProviderError::RateLimited { .. })
+                if operation != Operation::WebPageFetch =>
+            {
                 Err(self.fault(operation, limited))
             }
-            Err(Trouble::Busy) => Err(self.fault(operation, Trouble::Busy)),
+            Err(ProviderError::Busy) => Err(self.fault(operation, ProviderError::Busy)),
             served => Ok(served.unwrap_or_else(Served::Failed)),
         }
     }
@@ -202,14 +212,17 @@ impl<'a> Watch<'a> {
                 sleep(pace::slow_beside(usual)).await;
             }
             if usual.is_some() || !used {
-                self.doubt(operation, Kind::Speed);
+                self.control_request(operation, Kind::Speed);
             }
         }
         std::future::pending().await
     }
 
     /// Succeeds if a control that began after the doubt arose succeeded.
-    async fn confirm(&self, Doubt { operation, since, kind }: Doubt) -> Result<(), Fault> {
+    async fn confirm(
+        &self,
+        ControlRequest { operation, since, kind }: ControlRequest,
+    ) -> Result<(), Fault> {
         let mut last_control = self.lines[&operation].last_control.lock().await;
         let measuring =
             kind != Kind::Failure && self.record(operation).measurements.len() < MEASUREMENTS;
@@ -218,7 +231,7 @@ impl<'a> Watch<'a> {
         if last_control.is_some_and(settles) || (kind == Kind::Speed && !measuring) {
             return Ok(());
         }
-        let (began, retry) = (Instant::now(), (self.patience)(operation));
+        let (began, retry) = (Instant::now(), (self.retry_policy)(operation));
         let control = || async {
             let start = Instant::now();
             self.services.control(operation).await.map(|()| start.elapsed())
@@ -226,8 +239,7 @@ impl<'a> Watch<'a> {
         let requests = if measuring { REQUESTS_PER_MEASUREMENT } else { 1 };
         let mut quickest = Duration::MAX;
         for _ in 0..requests {
-            let time =
-                retry.run(control).await.map_err(|trouble| self.fault(operation, trouble))?;
+            let time = retry.run(control).await.map_err(|error| self.fault(operation, error))?;
             quickest = quickest.min(time);
         }
         if measuring {
@@ -237,22 +249,28 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    fn fault(&self, operation: Operation, trouble: Trouble) -> Fault {
+    fn fault(&self, operation: Operation, error: ProviderError) -> Fault {
         let provider = self.services.name(operation).into();
-        match trouble {
-            Trouble::Key(cause) => Fault::Credential(CredentialFailure { provider, cause }),
-            Trouble::RateLimited { .. } => {
+        match error {
+            ProviderError::Key(cause) => Fault::Credential(CredentialFailure { provider, cause }),
+            ProviderError::RateLimited { .. } => {
                 Fault::Credential(CredentialFailure { provider, cause: Credential::RateLimited })
             }
-            Trouble::Busy | Trouble::Unavailable { .. } | Trouble::Rejected { .. } => {
-                let (service, reason) = (operation.name().into(), trouble.to_string());
+            ProviderError::Busy
+            | ProviderError::Unavailable { .. }
+            | ProviderError::Rejected { .. } => {
+                let (service, reason) = (operation.name().into(), error.to_string());
                 Fault::Outage { provider, service, reason }
             }
         }
     }
 
-    fn doubt(&self, operation: Operation, kind: Kind) {
-        let _ = self.doubts.send(Some(Doubt { operation, since: Instant::now(), kind }));
+    fn control_request(&self, operation: Operation, kind: Kind) {
+        let _ = self.control_requests.send(Some(ControlRequest {
+            operation,
+            since: Instant::now(),
+            kind,
+        }));
     }
 
     fn record(&self, operation: Operation) -> MutexGuard<'_, Record> {
@@ -263,7 +281,7 @@ impl<'a> Watch<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         if let Some(operation) = self.1 {
-            self.0.doubt(operation, Kind::Abandoned);
+            self.0.control_request(operation, Kind::Abandoned);
         }
     }
 }

@@ -15,11 +15,11 @@ const RESULTS_SHOWN: usize = 20;
 const CALLS_SHOWN: usize = 40;
 const CHARACTERS_SHOWN: usize = 4000;
 
-pub(crate) fn stories(report: &Report, log: &JobLog) -> Vec<TaskExplanation> {
+pub(crate) fn explain_tasks(report: &Report, log: &JobLog) -> Vec<TaskExplanation> {
     let transcript = &report.transcript;
     let native = score::score(transcript);
     let standing = report.upstream.as_ref().unwrap_or(&native);
-    let story = |(task, (score, standing)): (&Task, (&TaskScore, &TaskScore))| {
+    let explanation = |(task, (score, standing)): (&Task, (&TaskScore, &TaskScore))| {
         let (id, no_log) = (&task.task_id, TaskLog::default());
         let own = log.tasks.get(id).unwrap_or(&no_log);
         let seconds = transcript.process_times.get(id).copied().unwrap_or_default();
@@ -45,7 +45,7 @@ pub(crate) fn stories(report: &Report, log: &JobLog) -> Vec<TaskExplanation> {
             sections: Section::all(sections),
         }
     };
-    transcript.tasks.iter().zip(native.tasks.iter().zip(&standing.tasks)).map(story).collect()
+    transcript.tasks.iter().zip(native.tasks.iter().zip(&standing.tasks)).map(explanation).collect()
 }
 
 fn kind(task: &Task) -> String {
@@ -81,7 +81,7 @@ fn numbers(score: &TaskScore, seconds: f64) -> Vec<Line> {
 
 fn failure(log: &TaskLog) -> Vec<Line> {
     let Some(failure) = &log.failure else { return Vec::new() };
-    let (title, remedy) = failure.kind.words();
+    let (title, remedy) = failure.kind.title_and_remedy();
     let reason = Line {
         tone: Tone::Bad,
         remedy: Some(remedy.into()),
