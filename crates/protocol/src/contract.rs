@@ -151,7 +151,7 @@ impl Contract {
         self.subnet.map(|subnet| (subnet.network, subnet.netuid))
     }
 
-    /// The part that a dealt duel cannot outlive a change to.
+    /// The mode, policy and materials, as one text. A duel under way is void if that text changes.
     pub fn terms(&self) -> String {
         format!("{:?} {} {}", self.mode, self.policy_hash, self.materials_sha256)
     }

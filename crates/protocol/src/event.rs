@@ -43,17 +43,17 @@ pub struct Event {
     pub king: Option<EventSide>,
     /// The entry that it is about, or the heir.
     pub challenger: Option<EventSide>,
-    /// With a verdict, each side's `average` and its rate on each task.
+    /// Each side's `average` and its rate on each task, in an event with a duel's verdict.
     pub scores: Sides<Option<BTreeMap<String, Option<f64>>>>,
     /// How a duel or a reign ended.
     pub verdict: Option<Verdict>,
     /// How many rounds the duel had.
     pub runs_per_task: usize,
-    /// Those rounds.
+    /// The duel's rounds, once it has ended.
     pub units: Vec<RoundRow>,
-    /// Always empty.
+    /// A field that the published format has. It is always empty in ours.
     pub benchmark: Map<String, Value>,
-    /// Always empty.
+    /// The published format's notes, which are always empty here.
     pub notes: Vec<String>,
     /// What was done. A published-format store has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -123,9 +123,9 @@ pub struct Verdict {
 /// One round of an ended duel.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RoundRow {
-    /// `round-00`, and so on.
+    /// The round's name: `round-00`, `round-01` and so on.
     pub unit_id: String,
-    /// Always `round`.
+    /// The published format's task, which is always `round`.
     pub task: String,
     /// Whether all of its units were void.
     pub void: bool,
@@ -162,7 +162,8 @@ pub struct EvidenceFile<E> {
     /// One job's evidence; or from rooms, the receipt of each attempt at the job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<E>,
-    /// Instead, in a lane whose jobs are small units: the evidence of several, in dealt order.
+    /// The evidence of several jobs, in dealt order. It replaces `evidence` in a lane whose jobs
+    /// are small units.
     #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
     pub units: Vec<E>,
 }
@@ -173,7 +174,7 @@ impl Event {
         Sides { king: &self.king, challenger: &self.challenger }[side].as_ref()
     }
 
-    /// Its verdict's reason, or nothing in an event with none.
+    /// Its verdict's reason, or an empty string in an event with none.
     pub fn reason(&self) -> &str {
         self.verdict.as_ref().and_then(|verdict| verdict.reason.as_deref()).unwrap_or_default()
     }
@@ -191,7 +192,7 @@ impl From<Party> for EventSide {
 }
 
 impl Verdict {
-    /// One that has only a reason.
+    /// Makes a verdict that has only a reason.
     pub fn because(reason: &str) -> Self {
         Self { reason: Some(reason.into()), ..Self::default() }
     }

@@ -21,7 +21,7 @@ pub const CHAMPIONS: &str = "champions.json";
 /// The name of a [`HeadFile`].
 pub const HEAD: &str = "head.json";
 
-/// All five, as one state has them.
+/// The five files that restate the index, as one state has them.
 #[derive(Debug, Clone)]
 pub struct DerivedFiles {
     /// The rules in force.
@@ -62,7 +62,7 @@ pub struct StaleSeals {
 /// The open entries.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct QueueFile {
-    /// In the order in which they will be served.
+    /// The entries, in the order in which they will be served.
     pub entries: Vec<QueuedEntry>,
 }
 
@@ -121,19 +121,19 @@ pub struct DeferralState {
 pub struct RunningFile {
     /// The published layout's number for this file.
     pub schema: u32,
-    /// `evaluating` or `done`. A published-format store has other phases too.
+    /// The duel's phase: `evaluating` or `done`. A published-format store has other phases too.
     pub phase: String,
     /// The duel's first deal, or the record that ended it.
     pub event_id: Option<String>,
-    /// `duel`, once there has been one.
+    /// What is being played, which is `duel` once there has been one.
     pub kind: Option<String>,
     /// The duel's King.
     pub king: Option<Party>,
     /// The duel's challenger.
     pub challenger: Option<Party>,
-    /// Always null.
+    /// A field that the published layout has. It is always null in ours.
     pub side: Value,
-    /// Always null.
+    /// A field that the published layout has. It is always null in ours.
     pub current: Value,
     /// Why it was last deferred.
     pub message: Option<String>,
@@ -177,7 +177,7 @@ pub struct TaskProgress {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DuelOutcome {
-    /// `published` with a verdict, and otherwise `void`.
+    /// How it ended: `published` with a verdict, and otherwise `void`.
     pub status: String,
     /// Its verdict's reason.
     pub reason: Option<String>,
@@ -206,7 +206,7 @@ pub struct ChampionsFile {
     pub burn: f64,
     /// The seated champions, newest first.
     pub champions: Vec<SeatedChampion>,
-    /// In a lane whose winners go into a product, the season and what has shipped.
+    /// The season and what has shipped, in a lane whose winners go into a product.
     #[serde(flatten)]
     pub promotion: Option<PromotionStatus>,
 }
@@ -245,7 +245,7 @@ pub struct Standings {
     pub number: u32,
     /// The benchmark's version that its scores are on, once someone has won.
     pub bench_version: Option<u64>,
-    /// From first place down.
+    /// The paid places, from first place down.
     pub places: Vec<SeasonPlace>,
 }
 

@@ -32,19 +32,33 @@ pub struct Spec {
 /// An event in the published format. A field with the name of one of [`Event`]'s has its meaning.
 #[derive(Deserialize)]
 pub struct PublishedEvent {
+    /// The hash that names the event.
     pub event_id: String,
+    /// The hash that names its duel, if it has one.
     pub duel_id: Option<String>,
+    /// What happened, such as `duel` or `genesis`.
     pub kind: String,
+    /// The `block` of its record in the index.
     pub block: u64,
+    /// The number of the contract that it falls under.
     pub spec_version: u64,
+    /// How many units each task had.
     pub runs_per_task: usize,
+    /// When it was recorded.
     pub finished_at: String,
+    /// Whether the throne changed hands.
     pub dethroned: bool,
+    /// The block that dealt its duel, if one did.
     pub seed: Option<Seed>,
+    /// The King's side.
     pub king: PublishedSide,
+    /// The challenger's side, if there is one.
     pub challenger: Option<PublishedSide>,
+    /// Each side's `average` and its rate on each task, as the store has them.
     pub scores: Value,
+    /// The reason for the result and the figures behind it, as the store has them.
     pub verdict: Value,
+    /// The duel's units, with both sides' results.
     pub units: Vec<UnitRow>,
 }
 

@@ -253,14 +253,19 @@ pub struct BadName;
 /// Why the queue does not take an entry.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NotAdmitted {
+    /// The entrant's name is not allowed.
     #[error(transparent)]
     Name(#[from] BadName),
+    /// The lane has epochs, and so no queue.
     #[error("this lane has no queue")]
     NoQueue,
+    /// The entrant named here has already entered the same fingerprint.
     #[error("it is a duplicate of an entry by {0}. Change what it does")]
     Duplicate(String),
+    /// The entrant named here already has an entry in the queue.
     #[error("{0} has an open entry already. Wait for its verdict, or withdraw it")]
     AlreadyOpen(String),
+    /// The queue already holds [`MAX_OPEN_ENTRIES`] entries.
     #[error("the queue is full, at {MAX_OPEN_ENTRIES} entries")]
     Full,
 }
@@ -268,10 +273,13 @@ pub enum NotAdmitted {
 /// Why an entry cannot ship.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum NotShippable {
+    /// The lane's winners do not go into a product.
     #[error("nothing ships in this lane")]
     NoProduct,
+    /// The entry is the one that shipped last.
     #[error("that entry is shipped already")]
     Shipped,
+    /// No champion in the line of succession has that digest.
     #[error("no champion has that digest. Give all 64 digits, of an entry that took the crown")]
     NoChampion,
 }
@@ -348,7 +356,7 @@ impl State {
         self.chain.answered.get(hotkey).copied()
     }
 
-    /// `block`, or a later one that has been named already.
+    /// The lowest block that a new record can name: `block`, or a later one that is named already.
     pub fn earliest_block(&self, block: u64) -> u64 {
         block.max(self.chain.block)
     }

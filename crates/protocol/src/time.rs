@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub struct Time(Timestamp);
 
 impl Time {
-    /// In Unix seconds, or zero for a time before 1970.
+    /// The time in Unix seconds, or zero for a time before 1970.
     pub fn seconds(self) -> u64 {
         self.0.as_second().max(0) as u64
     }

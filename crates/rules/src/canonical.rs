@@ -9,19 +9,19 @@ use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-/// `value` with no whitespace.
+/// Writes `value` as canonical JSON, with no whitespace.
 pub fn compact(value: &impl Serialize) -> serde_json::Result<String> {
     Ok(of_value(&serde_json::to_value(value)?))
 }
 
-/// As [`compact`], without a copy.
+/// Writes a JSON value as [`compact`] does, without copying it first.
 pub fn of_value(value: &Value) -> String {
     let mut out = String::new();
     write_value(&mut out, value, None);
     out
 }
 
-/// `value` indented by two spaces, with a final line feed.
+/// Writes `value` as canonical JSON, indented by two spaces and with a final line feed.
 pub fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
     let mut out = String::new();
     write_value(&mut out, &serde_json::to_value(value)?, Some(0));

@@ -7,15 +7,19 @@ use serde_json::Value;
 
 use crate::crown::TOLERANCE;
 
+/// One place where a recorded value is not what was expected.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Difference {
-    /// Like `units[3].outcome`, after the caller's prefix.
+    /// The path to the value, like `units[3].outcome`, after the caller's prefix.
     pub place: String,
+    /// The value that is on record.
     pub recorded: Value,
+    /// The value that should be there, or a description of it.
     pub expected: Value,
 }
 
 impl Difference {
+    /// Makes a difference, boxed for use as an error. A value that JSON cannot hold becomes null.
     pub fn new(
         place: impl Into<String>,
         recorded: impl Serialize,
@@ -43,6 +47,8 @@ pub fn same<T: Serialize + PartialEq + ?Sized>(
         .map_or(whole, Box::new))
 }
 
+/// Lists every place where the two values differ, with `place` as the prefix of each.
+///
 /// Floats agree within [`TOLERANCE`]. An absent member differs from a null one.
 pub fn differences(place: &str, recorded: &Value, expected: &Value) -> Vec<Difference> {
     let mut found = Vec::new();

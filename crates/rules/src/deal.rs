@@ -34,6 +34,7 @@ pub struct Dealer {
 }
 
 impl Dealer {
+    /// Starts the stream that `fields` name. The same fields always give the same draws.
     pub fn new(fields: &[&str]) -> Self {
         Self { stream: Sha256::new_with_prefix(fields.join("|") + "|"), drawn: 0 }
     }

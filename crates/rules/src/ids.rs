@@ -12,8 +12,11 @@ const MAX_REPO_CHARACTERS: usize = 200;
 /// One submission, as records name it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ref {
+    /// The short name that its repo and revision hash to.
     pub key: EntryKey,
+    /// Its repository, as `owner/name`.
     pub repo: String,
+    /// Its version in that repository, as 40 lowercase hex digits.
     pub revision: String,
 }
 
@@ -79,25 +82,34 @@ as_text!(EntryKey, Sha256);
 /// Why a text is not an identifier. Each message starts with its published code.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum IdError {
+    /// A repo is not `owner/name`, or is too long.
     #[error("bad-repo: a repo is owner/name, of letters, digits, `.`, `_` and `-`")]
     Repo,
+    /// A revision is not 40 lowercase hex digits.
     #[error("bad-revision: a revision is 40 lowercase hex digits")]
     Revision,
+    /// A block's hash is not 64 hex digits.
     #[error("bad-hash: a block hash is 64 hex digits")]
     Hash,
+    /// A SHA-256 is not 64 lowercase hex digits.
     #[error("bad-hash: a SHA-256 is 64 lowercase hex digits")]
     Sha256,
+    /// A duel's id is not 64 lowercase hex digits.
     #[error("bad-duel-id: a duel id is 64 lowercase hex digits")]
     DuelId,
+    /// The entropy is not spelled as [`entropy`] spells it.
     #[error("bad-entropy: entropy is HEIGHT:0x and 64 lowercase hex digits")]
     Entropy,
+    /// This task's name is empty, is repeated or holds a `|`.
     #[error("bad-task: {0:?} is empty, repeated or holds a `|`")]
     Task(String),
+    /// There are no runs, or too many units in all.
     #[error("bad-runs: give at least 1 run, and at most {} units in all", crate::units::MAX_UNITS)]
     Runs,
 }
 
 impl Ref {
+    /// Checks the form of a repo and a revision, and derives their key.
     pub fn new(repo: &str, revision: &str) -> Result<Self, IdError> {
         if !is_repo(repo) {
             return Err(IdError::Repo);
@@ -110,12 +122,13 @@ impl Ref {
     }
 }
 
-/// A genesis has no king.
+/// The hash that names a duel between these entries under one contract. A genesis has no king.
 pub fn duel_id(spec_version: u64, challenger: &Ref, king: Option<&Ref>) -> String {
     let (key, revision) = king.map_or(("none", "none"), |king| (&*king.key, &king.revision));
     hash(&[&spec_version.to_string(), &challenger.key, &challenger.revision, key, revision])
 }
 
+/// The hash that names an event, from its kind, its block and what it is about.
 pub fn event_id(kind: &str, block: u64, subject: &str) -> String {
     hash(&["event", kind, &block.to_string(), subject])
 }
@@ -127,6 +140,7 @@ pub fn entropy(height: u64, block_hash: &str) -> Result<String, IdError> {
     is_hex(digits, 64).then(|| format!("{height}:0x{digits}")).ok_or(IdError::Hash)
 }
 
+/// The name of one run of a task, like `task-03`.
 pub fn unit_id(task: &str, run: usize) -> String {
     format!("{task}-{run:02}")
 }

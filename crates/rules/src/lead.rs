@@ -8,14 +8,19 @@ const CONFIDENCE: f64 = 0.95;
 /// The mean of paired differences between scores, with its Student's t interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Lead {
+    /// The mean difference.
     pub mean: f64,
+    /// The lower end of the interval, never below -1.
     pub low: f64,
+    /// The upper end of the interval, never above 1.
     pub high: f64,
+    /// The interval's confidence level, as a fraction of one.
     pub confidence: f64,
 }
 
 impl Lead {
-    /// Each difference is from -1 to 1. Nothing for fewer than two.
+    /// Estimates the lead from differences that are each from -1 to 1. It returns nothing for fewer
+    /// than two.
     pub fn of(differences: &[f64]) -> Option<Self> {
         let reach = reach(differences, (1.0 + CONFIDENCE) / 2.0)?;
         let mean = differences.iter().sum::<f64>() / differences.len() as f64;

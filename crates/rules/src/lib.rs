@@ -1,4 +1,9 @@
-//! The rules that an auditor recomputes: canonical JSON, identifiers, dealing, the crown and the reign.
+//! The rules of a competition that an auditor recomputes.
+//!
+//! [`canonical`] and [`ids`] fix the bytes that are hashed. [`deal`] draws a duel's random choices
+//! from its seed, and [`crown`] decides the duel from its scores. [`reign`], [`seats`] and
+//! [`season`] say who is paid. An arena calls these to reach a result, and an audit calls them
+//! again to [`compare`] its own result with the recorded one.
 //!
 //! Nothing here reads a file, a socket or a clock.
 

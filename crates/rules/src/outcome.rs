@@ -48,7 +48,7 @@ pub enum Cause {
 }
 
 impl Part {
-    /// One of `rated` tasks that weigh equally. A task with no rate has no weight.
+    /// The part for one of `rated` tasks that weigh equally. A task with no rate has no weight.
     pub fn of_task(name: &str, rate: Option<f64>, rated: usize) -> Self {
         let (quality, share) = rate.map_or((0.0, 0.0), |rate| (rate, 1.0 / rated as f64));
         Self { name: name.into(), share, quality, below_bar: false, earned: share * quality }

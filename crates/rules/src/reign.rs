@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 #[serde(transparent)]
 pub struct Reign<C>(Vec<C>);
 
-/// Fractions that sum to one.
+/// How a reward is divided between champions and the burn, in fractions that sum to one.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Payout {
-    /// For each seated champion, newest first.
+    /// The share of each seated champion, newest first.
     pub shares: Vec<f64>,
+    /// The share that goes to nobody.
     pub burn: f64,
 }
 
@@ -22,24 +23,28 @@ impl<C> Default for Reign<C> {
 }
 
 impl<C> Reign<C> {
+    /// The newest champion, or nothing if the throne is empty.
     pub fn king(&self) -> Option<&C> {
         self.0.first()
     }
 
+    /// Every champion, newest first.
     pub fn line(&self) -> &[C] {
         &self.0
     }
 
+    /// Every champion, newest first, to be changed in place.
     pub fn line_mut(&mut self) -> &mut [C] {
         &mut self.0
     }
 
-    /// No more than `remembered` champions stay in line.
+    /// Makes `champion` the King. No more than `remembered` champions stay in line.
     pub fn crown(&mut self, champion: C, remembered: usize) {
         self.0.insert(0, champion);
         self.keep(remembered);
     }
 
+    /// Keeps the `newest` champions, and forgets the older ones.
     pub fn keep(&mut self, newest: usize) {
         self.0.truncate(newest);
     }
@@ -51,6 +56,8 @@ impl<C> Reign<C> {
 }
 
 impl Payout {
+    /// Divides a reward among champions, given whether each one can be paid.
+    ///
     /// `split` weighs the seats, newest first. Empty seats are shared among the filled ones, but
     /// the share of a champion who cannot be paid is burned, and so is everything if there is none.
     pub fn of(split: &[f64], payable: impl IntoIterator<Item = bool>) -> Self {

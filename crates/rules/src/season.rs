@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// As many as can have a share.
 const MOST_PLACES: usize = 100;
 
+/// The ranking of a season's winners. `W` is whatever identifies a winning entry.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Season<W> {
     /// Of the benchmark that the standings are on.
@@ -14,10 +15,14 @@ pub struct Season<W> {
     places: Vec<Place<W>>,
 }
 
+/// One contributor's latest win in a season.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Place<W> {
+    /// Who won. Names that differ only in ASCII case are the same contributor.
     pub contributor: String,
+    /// The winning entry's score.
     pub score: f64,
+    /// The entry that won.
     pub winner: W,
 }
 
@@ -28,6 +33,8 @@ impl<W> Default for Season<W> {
 }
 
 impl<W> Season<W> {
+    /// Puts `win` in first place, and drops its contributor's earlier place.
+    ///
     /// Only scores on the highest version of a benchmark are compared, and of those only the ones
     /// under the latest terms.
     pub fn add(&mut self, version: u64, terms: &str, win: Place<W>) {
@@ -45,10 +52,12 @@ impl<W> Season<W> {
         self.places.truncate(MOST_PLACES);
     }
 
+    /// Drops each place whose winner `leaves` selects. Those behind move up.
     pub fn remove(&mut self, leaves: impl Fn(&W) -> bool) {
         self.places.retain(|place| !leaves(&place.winner));
     }
 
+    /// The version of the benchmark that the standings are on.
     pub fn version(&self) -> u64 {
         self.version
     }

@@ -11,9 +11,10 @@ const MAX_SEATS: usize = 100;
 /// A lead that only rounding could make is none.
 const ROUNDING: f64 = 1e-12;
 
-/// A seat is lost on this many misses in a row. As many epochs in a row can be excused.
+/// How many missed epochs in a row lose a seat. As many epochs in a row can be excused.
 pub const MISSES: u32 = 3;
 
+/// The rules for seats: how many there are, and what lead takes the crown.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Seating {
@@ -21,25 +22,36 @@ pub struct Seating {
     pub chain_size: usize,
     /// The lead that dethrones a fresh King. It decays to `eps_floor`, over about `tau` epochs.
     pub eps0: f64,
+    /// The lead that is still needed against a King who has reigned for long.
     pub eps_floor: f64,
+    /// The time constant of the margin's decay, in epochs.
     pub tau: f64,
+    /// How the margin falls from `eps0` to `eps_floor`.
     pub eps_curve: Curve,
 }
 
+/// How the lead that dethrones a King falls as the King ages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Curve {
+    /// The part of the margin above the floor decays exponentially.
     Blended,
+    /// The whole margin decays exponentially, and stops at the floor.
     Clamped,
 }
 
+/// One miner's score in an epoch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Candidate {
+    /// The miner's public key on the chain.
     pub hotkey: String,
+    /// The block in which it committed its entry. The earlier commit wins a tie.
     pub commit_block: u64,
+    /// What it scored. Higher is better.
     pub score: f64,
-    /// With no proof this epoch, its score only defends a crown that it already holds.
+    /// Whether it gave no proof this epoch. If so, its score only defends a crown that it already
+    /// holds.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub absent: bool,
 }
@@ -48,18 +60,21 @@ pub struct Candidate {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Attendance {
+    /// The miners who have a score.
     pub candidates: Vec<Candidate>,
-    /// Absent through no fault of their own.
+    /// The hotkeys that were absent through no fault of their own.
     pub excused: Vec<String>,
-    /// Caught cheating, and unseated at once.
+    /// The hotkeys that were caught cheating. They are unseated at once.
     pub expelled: Vec<String>,
 }
 
+/// A King or an ex-king who has a seat.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holder {
+    /// The miner's public key on the chain.
     pub hotkey: String,
     commit_block: u64,
-    /// Its latest.
+    /// Its latest score.
     pub score: f64,
     /// Epochs since its coronation.
     age: u32,
@@ -69,6 +84,7 @@ pub struct Holder {
     is_excused: bool,
 }
 
+/// Who is seated. [`Seats::settle`] carries it from one epoch to the next.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Seats {
     holders: Reign<Holder>,
@@ -76,13 +92,18 @@ pub struct Seats {
     has_king: bool,
 }
 
+/// Who reigns and who is paid after an epoch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Settled {
+    /// The King's hotkey, or nothing if the throne is empty.
     pub king: Option<String>,
-    /// Filled seats, the King's first.
+    /// The hotkeys in the filled seats, the King's first.
     pub slots: Vec<String>,
+    /// The share of the reward for each hotkey that is paid.
     pub weights: BTreeMap<String, f64>,
+    /// The share that goes to nobody.
     pub burn: f64,
+    /// Whether a new King was crowned in this epoch.
     pub coronation: bool,
 }
 
@@ -107,6 +128,7 @@ pub enum SeatingError {
 }
 
 impl Seating {
+    /// Checks that every setting is in range.
     pub fn check(&self) -> Result<(), SeatingError> {
         if !(1..=MAX_SEATS).contains(&self.chain_size) {
             Err(SeatingError::ChainSize)
@@ -142,7 +164,7 @@ impl std::fmt::Display for Seating {
 }
 
 impl Attendance {
-    /// The highest score among those present, then the earliest commit, then the first name.
+    /// The best candidate who is present: by highest score, then earliest commit, then first name.
     pub fn best(&self) -> Option<&Candidate> {
         self.candidates.iter().filter(|each| !each.absent).min_by(|a, b| {
             let earlier = (a.commit_block, &a.hotkey).cmp(&(b.commit_block, &b.hotkey));
@@ -162,10 +184,12 @@ impl Attendance {
 }
 
 impl Seats {
+    /// The King, or nothing if the throne is empty.
     pub fn king(&self) -> Option<&Holder> {
         self.holders.king().filter(|_| self.has_king)
     }
 
+    /// Everyone who has a seat, the most recently crowned first.
     pub fn holders(&self) -> &[Holder] {
         self.holders.line()
     }
@@ -177,6 +201,10 @@ impl Seats {
         seats.king().cloned()
     }
 
+    /// Applies one epoch, and returns who reigns and who is paid after it.
+    ///
+    /// Holders who are expelled or have missed too many epochs leave first. The best candidate is
+    /// then crowned if it beats the King, or if there is none.
     pub fn settle(&mut self, seating: &Seating, attendance: &Attendance) -> Settled {
         let before = self.king().map(|king| king.hotkey.clone());
         self.call_the_roll(attendance);

@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::crown::Pair;
 
+/// One of the two entries in a duel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
+    /// The entry that holds the crown.
     King,
+    /// The entry that tries to take the crown.
     Challenger,
 }
 
@@ -18,13 +21,17 @@ pub enum Side {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sides<T> {
+    /// The King's value.
     pub king: T,
+    /// The challenger's value.
     pub challenger: T,
 }
 
 impl Side {
+    /// Both sides, the King first.
     pub const BOTH: [Self; 2] = [Self::King, Self::Challenger];
 
+    /// This side's opponent.
     pub fn other(self) -> Self {
         match self {
             Self::King => Self::Challenger,
@@ -32,6 +39,7 @@ impl Side {
         }
     }
 
+    /// The side's name in lower case, as records spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::King => "king",
@@ -47,18 +55,22 @@ impl fmt::Display for Side {
 }
 
 impl<T> Sides<T> {
+    /// Calls `each` for the King and then for the challenger, and keeps both results.
     pub fn from_fn(mut each: impl FnMut(Side) -> T) -> Self {
         Self { king: each(Side::King), challenger: each(Side::Challenger) }
     }
 
+    /// Converts both values, the King's first.
     pub fn map<U>(self, mut each: impl FnMut(T) -> U) -> Sides<U> {
         Sides { king: each(self.king), challenger: each(self.challenger) }
     }
 
+    /// Pairs each side's value with the same side's value in `other`.
     pub fn zip<U>(self, other: Sides<U>) -> Sides<(T, U)> {
         Sides { king: (self.king, other.king), challenger: (self.challenger, other.challenger) }
     }
 
+    /// Borrows both values.
     pub fn as_ref(&self) -> Sides<&T> {
         Sides { king: &self.king, challenger: &self.challenger }
     }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-/// The largest becomes 65,535, and any that rounds to zero is dropped. Shares with one key are summed.
+/// Turns shares into the 16-bit weights that a chain takes.
+///
+/// Shares with one key are summed. The largest becomes 65,535, and any that rounds to zero is
+/// dropped.
 pub fn scale<K: Ord>(shares: impl IntoIterator<Item = (K, f64)>) -> BTreeMap<K, u16> {
     let mut sums = BTreeMap::<K, f64>::new();
     shares.into_iter().for_each(|(key, share)| *sums.entry(key).or_default() += share);

@@ -39,7 +39,8 @@ impl State {
         Ok(applied)
     }
 
-    /// As [`apply`](Self::apply), for the action and the time that a record holds.
+    /// Applies the action that a record holds, at the record's time, as [`apply`](Self::apply)
+    /// does.
     pub fn replay(
         &mut self,
         record: &dethrone_ledger::Record,

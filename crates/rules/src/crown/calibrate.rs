@@ -21,25 +21,32 @@ pub enum Noise {
     Recorded(Vec<f64>),
 }
 
+/// How often a rule crowned simulated challengers, and how many units it took.
 #[derive(Debug, Clone, Serialize)]
 pub struct Calibration {
+    /// How many independent trials each figure rests on.
     pub reigns: u32,
+    /// How a copy of the King, which is no better, does on its first try.
     pub copy: Trial,
     /// The share of reigns that were lost to one of [`TRIES`] copies.
     pub copy_in_twenty: f64,
+    /// How a better challenger does, for each gain that was asked for.
     pub gains: Vec<Trial>,
 }
 
 /// First tries by a challenger that is better by `gain` on average.
 #[derive(Debug, Clone, Serialize)]
 pub struct Trial {
+    /// The challenger's true mean lead.
     pub gain: f64,
     /// The share of them that took the crown.
     pub crowned: f64,
+    /// How many units a duel took on average.
     pub mean_units: f64,
 }
 
 impl Noise {
+    /// Takes the noise from real scores. It needs at least two pairs, all in range.
     pub fn recorded(pairs: &[Pair]) -> Result<Self, CrownError> {
         if let Some(at) = pairs.iter().position(|pair| !pair.is_in_range()) {
             return Err(CrownError::Score(at + 1));
@@ -72,6 +79,8 @@ impl Noise {
     }
 }
 
+/// Plays `rule` against simulated copies of the King, and challengers with each of `gains`.
+///
 /// Each figure rests on `reigns` independent trials. All copies come from one entrant.
 pub fn calibrate(
     rule: &Rule,

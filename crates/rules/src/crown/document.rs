@@ -4,7 +4,9 @@ use serde::Deserialize;
 
 use super::{CrownError, Decision, Pair, Params, Rule, RuleName, SCALE, Settings};
 
-/// A sequential rule's `params` in millionths, or any rule as a `crown` table.
+/// A duel's scores and its rule, as read from JSON.
+///
+/// The rule is a sequential rule's `params` in millionths, or any rule as a `crown` table.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Document {
@@ -17,6 +19,7 @@ pub struct Document {
 }
 
 impl Document {
+    /// Applies the document's rule to its scores. With no rule, the default sequential one applies.
     pub fn decide(&self) -> Result<Decision, CrownError> {
         let rule = match (self.params, self.crown) {
             (Some(_), Some(_)) => {
@@ -31,6 +34,7 @@ impl Document {
         bad.map_or(Ok(decision), |at| Err(CrownError::Score(at + 1)))
     }
 
+    /// The scores as fractions of one, in dealt order, with nothing for an unfinished unit.
     pub fn pairs(&self) -> impl Iterator<Item = Option<Pair>> {
         self.pairs.iter().map(|pair| {
             let [challenger, king] = (*pair)?.map(|score| score as f64 / SCALE as f64);

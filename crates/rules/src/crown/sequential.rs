@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CrownError, Decision, Pair, Reason, require};
 
-/// Scores and parameters are in millionths.
+/// The integer that stands for one, since scores and parameters are in millionths.
 pub const SCALE: i64 = 1_000_000;
 
 const S: i128 = SCALE as i128;
@@ -16,6 +16,7 @@ const S: i128 = SCALE as i128;
 /// The most of a purse that one unit can lose.
 const MOST_AT_RISK: i128 = 900_000;
 
+/// The parameters of the sequential rule. Risks and leads are in millionths.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
@@ -29,7 +30,9 @@ pub struct Params {
     pub gain: i64,
     /// The gap in score that counts as a full win.
     pub span: i64,
+    /// The most units that are played before the King holds.
     pub max_units: i64,
+    /// Which tries share the budget for false crowns.
     pub spend: Spend,
 }
 
@@ -37,15 +40,20 @@ pub struct Params {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Spend {
+    /// All tries in a reign share it, so each faces a higher bar than the last.
     Reign,
+    /// Each entrant has its own budget for the reign, which its tries share.
     Entrant,
+    /// Each try has the whole budget.
     None,
 }
 
 /// The two purses. Each starts at [`SCALE`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Bet {
+    /// The purse that bets on the challenger.
     pub wealth: i128,
+    /// The purse that bets against a worthwhile gain. The King holds once it grows enough.
     pub doubt: i128,
     /// The wealth that takes the crown.
     pub bar: i128,

@@ -12,12 +12,17 @@ const SPAN_OF_ONE_UNIT: f64 = 1.5;
 /// Enough to reach the bar at any try.
 const LEAST_ROUNDS: usize = 60;
 
+/// The name by which an operator picks a crown rule and its defaults.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RuleName {
+    /// The strictly higher mean score wins.
     Higher,
+    /// The lead must reach a fixed margin.
     Margin,
+    /// The lead must reach a margin, and stand out from the noise.
     Band,
+    /// A betting test, which stops as soon as the evidence suffices.
     Sequential,
     /// `sequential`, set for search epochs, with a bound for each try.
     Confirmed,
@@ -25,34 +30,46 @@ pub enum RuleName {
     Strict,
 }
 
+/// A `crown` table, in which a setting that is left out takes the named rule's default.
+///
 /// Scores and risks are fractions of one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
+    /// Which rule applies, if not the lane's own.
     pub rule: Option<RuleName>,
-    /// How many are played, or for a sequential rule the most.
+    /// How many units are played, or for a sequential rule the most.
     #[serde(alias = "max_units", alias = "rounds")]
     pub units: Option<u32>,
+    /// The lead that a challenger needs. The `higher` rule takes none.
     pub margin: Option<f64>,
+    /// The accepted risk of crowning a challenger who is no better.
     pub alpha: Option<f64>,
+    /// How many standard errors the lead must reach under `band`, in place of `alpha`.
     pub z: Option<f64>,
+    /// The risk that a sequential rule gives up on a real gain.
     pub beta: Option<f64>,
+    /// The smallest lead that a sequential rule should catch reliably.
     pub gain: Option<f64>,
+    /// The gap in score that a sequential rule counts as a full win.
     pub span: Option<f64>,
+    /// Which tries share `alpha` under a sequential rule.
     pub spend: Option<Spend>,
 }
 
 impl Settings {
-    /// `usual` is the lane's own rule.
+    /// Builds and checks the rule that these settings describe.
+    ///
+    /// `usual` is the lane's own rule, which applies if they name none.
     pub fn rule(&self, usual: RuleName) -> Result<Rule, CrownError> {
         self.build(usual, 1)
     }
 
-    /// For rounds that are each the mean of `units` scores.
+    /// Builds and checks the rule for rounds that are each the mean of `units` scores.
     ///
-    /// Such a mean varies less than one score, so a bet that allows for a gap of 1 stakes too little
-    /// and wastes units. Unless a span is given, it shrinks as the mean's spread does, and `margin`
-    /// and `gain` stay plain leads.
+    /// Such a mean varies less than one score, so a bet that allows for a gap of 1 stakes too
+    /// little and wastes units. Unless a span is given, it shrinks as the mean's spread does, and
+    /// `margin` and `gain` stay plain leads.
     pub fn rule_over(&self, usual: RuleName, units: usize) -> Result<Rule, CrownError> {
         let mut fitted = *self;
         if self.rule.unwrap_or(usual) == RuleName::Sequential {

@@ -6,16 +6,20 @@ use super::fixed::by_band;
 use super::{CrownError, Decision, Pair, Reason, Rule, Ruling, by_margin, sign_test};
 use crate::units::Count;
 
+/// The results of a duel's rounds so far.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Standing {
-    /// In dealt order. A round whose units were all void says nothing, and is left out.
+    /// Each round's scores, in dealt order. A round whose units were all void says nothing, and is
+    /// left out.
     pub pairs: Vec<Pair>,
+    /// How many rounds were played, void ones included.
     pub rounds: usize,
-    /// For a lane whose rounds are made of units.
+    /// The totals over all units, in a lane whose rounds are made of units.
     pub count: Option<Count>,
 }
 
 impl Standing {
+    /// Records one round's scores, and its units if it is made of any.
     pub fn add(&mut self, scores: Pair, count: Option<&Count>) {
         self.rounds += 1;
         self.pairs.extend((!count.is_some_and(Count::is_all_void)).then_some(scores));
@@ -24,6 +28,8 @@ impl Standing {
         }
     }
 
+    /// Applies `rule` to the rounds so far. `attempt` is the try number, from 1.
+    ///
     /// The duel is void if over `max_void` of its units are when the rule stops, or as soon as they
     /// are that share of all the units that the rule could ask for.
     pub fn decide(

@@ -8,27 +8,33 @@ use super::deal::MAX_UNITS;
 use super::{Outcome, Tally};
 use crate::crown::{Pair, TOLERANCE};
 
+/// Running totals over units, which are all that a crown rule needs of them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Count {
+    /// How many units the challenger won, lost and tied, and how many were void.
     #[serde(rename = "units")]
     pub tally: Tally,
+    /// The summed scores of each task, by its name.
     pub tasks: BTreeMap<String, Sums>,
     /// The sum of each lead's squared distance from their mean.
     pub spread: f64,
 }
 
-/// Over one task's units that are not void.
+/// The summed scores of one task's units that are not void.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sums {
+    /// How many units are in the sums.
     pub units: usize,
+    /// The sum of the King's scores.
     pub king: f64,
+    /// The sum of the challenger's scores.
     pub challenger: f64,
 }
 
 impl Count {
-    /// A void unit has no scores.
+    /// Counts one unit of `task`. A void unit has no scores.
     pub fn push(&mut self, task: &str, scores: Option<Pair>) {
         let sums = scores.map(|Pair { king, challenger }| Sums { units: 1, king, challenger });
         let mut one =
@@ -37,6 +43,7 @@ impl Count {
         self.add(&one);
     }
 
+    /// Counts all of `other`'s units too.
     pub fn add(&mut self, other: &Self) {
         // Chan's update, which keeps its digits where a sum of squares would not.
         let [(ours, our_mean), (theirs, their_mean)] = [&*self, other].map(Self::mean_lead);
@@ -51,7 +58,7 @@ impl Count {
         }
     }
 
-    /// Of the mean lead. Nothing for fewer than two units that are not void.
+    /// The standard error of the mean lead, or nothing for fewer than two units that are not void.
     pub fn standard_error(&self) -> Option<f64> {
         let (units, _) = self.mean_lead();
         (units > 1.0).then(|| (self.spread / (units - 1.0) / units).sqrt())
@@ -66,15 +73,18 @@ impl Count {
         (units, lead / units.max(1.0))
     }
 
+    /// How many units there are, void ones included.
     pub fn units(&self) -> usize {
         let Tally { wins, losses, ties, void } = self.tally;
         [wins, losses, ties, void].into_iter().fold(0, usize::saturating_add)
     }
 
+    /// The share of units that are void, or zero if there are no units.
     pub fn void_fraction(&self) -> f64 {
         self.tally.void as f64 / self.units().max(1) as f64
     }
 
+    /// Whether every unit is void, which is also true if there are none.
     pub fn is_all_void(&self) -> bool {
         self.tally.void == self.units()
     }
@@ -94,7 +104,7 @@ impl Count {
 }
 
 impl Sums {
-    /// Nothing if every unit was void.
+    /// Each side's mean score on the task, or nothing if every unit was void.
     pub fn rates(&self) -> Option<Pair> {
         let units = self.units as f64;
         (self.units > 0)

@@ -7,31 +7,46 @@ use serde::Serialize;
 use crate::deal::{Dealer, reduce};
 use crate::ids::{self, IdError};
 
+/// The name and version of this way of dealing. It is hashed into every draw.
 pub const LABEL: &str = "vector/units/3";
+/// The most units that one deal can have.
 pub const MAX_UNITS: usize = 100_000;
 
 const CANDIDATES: usize = 20;
 const LOWEST_SEED: u64 = 2_000_000;
 const SPAN: u64 = (1 << 31) - 1 - LOWEST_SEED;
 
+/// A duel's units, and what they were dealt from.
 #[derive(Debug, Clone, Serialize)]
 pub struct Deal<'a> {
+    /// The way of dealing, which is always [`LABEL`].
     pub label: &'static str,
+    /// The hash that names the duel.
     pub duel_id: &'a str,
+    /// The public randomness, if any, as [`ids::entropy`] spells it.
     pub entropy: Option<&'a str>,
+    /// How many units each task has.
     pub runs_per_task: usize,
-    /// By task, then by run.
+    /// The units, ordered by task and then by run.
     pub units: Vec<Unit<'a>>,
 }
 
+/// One run of one task, with its candidate seeds. No seed appears twice in a unit.
 #[derive(Debug, Clone, Serialize)]
 pub struct Unit<'a> {
+    /// Its task and its run, as [`ids::unit_id`] spells them.
     pub unit_id: String,
+    /// The name of its task.
     pub task: &'a str,
+    /// The candidate seeds for the scene that both sides play.
     pub scene_seeds: Vec<u64>,
+    /// The candidate seeds for the expert's demonstration.
     pub demo_seeds: Vec<u64>,
 }
 
+/// Deals `runs` units of each task. The same arguments always give the same seeds.
+///
+/// It refuses a malformed id, entropy or task, zero runs, and more than [`MAX_UNITS`] units.
 pub fn deal<'a>(
     duel_id: &'a str,
     entropy: Option<&'a str>,

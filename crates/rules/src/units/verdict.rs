@@ -10,52 +10,71 @@ use crate::crown::{self, Pair, Reason};
 /// The `crown` part of a published contract.
 #[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Crown {
-    /// In points, which are hundredths of a rate.
+    /// The lead that takes the crown, in points, which are hundredths of a rate.
     pub margin: f64,
+    /// The share of void units past which the duel does not stand.
     pub max_void: f64,
+    /// The level of a one-sided sign test that must pass too, if there is one.
     pub alpha: Option<f64>,
 }
 
+/// How both sides did on one pass-or-fail unit.
 #[derive(Debug, Clone, Deserialize)]
 pub struct UnitResult {
+    /// The name of its task.
     pub task: String,
+    /// Whether it counts for neither side.
     pub void: bool,
+    /// Whether the King succeeded, if it has a result.
     pub king_success: Option<bool>,
+    /// Whether the challenger succeeded, if it has a result.
     pub challenger_success: Option<bool>,
 }
 
+/// Who won one unit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// The King did better.
     King,
+    /// The challenger did better.
     Challenger,
+    /// Neither side did better.
     Tie,
 }
 
 /// Units, counted from the challenger's side.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
+    /// How many the challenger won.
     pub wins: usize,
+    /// How many the King won.
     pub losses: usize,
+    /// How many neither side won.
     pub ties: usize,
+    /// How many count for neither side.
     pub void: usize,
 }
 
-/// In the shape of a published event.
+/// What the published crown rule makes of a duel, in the shape of a published event.
 #[derive(Debug, Clone, Serialize)]
 pub struct Ruled {
-    /// False if too many units are void. Such a duel has no scores or tally.
+    /// Whether the duel counts. If too many units are void it does not, and has no scores or tally.
     pub stands: bool,
+    /// Whether the challenger takes the crown.
     pub dethroned: bool,
+    /// The share of void units and, if the duel stands, the reason and the figures behind it.
     pub verdict: Value,
+    /// Each side's rate of success on each task, and the `average` of those rates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scores: Option<Value>,
+    /// How many units were won, lost, tied and void.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tally: Option<Tally>,
 }
 
 impl UnitResult {
-    /// Nothing for a void unit.
+    /// Who won the unit, or nothing if it is void. A missing result makes it a tie.
     pub fn outcome(&self) -> Option<Outcome> {
         (!self.void).then_some(match (self.king_success, self.challenger_success) {
             (Some(true), Some(false)) => Outcome::King,
@@ -84,6 +103,7 @@ impl FromIterator<Option<Outcome>> for Tally {
     }
 }
 
+/// Decides a duel by the published crown rule, in which all tasks weigh equally.
 pub fn rule(tasks: &[String], crown: Crown, units: &[UnitResult]) -> Ruled {
     let tally: Tally = units.iter().map(UnitResult::outcome).collect();
     let void_fraction = tally.void as f64 / units.len().max(1) as f64;
