@@ -12,33 +12,67 @@ use dethrone_rules::compare::Difference;
 /// Why an arena could not be opened, read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum ArenaError {
+    /// The ledger could not be read or written.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
+    /// A duel's private folder could not be used.
     #[error(transparent)]
     Output(#[from] OutputError),
+    /// This folder has no ledger.
     #[error("{0} is not an arena. Give --arena the folder that `dethrone init` made")]
     NotAnArena(PathBuf),
+    /// This folder holds a competition already, so a new one cannot be made in it.
     #[error("{0} holds a competition already. Give another folder")]
     Exists(PathBuf),
+    /// The signing key could not be generated or parsed.
     #[error("{path}: {source}. Restore the key that `dethrone init` wrote")]
-    Key { path: PathBuf, source: KeyError },
+    Key {
+        /// The key's file.
+        path: PathBuf,
+        /// What is wrong with the key.
+        source: KeyError,
+    },
+    /// The signing key in this file is not the one that the ledger names.
     #[error("{0} is not the key of this ledger. Restore the key that `dethrone init` wrote")]
     WrongKey(PathBuf),
+    /// The ledger is in a newer format than this version reads.
     #[error(
         "{path} is in format {format}, which is newer than this version reads. Upgrade dethrone"
     )]
-    Newer { path: PathBuf, format: u32 },
+    Newer {
+        /// The ledger's manifest.
+        path: PathBuf,
+        /// The format that the manifest names.
+        format: u32,
+    },
+    /// Another process is running the arena whose ledger is here.
     #[error("another `dethrone run` is writing to {0}. Stop it first")]
     Busy(PathBuf),
+    /// An operation on a file or folder failed.
     #[error("cannot {action} {path}: {source}")]
-    File { action: &'static str, path: PathBuf, source: io::Error },
+    File {
+        /// What was tried, as a verb such as `read`.
+        action: &'static str,
+        /// What it was tried on.
+        path: PathBuf,
+        /// Why it failed.
+        source: io::Error,
+    },
+    /// The ledger is an older copy, which lacks records that the cache in this folder has seen.
     #[error(
         "the ledger lacks records that this arena wrote, and signing it again would fork it. \
          Restore a newer copy; or, to go on from this one, delete {0}"
     )]
     RolledBack(PathBuf),
+    /// A record breaks the protocol's rules.
     #[error("record {seq} would break the rules: {} is {}, and must be {}", .difference.place, .difference.recorded, .difference.expected)]
-    Illegal { seq: u64, difference: Box<Difference> },
+    Illegal {
+        /// The record's number in the ledger.
+        seq: u64,
+        /// What it says, and what the rules require.
+        difference: Box<Difference>,
+    },
+    /// The entry that the operator named cannot ship.
     #[error(transparent)]
     NotShippable(#[from] NotShippable),
     /// The operator asked for something that cannot be done.

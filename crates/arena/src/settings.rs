@@ -35,8 +35,15 @@ pub struct QueueSettings {
 /// Why [`ReignSettings`] give no shares.
 #[derive(Debug, thiserror::Error)]
 pub enum SharesError {
+    /// `champions` and `shares` are both given, and their counts differ.
     #[error("champions is {champions}, but there are {shares} shares. Remove one of the two")]
-    Disagree { champions: usize, shares: usize },
+    Disagree {
+        /// The number of champions that the settings give.
+        champions: usize,
+        /// The number of shares that they list.
+        shares: usize,
+    },
+    /// The shares are not ones that a contract allows.
     #[error(transparent)]
     Invalid(#[from] InvalidContract),
 }

@@ -39,6 +39,8 @@ impl Expected {
         }
     }
 
+    /// Compares the files that restate the index with what the records come to.
+    ///
     /// If the head is one record behind, a write is under way or was cut short, and each other file
     /// may show either state.
     pub fn check(&self, log: &mut Log, last: &State, summary: &mut Summary) {

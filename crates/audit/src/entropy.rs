@@ -77,7 +77,7 @@ impl<'a> EntropyAudit<'a> {
         }
     }
 
-    /// `source` is the one in force.
+    /// Adds to `summary` what is and is not proven about entropy. `source` is the one in force.
     pub fn summarise(&self, source: Option<Source>, summary: &mut Summary) {
         let Self { rounds, blocks, .. } = self;
         if self.local > 0 || source == Some(Source::Local) {

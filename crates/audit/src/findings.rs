@@ -10,13 +10,18 @@ use serde_json::Value;
 
 const MAX_LISTED: usize = 1000;
 
+/// One place where a store differs from what it should hold.
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
-    /// Its `seq`. Nothing for a finding about the store as a whole.
+    /// The `seq` of the record that it is about, or nothing if it is about the store as a whole.
     pub record: Option<u64>,
+    /// The file that it is in, or the option whose value the store contradicts.
     pub file: String,
+    /// The field or property that differs.
     pub what: String,
+    /// What the store has there.
     pub found: Value,
+    /// What it should have, as a value or in words.
     pub expected: Value,
 }
 
@@ -43,7 +48,7 @@ impl Findings {
         Place { findings: self, record, file: file.into() }
     }
 
-    /// And how many more there were.
+    /// The earliest findings in order, and how many more there were.
     pub fn into_sorted(self) -> (Vec<Finding>, usize) {
         let Kept { earliest, count } = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         let more = count - earliest.len();

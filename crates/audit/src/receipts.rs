@@ -17,7 +17,7 @@ use super::round::RoundEvidence;
 
 /// What the ledger says of one round's rooms.
 pub(super) struct Expected {
-    /// Each that was in force while the duel went on, newest first.
+    /// Each policy that was in force while the duel went on, newest first.
     pub policies: Vec<Policy>,
     pub sealing_key: RoomKey,
     pub seal_hashes: Sides<String>,

@@ -20,7 +20,7 @@ pub(super) struct RoundEvidence<'a> {
     pub count: Option<Count>,
     pub policy_hash: String,
     pub digests: Sides<String>,
-    /// If it was played in rooms.
+    /// What its receipts must show, if it was played in rooms.
     pub rooms: Option<Expected>,
 }
 

@@ -9,9 +9,9 @@ use serde_json::Value;
 /// A lane, and the place where its jobs are played.
 #[derive(Clone, Copy)]
 pub struct Engine<'a> {
-    /// Deals and scores here, wherever the jobs are played.
+    /// The lane's runner, which deals and scores here, wherever the jobs are played.
     pub runner: &'a dyn AnyRunner,
-    /// Plays the jobs.
+    /// The place that plays the jobs.
     pub executor: &'a dyn Executor,
 }
 

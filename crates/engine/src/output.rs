@@ -25,6 +25,7 @@ pub(crate) const SERIES: &str = "epochs.json";
 pub(crate) const SET_ASIDE: &str = "set-aside-";
 const REPORT: &str = "report.html";
 
+/// The folder in which a duel keeps its finished jobs and its result, so that it can resume.
 #[derive(Debug)]
 pub struct Output {
     /// Nothing for a duel that is not kept.
@@ -76,14 +77,29 @@ pub(crate) struct Record<P> {
     pub played: P,
 }
 
+/// Why a duel's output folder could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum OutputError {
+    /// A file or folder could not be written.
     #[error("cannot write {path}: {source}. Give --out a folder that you can write to")]
-    Write { path: PathBuf, source: io::Error },
+    Write {
+        /// What was being written.
+        path: PathBuf,
+        /// Why that failed.
+        source: io::Error,
+    },
+    /// A saved file could not be read or understood.
     #[error("cannot read {path}: {source}. Restore it, or delete it to have it made again")]
-    Read { path: PathBuf, source: io::Error },
+    Read {
+        /// The file that was being read.
+        path: PathBuf,
+        /// Why that failed.
+        source: io::Error,
+    },
+    /// Another duel holds the lock on this folder.
     #[error("another duel is writing to {0}. Wait for it, or give another --out")]
     Busy(PathBuf),
+    /// Going on would discard paid work that was saved here under another seed, entry or setting.
     #[error(
         "{0} was paid for under another seed, entry or setting, and would be lost. Give another \
          --out, or the same arguments as before to resume"
@@ -92,7 +108,7 @@ pub enum OutputError {
 }
 
 impl Output {
-    /// Keeps nothing.
+    /// An output with no folder, which keeps nothing.
     pub fn nowhere() -> Self {
         Self { folder: None, state: Mutex::default() }
     }
@@ -275,6 +291,7 @@ impl Output {
         self.update(|state| state.decided = matches!(ending, Ending::Decided(_)))
     }
 
+    /// Writes the duel's `report.html`, if the duel is kept.
     pub fn save_report(&self, html: &str) -> Result<(), OutputError> {
         self.change(REPORT, |path| write(path, html))
     }
@@ -289,7 +306,10 @@ impl Output {
         }
     }
 
-    /// `whole` is all of its rounds as one result, for a lane that is explained that way.
+    /// Writes the result of a series, and marks it as decided.
+    ///
+    /// `whole` is all of its rounds as one result, for a lane that is explained that way. Unless
+    /// the series was paid for, the folders of any later rounds are removed.
     pub fn end_series(
         &self,
         series: &Series,

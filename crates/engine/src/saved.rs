@@ -11,25 +11,32 @@ use serde_json::value::RawValue;
 use crate::output::{RESULT, Record, SERIES, SET_ASIDE, read};
 use crate::{OutputError, Series};
 
+/// A decided or deferred duel, as read back from its output folder.
 #[derive(Debug)]
 pub struct Saved {
     root: PathBuf,
+    /// The name of the lane that it was played in.
     pub lane: String,
-    /// Or why the duel was deferred.
+    /// Its result, or why it was deferred.
     pub result: Result<DuelResult, String>,
 }
 
+/// Why a folder could not be read as a duel.
 #[derive(Debug, thiserror::Error)]
 pub enum SavedError {
+    /// A file in it could not be read.
     #[error(transparent)]
     Output(#[from] OutputError),
+    /// The folder holds no duel's result.
     #[error("{0} holds no finished duel. Give the folder that was a duel's --out")]
     NoDuel(PathBuf),
+    /// The folder holds rounds in subfolders, but no single result for them all.
     #[error("{0} holds several epochs, or an unfinished duel. Give one epoch, like {0}/epoch-1")]
     Series(PathBuf),
 }
 
 impl Saved {
+    /// Reads the result of the duel that is kept in `root`.
     pub fn open(root: &Path) -> Result<Self, SavedError> {
         let path = root.join(RESULT);
         let document = read::<Value>(&path).map_err(|error| {

@@ -9,23 +9,33 @@ use dethrone_rules::units::Count;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+/// The result of all the rounds between two entries. Its JSON calls the rounds epochs.
 #[derive(Debug, Clone, Serialize)]
 pub struct Series {
+    /// The lane's name.
     pub lane: String,
+    /// The seed of the first round.
     pub seed: String,
+    /// Whether the challenger took the crown.
     pub outcome: Verdict,
+    /// The rule that judged the rounds.
     pub crown: Rule,
+    /// That rule's answer, with the figures that it rests on.
     pub decision: Decision,
+    /// What produced its numbers.
     pub labels: Labels,
-    /// Nothing for a single epoch.
+    /// The challenger's mean lead, with its interval. A single epoch gives none.
     pub lead: Option<Lead>,
+    /// How many rounds the challenger won.
     pub won: usize,
+    /// The fraction of the rounds that the challenger won.
     pub share_won: f64,
+    /// Each round's result, in order.
     pub epochs: Vec<RoundSummary>,
-    /// For a lane whose rounds are made of units.
+    /// The tally of paired units, in a lane whose rounds are made of them.
     #[serde(flatten)]
     pub count: Option<Count>,
-    /// Of the mean lead over those units.
+    /// The standard error of the mean lead over those units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub standard_error: Option<f64>,
     /// Each side's mean `score`.
@@ -33,16 +43,22 @@ pub struct Series {
     pub sides: Sides<Map<String, Value>>,
 }
 
+/// One round of a [`Series`], without its details.
 #[derive(Debug, Clone, Serialize)]
 pub struct RoundSummary {
+    /// The seed that the round was dealt from.
     pub seed: String,
+    /// Whether the challenger won this round.
     pub outcome: Verdict,
+    /// Each side's score in it.
     #[serde(flatten)]
     pub scores: Sides<f64>,
 }
 
 impl Series {
-    /// Nothing without a result. `blank` is the lane's details for a side with no pools.
+    /// Sums up the rounds in `results`, or gives nothing if there are none.
+    ///
+    /// `blank` is the lane's details for a side that has no score.
     pub fn of(
         results: &[DuelResult],
         standing: Standing,
@@ -95,7 +111,7 @@ impl Series {
         })
     }
 
-    /// In one sentence.
+    /// The crown rule's verdict and its reason, in one sentence.
     pub fn verdict(&self) -> String {
         let verdict = match self.decision.verdict {
             Ruling::Crown => "DETHRONED",

@@ -6,15 +6,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cause, Delay};
 
+/// A failure to play a job that is not the doing of the entry's code.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    /// That side scores zero, and the duel is decided.
+    /// One side's key failed. That side scores zero, and the duel is decided.
     #[error(transparent)]
     Credential(CredentialFailure),
     /// A service failed a control request made with this side's key. The duel is deferred.
     #[error("{provider} failed a control request for {service}: {reason}")]
-    Outage { provider: String, service: String, reason: String },
-    /// Ours, or unclear. The duel is deferred.
+    Outage {
+        /// The provider that runs the service.
+        provider: String,
+        /// The service that failed, as [`Runner::control`](crate::Runner::control) is given it.
+        service: String,
+        /// How it failed.
+        reason: String,
+    },
+    /// The operator's machines failed, or the cause is unclear. The duel is deferred.
     #[error("{0}")]
     Infrastructure(String),
 }
@@ -30,22 +38,33 @@ impl From<Fault> for Delay {
     }
 }
 
+/// A failure of the key that an entrant gave for a provider.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("its {provider} key {cause}")]
 pub struct CredentialFailure {
+    /// The provider that the key is for.
     pub provider: String,
+    /// What is wrong with the key.
     pub cause: Credential,
 }
 
+/// What is wrong with an entrant's key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Credential {
+    /// The entry came without the key.
     Absent,
+    /// The room cannot open the seal that holds it.
     Unreadable,
+    /// It was sealed for other files than this entry's.
     NotBoundToBundle,
+    /// It does not work, for a reason that no other variant names.
     Invalid,
+    /// The provider refused it.
     Unauthorized,
+    /// Its account is out of credit.
     PaymentRequired,
+    /// The provider still limited its rate after retries.
     RateLimited,
 }
 
@@ -70,8 +89,8 @@ impl Fault {
     }
 }
 
-/// An outage that meets one side's key this many runs in a row, while the other side's key works,
-/// is that key's fault.
+/// How many runs in a row an outage must meet one side's key, while the other side's key works,
+/// before it is that key's fault.
 pub const RUNS_TO_BLAME_A_KEY: u32 = 3;
 
 impl From<Fault> for crate::Error {

@@ -156,9 +156,10 @@ type Screen<'a> = Box<dyn Fn(Option<&Bundle>) -> Vec<Finding> + 'a>;
 pub struct OfferedEntry<'a> {
     /// Its files.
     pub files: EntryFiles,
-    /// As [`Game::fingerprint`](crate::Game::fingerprint) gives it.
+    /// The hash that its duplicates share, as [`Game::fingerprint`](crate::Game::fingerprint) gives
+    /// it.
     pub fingerprint: String,
-    /// As [`Game::is_data`](crate::Game::is_data) gives it.
+    /// Whether it holds no code, as [`Game::is_data`](crate::Game::is_data) gives it.
     pub is_data: bool,
     /// What screening finds in it.
     pub screen: Screen<'a>,

@@ -2,60 +2,82 @@
 
 use serde::Serialize;
 
+/// What happened in one task, and why it scored as it did.
 #[derive(Debug, Clone, Serialize)]
 pub struct TaskExplanation {
+    /// The name that identifies the task in its round.
     pub task_id: String,
     /// The name of the [`Part`](crate::Part) that it belongs to.
     pub part: String,
+    /// What the entry was asked to do.
     pub question: String,
     /// What was asked for, in a few words.
     pub kind: String,
     /// Whether its content was examined, and not only its form.
     pub checked_in_full: bool,
-    /// From 0 to 1, or NaN for a task that is void.
+    /// The task's score from 0 to 1, or NaN if the task is void.
     pub value: f64,
+    /// The details, in the order in which they are shown.
     pub sections: Vec<Section>,
+    /// The videos that show the task being played.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clips: Vec<Clip>,
 }
 
+/// A video that is shown with a task.
 #[derive(Debug, Clone, Serialize)]
 pub struct Clip {
+    /// Its caption.
     pub label: String,
+    /// The hash of the video file.
     pub sha256: String,
     /// Where it is within a duel's output folder. Without one, it is in a ledger's `media`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
 }
 
+/// A group of lines under one heading.
 #[derive(Debug, Clone, Serialize)]
 pub struct Section {
+    /// Its heading.
     pub title: String,
+    /// Its lines, in the order in which they are shown.
     pub lines: Vec<Line>,
 }
 
+/// One labelled fact in a [`Section`].
+///
 /// Its label and text may be a contestant's, and must be rendered as text.
 #[derive(Debug, Clone, Serialize)]
 pub struct Line {
+    /// What the line is about.
     pub label: String,
+    /// What it says.
     pub text: String,
+    /// How it is shown.
     pub tone: Tone,
+    /// What the entry's author can do about it, if there is any advice.
     pub remedy: Option<String>,
 }
 
+/// How a [`Line`] is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
+    /// Ordinary text, which is neither good nor bad.
     Plain,
-    /// Its spacing and line breaks matter.
+    /// Text whose spacing and line breaks matter.
     Code,
+    /// Something that went well.
     Good,
+    /// Something that went only partly well.
     Partial,
+    /// Something that went wrong.
     Bad,
 }
 
 impl Section {
-    /// Those that have any lines.
+    /// Makes a section of each title and its lines, and leaves out those that have no lines.
     pub fn all<const N: usize>(titled: [(&str, Vec<Line>); N]) -> Vec<Self> {
         let filled = titled.into_iter().filter(|(_, lines)| !lines.is_empty());
         filled.map(|(title, lines)| Self { title: title.into(), lines }).collect()
@@ -63,10 +85,12 @@ impl Section {
 }
 
 impl Line {
+    /// A line of ordinary text, with no remedy.
     pub fn plain(label: impl Into<String>, text: impl Into<String>) -> Self {
         Self { label: label.into(), text: text.into(), tone: Tone::Plain, remedy: None }
     }
 
+    /// A line whose spacing and line breaks are kept, with no remedy.
     pub fn code(label: impl Into<String>, text: impl Into<String>) -> Self {
         Self { tone: Tone::Code, ..Self::plain(label, text) }
     }

@@ -13,11 +13,12 @@ use crate::Fault;
 /// Where in a round's folder its clips and demonstrations are.
 pub const FILES: &str = "files";
 
+/// A folder that keeps attachments, each under its hash.
 #[derive(Debug, Clone)]
 pub struct Files(pub PathBuf);
 
 impl Files {
-    /// Those of the round that is kept in `folder`.
+    /// The attachments of the round that is kept in `folder`. It is a fault to have no folder.
     pub fn of_round(folder: Option<&Path>) -> Result<Self, Fault> {
         let folder = folder.ok_or_else(|| {
             Fault::Infrastructure("this duel needs a folder for its files".into())
@@ -25,21 +26,22 @@ impl Files {
         Ok(Self::inside(folder))
     }
 
+    /// The attachments in the [`FILES`] subfolder of `folder`, which need not exist yet.
     pub fn inside(folder: &Path) -> Self {
         Self(folder.join(FILES))
     }
 
-    /// Where a ledger publishes it.
+    /// The shelf on which a ledger publishes `file`.
     pub fn shelf(file: &Attachment) -> Shelf {
         if file.is_clip() { Shelf::Media } else { Shelf::Files }
     }
 
-    /// A clip keeps its extension, so that a player opens it.
+    /// Where `file` is kept. A clip keeps its extension, so that a video player opens it.
     pub fn path(&self, file: &Attachment) -> PathBuf {
         self.0.join(&file.sha256).with_extension(if file.is_clip() { "mp4" } else { "" })
     }
 
-    /// `file`, with its path here.
+    /// Pairs `file` with its path in this folder.
     pub fn locate(&self, file: &Attachment) -> AttachedFile {
         AttachedFile { attachment: file.clone(), path: self.path(file) }
     }
@@ -50,7 +52,8 @@ impl Files {
         EntryFiles { bundle, attached }
     }
 
-    /// It is durable only after [`sync`](Self::sync).
+    /// Stores `content` as an attachment called `name`. It is durable only after
+    /// [`sync`](Self::sync).
     pub fn keep(&self, name: &str, content: impl Read) -> io::Result<Attachment> {
         self.write(|copy| Attachment::read(name, content, copy))
     }
@@ -60,6 +63,7 @@ impl Files {
         self.write(|copy| file.copy(content, copy).map(|()| file.clone())).map(drop)
     }
 
+    /// Flushes these files and their folder to disk, so that they survive a crash.
     pub fn sync(&self, files: &[Attachment]) -> io::Result<()> {
         let folder = files.first().map(|_| self.0.clone());
         files

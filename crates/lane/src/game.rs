@@ -18,7 +18,8 @@ pub trait Game: Send + Sync + 'static {
     type Job: Job;
     /// All of a played job that its score may depend on.
     type Evidence: Evidence;
-    /// Prints, tracebacks and calls, for the entry's author. It is never published.
+    /// What a job leaves for the entry's author: prints, tracebacks and calls. It is never
+    /// published.
     type Log: Serialize + DeserializeOwned + Default + 'static;
 
     /// The lane's name, as contracts and results give it.
@@ -93,12 +94,14 @@ pub struct Claims {
 
 /// The work that one side does in one go.
 pub trait Job: Serialize + DeserializeOwned + Clone + 'static {
-    /// Unique within a deal, and usable as a file name.
+    /// The job's name, which must be unique within a deal and usable as a file name.
     fn name(&self) -> String;
 
+    /// How many tasks the job holds, which is what progress is counted in.
     fn task_count(&self) -> usize;
 
-    /// False until [`Runner::prepare`](crate::Runner::prepare) has completed it.
+    /// Whether it can be played. If not, [`Runner::prepare`](crate::Runner::prepare) must complete
+    /// it first.
     fn is_ready(&self) -> bool {
         true
     }
@@ -136,10 +139,12 @@ pub trait Evidence: Serialize + DeserializeOwned + 'static {
     }
 }
 
-/// Both sides get the same jobs.
+/// The jobs of one round. Both sides get the same ones.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Deal<J> {
+    /// The side that plays first, unless a job [names its own](Job::first).
     pub first: Side,
+    /// The jobs, in dealt order.
     pub jobs: Vec<J>,
 }
 
@@ -150,9 +155,12 @@ impl<J: Serialize> Deal<J> {
     }
 }
 
+/// What one side's play of one job leaves behind.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Played<E, L> {
+    /// All that its score may depend on.
     pub evidence: E,
+    /// The prints, tracebacks and calls that are kept for the entry's author.
     pub log: L,
     /// Who played it, if that was a worker. It is not published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -160,6 +168,7 @@ pub struct Played<E, L> {
 }
 
 impl<E, L> Played<E, L> {
+    /// A played job that names no worker.
     pub fn new(evidence: E, log: L) -> Self {
         Self { evidence, log, worker: None }
     }
@@ -171,8 +180,10 @@ pub type PlayedBy<G> = Played<<G as Game>::Evidence, <G as Game>::Log>;
 /// A job that must be played again.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unfair {
+    /// The side that met the worse conditions.
     pub side: Side,
     /// Its position in the deal.
     pub job: usize,
+    /// How its conditions were worse, in words.
     pub reason: String,
 }

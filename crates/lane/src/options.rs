@@ -11,13 +11,21 @@ use crate::Error;
 /// A command to which a lane can add options.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SharedCommand {
+    /// `dethrone demo`, which plays a lane's example entries.
     Demo,
+    /// `dethrone new`, which writes a starter entry.
     New,
+    /// `dethrone duel`, which rehearses one entry against another.
     Duel,
+    /// `dethrone check`, which screens an entry.
     Check,
+    /// `dethrone digest`, which prints the hash of an entry's files.
     Digest,
+    /// `dethrone worker`, which plays jobs for an arena.
     Worker,
+    /// `dethrone verify`, which audits a ledger.
     Verify,
+    /// `dethrone room serve`, which plays jobs with entrants' sealed keys.
     RoomServe,
 }
 

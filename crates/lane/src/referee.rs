@@ -246,7 +246,7 @@ pub trait ErasedJob: Any {
     fn first_side(&self) -> Option<Side>;
     /// See [`Job::files`].
     fn needed_files(&self) -> Vec<&Attachment>;
-    /// The job itself.
+    /// The job as JSON.
     fn to_json(&self) -> Value;
 }
 
@@ -258,11 +258,11 @@ pub trait ErasedPlayed: Any {
     fn files(&self) -> Vec<&Attachment>;
     /// See [`Evidence::transcript`]. It is in canonical JSON.
     fn transcript(&self) -> Option<serde_json::Result<String>>;
-    /// Its evidence alone.
+    /// Its evidence alone, as JSON.
     fn evidence_json(&self) -> serde_json::Result<Box<RawValue>>;
-    /// Its log alone.
+    /// Its log alone, as JSON.
     fn log_json(&self) -> Value;
-    /// All of it.
+    /// Its evidence, log and worker as JSON, which is the form in which it is saved.
     fn to_json(&self) -> serde_json::Result<Box<RawValue>>;
     /// See [`Game::explain`].
     fn explain(&self) -> Vec<TaskExplanation>;

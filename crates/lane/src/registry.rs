@@ -39,7 +39,7 @@ impl Registry {
         self.0.iter().copied().find(|lane| lane.name() == name)
     }
 
-    /// As [`find`](Self::find), where it is an error to have no such lane.
+    /// The lane with this name, or an error that says to upgrade.
     pub fn named(self, name: &str) -> Result<Lane, Error> {
         self.find(name).ok_or_else(|| {
             Error::input(format!("this version has no lane called {name:?}. Upgrade dethrone"))
@@ -62,7 +62,7 @@ impl Lane {
         if let Self::Duels(plugin) = self { Some(plugin) } else { None }
     }
 
-    /// As [`duels`](Self::duels), for a command that is of no use without them.
+    /// Its plug-in for duels. For a lane of epochs, the error says what to do instead.
     pub fn require_duels(self) -> Result<&'static dyn DuelPlugin, Error> {
         match self {
             Self::Duels(plugin) => Ok(plugin),

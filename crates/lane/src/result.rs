@@ -7,38 +7,57 @@ use serde_json::{Map, Value};
 
 use crate::{CredentialFailure, Delay, Labels, Part, Side, Sides};
 
+/// How an attempt to play a duel, or one round of it, ended.
 #[derive(Debug, Clone, Serialize)]
 #[serde(untagged)]
 pub enum Ending {
+    /// Both sides have a score.
     Decided(Box<DuelResult>),
+    /// It could not be finished, and can be tried again.
     Deferred(Deferral),
 }
 
+/// A duel that is put off until it can be played fairly.
+///
 /// Nobody is zeroed or crowned. Finished jobs and the deal are kept.
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "outcome", rename = "deferred")]
 pub struct Deferral {
+    /// The lane's name.
     pub lane: String,
+    /// The seed that the jobs were dealt from.
     pub seed: String,
+    /// Why the duel is put off.
     #[serde(flatten)]
     pub delay: Delay,
+    /// What would have produced its numbers.
     pub labels: Labels,
     /// Each with a null `score`, so that both endings have one shape.
     #[serde(flatten)]
     sides: Sides<Map<String, Value>>,
 }
 
+/// Both sides' scores in a decided duel, or in one round of it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DuelResult {
+    /// The lane's name.
     pub lane: String,
+    /// The seed that the jobs were dealt from.
     pub seed: String,
+    /// The hash of the [`Deal`](crate::Deal). For several rounds taken as one, it is the first
+    /// round's.
     pub deal_sha256: String,
+    /// Whether the challenger won or the King held.
     pub outcome: Verdict,
-    /// For a whole duel of units, what its rule said. One round of them decides nothing.
+    /// What the crown rule said, if this is a whole duel of units. One round of them decides
+    /// nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ruling: Option<String>,
+    /// The side that the deal drew to play first.
     pub first: Side,
+    /// What produced its numbers.
     pub labels: Labels,
+    /// Each side's score, and where it came from.
     #[serde(flatten)]
     pub cards: Sides<SideScore>,
 }
@@ -46,37 +65,45 @@ pub struct DuelResult {
 /// One side's score, and where it came from.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct SideScore {
+    /// The number that is compared with the other side's.
     pub score: f64,
     /// Why the side scores zero, if its keys are to blame.
     pub credential_failure: Option<CredentialFailure>,
     /// Anything else that a reader must know about this score.
     pub notes: Vec<String>,
+    /// What each part of the round added to the score.
     pub parts: Vec<Part>,
-    /// The costliest first.
+    /// Why it lost score, with the costliest cause first.
     pub losses: Vec<Loss>,
-    /// In dealt order, for a lane whose rounds are made of paired units.
+    /// Each unit's score in dealt order, in a lane whose rounds are made of paired units.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub units: Vec<UnitScore>,
-    /// The lane's own account.
+    /// The lane's own figures, which are written beside the other fields.
     #[serde(flatten)]
     pub details: Map<String, Value>,
 }
 
+/// One side's score on one unit, which is a piece of work that both sides are given.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UnitScore {
+    /// The name that identifies the unit in its round.
     pub id: String,
+    /// The task that it belongs to. Units are tallied by task.
     pub task: String,
-    /// Nothing for a void unit.
+    /// What the side scored, or nothing if the unit is void.
     pub score: Option<f64>,
 }
 
+/// One cause of lost score, summed over the tasks that it affected.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Loss {
+    /// What went wrong.
     pub cause: String,
+    /// What the entry's author can do about it.
     pub remedy: String,
     /// The quality that it cost, weighted by the shares of the parts.
     pub cost: f64,
-    /// The costliest first.
+    /// The ids of the tasks that it affected, with the costliest first.
     pub tasks: Vec<String>,
     /// What happened in the costliest task.
     pub example: String,
@@ -107,11 +134,12 @@ impl DuelResult {
         if self.cards.king.units.is_empty() { RoundShape::Whole } else { RoundShape::Units }
     }
 
+    /// Both sides' scores, without their details.
     pub fn scores(&self) -> Pair {
         Pair { king: self.cards.king.score, challenger: self.cards.challenger.score }
     }
 
-    /// In one sentence.
+    /// Says in words who won, and with what scores.
     pub fn verdict(&self) -> String {
         let Pair { king, challenger } = self.scores();
         if self.shape() == RoundShape::Units {
@@ -133,6 +161,7 @@ impl DuelResult {
 }
 
 impl Deferral {
+    /// A deferral in which each side has the lane's `blank` details and a null `score`.
     pub fn new(
         lane: String,
         seed: String,

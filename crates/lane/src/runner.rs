@@ -75,6 +75,7 @@ pub trait Runner {
 /// An entry, as a runner is given it.
 #[derive(Debug, Clone, Copy)]
 pub struct Contestant<'a> {
+    /// Its code and other small files.
     pub bundle: &'a Bundle,
     /// Its sealed keys, which only a room can open.
     pub seal: Option<&'a str>,
@@ -85,10 +86,13 @@ pub struct Contestant<'a> {
 /// An entry's place in one duel.
 #[derive(Debug, Clone, Copy)]
 pub struct Seat<'a> {
+    /// The side that it plays on.
     pub side: Side,
+    /// The entry that plays.
     pub entry: Contestant<'a>,
+    /// The hash of the round's deal. It is empty outside a duel.
     pub deal_sha256: &'a str,
-    /// The duel's own, if it is kept.
+    /// The duel's own folder, if the duel is kept.
     pub folder: Option<&'a Path>,
 }
 
@@ -112,19 +116,22 @@ impl Contestant<'_> {
 }
 
 impl<'a> Seat<'a> {
-    /// Outside any duel.
+    /// A seat outside any duel, with no deal and no folder.
     pub fn alone(side: Side, entry: impl Into<Contestant<'a>>) -> Self {
         Self { side, entry: entry.into(), deal_sha256: "", folder: None }
     }
 }
 
-/// Told how far a duel has come.
+/// An observer that is told how far a duel has come.
 pub trait Progress {
+    /// Passes on a message for whoever is watching.
     fn note(&self, text: &str);
+    /// Adds `count` to the number of tasks that are to be played.
     fn add_tasks(&self, count: usize);
+    /// Counts one more task as finished.
     fn finish_task(&self);
 
-    /// A task is unfinished, but not stuck.
+    /// Signals that a task is unfinished, but not stuck.
     fn heartbeat(&self) {}
 }
 

@@ -38,10 +38,12 @@ pub struct Sandbox {
     confinement: Confinement,
 }
 
+/// Whether an entry's processes are cut off from the rest of the machine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Confinement {
+    /// They run under Landlock, seccomp and resource limits, which needs Linux.
     Confined,
-    /// No restriction but deadlines and output caps. For one's own code only.
+    /// They have no restriction but deadlines and output caps. Use it for your own code only.
     Unconfined,
 }
 
@@ -53,16 +55,20 @@ pub struct Program<'a> {
     /// The library module that the server imports. The server calls its `warm_up()`, if it has
     /// one, and each process calls its `serve(channel)`, as `python/dethrone_host.py` describes.
     pub host: &'a str,
+    /// The contestant's files.
     pub entry: Entry<'a>,
+    /// The third-party packages that it may import.
     pub packages: Packages,
+    /// What each process may use.
     pub limits: Limits,
+    /// The part of the machine that the server and its processes get.
     pub share: Share,
 }
 
 /// Untrusted files. Their folder is each process's working directory.
 #[derive(Debug, Clone)]
 pub enum Entry<'a> {
-    /// By relative path.
+    /// Each file's relative path and content, which the sandbox copies to a private folder.
     Files(Vec<(&'a str, &'a [u8])>),
     /// The absolute path of a private copy.
     Staged(&'a Path),
@@ -71,9 +77,11 @@ pub enum Entry<'a> {
 /// What one process may use.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// Address space, in MiB.
+    /// The most address space that it may map, in MiB.
     pub memory_mib: u32,
+    /// The most processor time that it may use, in seconds.
     pub cpu_seconds: u64,
+    /// The most threads that it may have at once.
     pub threads: u64,
     /// The longest answer or call that it may send, as JSON.
     pub message_bytes: usize,
@@ -85,29 +93,48 @@ pub struct Limits {
 /// cannot slow or starve another.
 #[derive(Debug, Clone, Copy)]
 pub struct Share {
+    /// Which part this is, counting from 0.
     pub index: usize,
+    /// How many equal parts there are.
     pub of: usize,
 }
 
 impl Share {
+    /// All of the machine, for a server that has no rival.
     pub const WHOLE: Self = Self { index: 0, of: 1 };
 }
 
+/// Why the sandbox itself failed. An entry's own failure is an [`EntryFailure`] instead.
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
+    /// `python3` could not be run, for this reason.
     #[error("cannot run python3: {0}. Install Python 3.9 or later and put it on PATH")]
     NoPython(String),
+    /// This machine cannot confine a process, for this reason.
     #[error("the sandbox is unavailable: {0}. {UNAVAILABLE_REMEDY}")]
     Unavailable(String),
+    /// A package that the program needs could not be imported.
     #[error(
         "python3 cannot import {name} ({cause}). Install it with: python3 -m pip install {name}"
     )]
-    NoPackage { name: String, cause: String },
+    NoPackage {
+        /// The package's name.
+        name: String,
+        /// Python's account of the failure.
+        cause: String,
+    },
     /// The host module raised before any process was forked.
     #[error("{0}")]
     Host(String),
+    /// The private copy of the program's files could not be written.
     #[error("cannot stage files in {path}: {source}. Set TMPDIR to a writable folder")]
-    Stage { path: PathBuf, source: io::Error },
+    Stage {
+        /// The temporary folder in which the copy was to be made.
+        path: PathBuf,
+        /// Why writing failed.
+        source: io::Error,
+    },
+    /// The fork server could not be set up, or failed to serve a request.
     #[error("the sandbox's fork server failed: {0}")]
     Server(#[from] io::Error),
 }
@@ -122,6 +149,7 @@ impl Sandbox {
         Ok(Self { python: Python::probe()?, confinement })
     }
 
+    /// Whether this sandbox confines the processes that it starts.
     pub fn confinement(&self) -> Confinement {
         self.confinement
     }

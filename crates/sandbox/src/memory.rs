@@ -19,6 +19,7 @@ const UNKNOWN_MIB: u64 = 4096;
 /// How much memory is set aside before a process starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reservation {
+    /// A little, which grows as the process does. Such a process can be crowded out.
     Small,
     /// Its whole limit. Such a process is never crowded out.
     Full,

@@ -33,7 +33,7 @@ pub struct Packages {
     /// The folders to add to `sys.path`.
     pub(crate) folders: Vec<PathBuf>,
     pub(crate) libraries: Vec<PathBuf>,
-    /// By package name. Empty where a package does not say.
+    /// Each package's version, by its name. It is empty where a package does not say.
     pub versions: BTreeMap<String, String>,
 }
 

@@ -13,6 +13,7 @@ const PREFIX: &str = "dethrone-stage-";
 /// A folder this young may belong to an owner that has yet to lock it.
 const LOCKING_TIME: Duration = Duration::from_secs(10);
 
+/// A private, temporary folder, which is removed when this is dropped.
 #[derive(Debug)]
 pub struct Scratch {
     root: TempDir,
@@ -21,6 +22,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// Makes one in `parent`, and first removes any that dead processes left there.
     pub fn inside(parent: &Path) -> io::Result<Self> {
         remove_abandoned(parent);
         let root = tempfile::Builder::new()
@@ -32,7 +34,7 @@ impl Scratch {
         Ok(Self { root, _lock: lock })
     }
 
-    /// It is absolute.
+    /// The folder's absolute path.
     pub fn path(&self) -> &Path {
         self.root.path()
     }

@@ -79,7 +79,7 @@ impl Server {
         Ok(server)
     }
 
-    /// False once a request has found it gone.
+    /// Whether the server is still running. It turns false once a request has found it gone.
     pub fn is_alive(&self) -> bool {
         self.keeper.as_ref().is_some_and(|keeper| !keeper.is_finished())
     }

@@ -64,7 +64,7 @@ pub struct NoCalls;
 /// Why no answer came, by whose doing that is.
 #[derive(Debug, PartialEq)]
 pub enum Stop<E> {
-    /// The entry's own.
+    /// The entry failed by its own fault.
     Entry(EntryFailure),
     /// Its siblings hold the memory that it needs. Run it again with
     /// [`Reservation::Full`](crate::Reservation::Full), which is never crowded.

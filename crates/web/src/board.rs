@@ -22,9 +22,9 @@ pub struct Group<'a> {
 }
 
 pub struct Task<'a> {
-    /// Its anchor. Its id may be anyone's text.
+    /// The number in its anchor. Its id is not used there, since that may be anyone's text.
     pub number: usize,
-    /// Either side's.
+    /// Either side's explanation, for what both have in common.
     pub about: &'a TaskExplanation,
     explanations: Sides<Option<&'a TaskExplanation>>,
 }
@@ -130,7 +130,7 @@ impl<'a> Board<'a> {
         }
     }
 
-    /// From a duel's report or page.
+    /// The address of a clip, relative to a duel's report or page.
     pub fn source(&self, clip: &Clip) -> String {
         clip.path
             .clone()

@@ -1,6 +1,7 @@
-//! A duel's report, and a competition's dashboard. No page has a script or an external resource.
+//! The HTML pages: a duel's report, and a competition's dashboard.
 //!
-//! [`report`] renders one rehearsal. A [`dashboard::Site`] shows a ledger, live or as an export.
+//! [`report`] renders one rehearsal as a single file. A [`dashboard::Site`] reads a ledger, and is
+//! either served live or exported as a static site. No page has a script or an external resource.
 
 mod board;
 pub mod dashboard;

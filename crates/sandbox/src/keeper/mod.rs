@@ -25,31 +25,43 @@ pub const ARGUMENT: &str = "--keeper";
 /// A process that is stuck in a driver cannot be killed, and must not hold us too.
 const LONGEST_SWEEP: Duration = Duration::from_secs(5);
 
+/// A command for a [`Keeper`] to run.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Call {
+    /// The executable to start.
     pub program: OsString,
+    /// Its arguments, without the program's own name.
     pub arguments: Vec<String>,
+    /// Its working directory.
     pub folder: OsString,
-    /// All of it.
+    /// Its whole environment. It inherits no other variable.
     pub environment: Vec<(String, OsString)>,
+    /// How long it may run before it is killed.
     pub limit: Duration,
 }
 
+/// What a finished [`Call`] leaves behind.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ended {
+    /// How the command ended.
     pub ending: Ending,
     /// The end of its standard output and error.
     pub prints: String,
 }
 
+/// How a command ended.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Ending {
-    /// With its wait status.
+    /// It exited or was killed by a signal, with this raw wait status.
     Exited(i32),
+    /// It ran past its limit, and was killed.
     TimedOut,
+    /// It could not be started, for this reason.
     NotStarted(String),
 }
 
+/// A helper process that runs one command at a time.
+///
 /// Dropping it ends its command, and all that the command started.
 #[derive(Debug)]
 pub struct Keeper {
@@ -58,6 +70,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
+    /// Starts this binary again, with [`ARGUMENT`], as an idle keeper.
     pub fn start() -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
@@ -79,8 +92,9 @@ impl Keeper {
         Ok(Self { channel: Some(BufReader::new(UnixStream::from_std(ours)?)), process })
     }
 
-    /// Calls `printed` now and then while the command prints. If this fails or is cancelled, the
-    /// keeper must be dropped.
+    /// Runs a command to its end, and calls `printed` now and then while it prints.
+    ///
+    /// If this fails or is cancelled, the keeper must be dropped.
     pub async fn run(&mut self, call: &Call, printed: impl Fn()) -> io::Result<Ended> {
         let channel = self.channel.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         channel.write_all((serde_json::to_string(call)? + "\n").as_bytes()).await?;
@@ -108,7 +122,7 @@ impl Drop for Keeper {
 }
 
 impl Ending {
-    /// In words, unless the command succeeded.
+    /// How the command failed, in words, or nothing if it succeeded. `limit` is its time limit.
     pub fn failure(&self, limit: Duration) -> Option<String> {
         match self {
             Self::Exited(0) => None,

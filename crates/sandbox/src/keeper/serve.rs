@@ -25,7 +25,7 @@ enum Event {
     Closed,
 }
 
-/// Returns when the socket on standard input closes.
+/// Acts as a keeper: runs each call that comes on the socket on standard input, until it closes.
 pub fn serve() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;

@@ -16,14 +16,23 @@ const MARK: &str = ".dethrone-export";
 /// Why a site was not exported.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
+    /// The destination holds files, and is not an earlier export.
     #[error("{0} holds other files. Give a new or empty folder, or an earlier export")]
     Occupied(PathBuf),
+    /// The destination is inside the ledger's own folder.
     #[error("{0} is inside the ledger. Give a folder outside it")]
     Inside(PathBuf),
+    /// The destination holds an export of a history that this ledger does not continue.
     #[error("{0} holds a history that this ledger does not continue. Give another folder")]
     Diverged(PathBuf),
+    /// The destination could not be checked or written.
     #[error("cannot export to {path}: {source}")]
-    Write { path: PathBuf, source: io::Error },
+    Write {
+        /// The destination.
+        path: PathBuf,
+        /// Why it failed.
+        source: io::Error,
+    },
 }
 
 impl From<ExportError> for dethrone_command::Error {
@@ -90,7 +99,7 @@ fn check_destination(store: &Store, out: &Path) -> Result<(), ExportError> {
     Ok(())
 }
 
-/// The whole store, in a folder called `ledger`.
+/// Writes the whole store to `sink` as a tar archive, in a folder called `ledger`.
 pub fn archive(store: &Store, sink: impl Write) -> io::Result<()> {
     let mut archive = tar::Builder::new(sink);
     store.copy(|name, size, content| {

@@ -17,9 +17,9 @@ pub struct History {
     pub records: u64,
     pub rows: Vec<Arc<Row>>,
     pub reigns: Vec<Reign>,
-    /// By id.
+    /// Every entrant, by id.
     pub entrants: HashMap<String, Entrant>,
-    /// Ids, by name in lower case.
+    /// The entrants' ids, by name in lower case.
     pub alphabet: BTreeMap<String, String>,
     /// The `seq` of the verdict that published each entry's source, by digest.
     pub sources: HashMap<String, u64>,
@@ -74,7 +74,7 @@ pub struct Row {
 pub struct Who {
     /// The entrant, or in a published store the repo.
     pub name: String,
-    /// In a published store, the repo's owner.
+    /// The entrant's name. In a published store, it is the repo's owner.
     pub entrant: String,
     pub digest: String,
 }

@@ -54,7 +54,7 @@ pub fn page(site: &Site, mut frame: Frame, route: &Route) -> Option<String> {
     to_html(&Rows { frame, title: title(filter), filter, rows: paging.rows(&history), paging })
 }
 
-/// For a filter that matches nobody.
+/// Renders the empty list for a filter that matches nobody.
 pub fn nobody(frame: Frame, filter: &str) -> Option<String> {
     to_html(&Rows {
         frame,
@@ -79,7 +79,7 @@ pub fn json(site: &Site, route: &Route) -> Option<String> {
 }
 
 impl Paging {
-    /// Nothing past the last page.
+    /// The paging of the list that `route` names, or nothing past its last page.
     pub fn of(history: &History, route: &Route) -> Option<Self> {
         let (number, length) = match route {
             Route::Entrants(number) => (*number, history.alphabet.len()),

@@ -15,7 +15,8 @@ const CAUSES: [(Cause, &str); 4] = [
     (Cause::Infrastructure, "infrastructure"),
 ];
 
-/// Every label is one of ours, so that no ledger's text can add a series.
+/// Renders the site's metrics as text. Every label is one of ours, so that no ledger's text can add
+/// a series.
 pub fn render(site: &Site) -> String {
     let (now, mut text) = (Present::of(site), String::new());
     let history = site.history();

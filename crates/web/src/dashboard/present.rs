@@ -18,17 +18,17 @@ pub struct Present {
     /// Its lane and mode, in words.
     pub competition: String,
     pub records: u64,
-    /// In place of duels and a queue.
+    /// Whether the lane has epochs in place of duels and a queue.
     #[serde(skip)]
     pub has_epochs: bool,
     pub king: Option<Reign>,
     pub champions: Vec<Seat>,
-    /// In a lane whose winners go into a product.
+    /// The state of promotion, in a lane whose winners go into a product.
     #[serde(flatten)]
     pub promotion: Option<PromotionStatus>,
     pub running: Option<Running>,
     pub queue: Vec<Queued>,
-    /// The latest, newest first.
+    /// The latest reigns, newest first.
     pub reigns: Vec<Reign>,
     pub notices: Vec<String>,
 }
@@ -44,7 +44,7 @@ pub struct Seat {
 pub struct Running {
     pub title: String,
     pub started_at: String,
-    /// Of the round, or of the whole duel where there are no rounds.
+    /// How much of the round is finished, or of the whole duel where there are no rounds.
     pub done: u64,
     pub total: u64,
     pub progress: String,

@@ -18,7 +18,7 @@ use super::{Site, damaged, problem, words};
 /// Some sixteen rounds of search. Explaining a job means scoring it again.
 const JOBS_KEPT: usize = 128;
 
-/// By the hash of the evidence, newest last.
+/// Recently read jobs, by the hash of their evidence, newest last.
 pub type Cache = VecDeque<(String, Arc<Job>)>;
 
 #[derive(Default)]

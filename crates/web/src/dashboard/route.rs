@@ -9,6 +9,8 @@ pub const MENU: [(&str, Route); 4] = [
     ("Rules", Route::Rules),
 ];
 
+/// The address of one page of the dashboard.
+///
 /// Pages and rounds count from 1. A duel, an entry or an epoch is named by its verdict's `seq`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Route {
@@ -34,7 +36,7 @@ impl Route {
         }
     }
 
-    /// Only an address exactly as [`path`](Self::path) writes it, or the empty one.
+    /// Reads an address. It must be exactly as [`path`](Self::path) writes it, or empty.
     pub fn parse(path: &str) -> Option<Self> {
         if ["", "index.html"].contains(&path) {
             return Some(Self::Home);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-/// Unix seconds, or nothing for what is not a time.
+/// Reads a time as Unix seconds, or gives nothing for what is not a time.
 pub fn seconds(time: &str) -> Option<i64> {
     time.parse::<Timestamp>().ok().map(Timestamp::as_second)
 }
