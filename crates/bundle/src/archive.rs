@@ -13,19 +13,25 @@ use crate::{Bundle, is_plain};
 /// A header, an extended header with a long name, and padding.
 const OVERHEAD_BYTES: u64 = 8 << 10;
 
+/// How much an archive may hold once it is unpacked.
 #[derive(Debug, Clone, Copy)]
 pub struct ArchiveLimits {
+    /// The most files that it may hold.
     pub files: usize,
-    /// Of all files together.
+    /// The most bytes that all its files may hold together.
     pub bytes: u64,
 }
 
+/// Why an archive could not be unpacked.
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
+    /// It could not be read as a gzip tar file.
     #[error("it is not a gzip tar within the limits: {0}")]
     Malformed(#[from] io::Error),
+    /// It holds more than these limits allow.
     #[error("it holds more than {} files or {} bytes", .0.files, .0.bytes)]
     TooLarge(ArchiveLimits),
+    /// It holds a link, a special file, a repeated name or a path that is not plain and relative.
     #[error(
         "it holds a link, a special file, a repeated name or a path that is not plain and relative"
     )]
@@ -33,16 +39,16 @@ pub enum ArchiveError {
 }
 
 impl ArchiveLimits {
-    /// As much as screening admits, and so a room too.
+    /// The limits that screening enforces, which are also a room's defaults.
     pub const SCREENED: Self = Self { files: 16, bytes: 256 << 10 };
 
-    /// As much as a folder may hold.
+    /// The limits on any entry's folder, whether or not it would pass screening.
     pub const ANY_ENTRY: Self =
         Self { files: crate::folder::MAX_ENTRIES, bytes: crate::folder::MAX_BYTES };
 }
 
 impl Bundle {
-    /// The same files always give the same archive.
+    /// Packs the files into a gzip tar file. The same files always give the same archive.
     pub fn pack(&self) -> io::Result<Vec<u8>> {
         let mut archive = Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
         for (path, content) in self.files() {
@@ -54,7 +60,9 @@ impl Bundle {
         archive.into_inner()?.finish()
     }
 
-    /// Nothing touches the disk. Folders are skipped, but count towards the bound on what is inflated.
+    /// Unpacks a gzip tar file in memory, without touching the disk.
+    ///
+    /// Folders are skipped, but count towards the bound on what is inflated.
     pub fn unpack(archive: &[u8], limits: ArchiveLimits) -> Result<Self, ArchiveError> {
         let inflated = GzDecoder::new(archive)
             .take(limits.bytes + 2 * OVERHEAD_BYTES * (limits.files as u64 + 1));

@@ -14,26 +14,33 @@ pub const ATTACHED: &str = ".attached.json";
 
 const CHUNK_BYTES: usize = 64 << 10;
 
+/// The name, hash and size of one of an entry's files, without its content.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct Attachment {
-    /// A plain, relative path.
+    /// Its path within the entry, which is plain and relative.
     pub name: String,
+    /// The SHA-256 of its content, in lower-case hex.
     pub sha256: String,
+    /// Its size in bytes.
     pub bytes: u64,
 }
 
 /// An attachment, and where its content is on this machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AttachedFile {
+    /// The file's name, hash and size.
     pub attachment: Attachment,
+    /// Where its content can be read.
     pub path: PathBuf,
 }
 
 /// A whole entry: its bundle, and the large files that the bundle lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct EntryFiles {
+    /// The files that are held in memory, including the list of attachments.
     pub bundle: Bundle,
+    /// The large files, which stay on disk.
     pub attached: Vec<AttachedFile>,
 }
 
@@ -46,7 +53,7 @@ struct Unchecked {
 }
 
 impl Attachment {
-    /// Describes `content`, while passing it on to `copy`.
+    /// Hashes and measures `content`, while passing it on to `copy`.
     pub fn read(name: &str, mut content: impl Read, mut copy: impl Write) -> io::Result<Self> {
         let (mut hash, mut bytes, mut chunk) = (Sha256::new(), 0, vec![0; CHUNK_BYTES]);
         while let count @ 1.. = content.read(&mut chunk)? {
@@ -57,7 +64,9 @@ impl Attachment {
         Ok(Self { name: name.into(), sha256: hex::encode(hash.finalize()), bytes })
     }
 
-    /// Fails with [`io::ErrorKind::InvalidData`] if `content` is not this file's.
+    /// Passes `content` on to `copy`, and checks its size and hash.
+    ///
+    /// It fails with [`io::ErrorKind::InvalidData`] if `content` is not this file's.
     pub fn copy(&self, content: impl Read, copy: impl Write) -> io::Result<()> {
         if Self::read(&self.name, content.take(self.bytes.saturating_add(1)), copy)? == *self {
             return Ok(());
@@ -68,6 +77,7 @@ impl Attachment {
         ))
     }
 
+    /// Whether it is a video clip, judged by the extension `.mp4`.
     pub fn is_clip(&self) -> bool {
         self.name
             .rsplit_once('.')
@@ -104,7 +114,7 @@ impl EntryFiles {
 }
 
 impl From<Bundle> for EntryFiles {
-    /// For a bundle that lists no attachment.
+    /// Makes an entry of a bundle that lists no attachment.
     fn from(bundle: Bundle) -> Self {
         Self { bundle, attached: Vec::new() }
     }
@@ -125,7 +135,7 @@ impl TryFrom<Unchecked> for Attachment {
 }
 
 impl Bundle {
-    /// The entry's other files. Its digest covers their hashes.
+    /// Lists the entry's attached files. The bundle's digest covers their hashes.
     pub fn attachments(&self) -> Vec<Attachment> {
         self.get(ATTACHED).and_then(|list| serde_json::from_slice(list).ok()).unwrap_or_default()
     }

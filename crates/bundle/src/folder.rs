@@ -11,7 +11,7 @@ use crate::{ATTACHED, AttachedFile, Attachment, Bundle, EntryFiles};
 /// The file by which a duel's output folder is known.
 pub const OUTPUT_MARK: &str = "dethrone-duel.json";
 
-/// A contestant's sealed keys.
+/// The name of the file that holds a contestant's sealed keys.
 pub const SEAL: &str = "sealed_inference_key";
 
 /// Far more than screening admits, so that unfinished work can be tried.
@@ -55,6 +55,7 @@ const TOOL_FILES: [&str; 8] = [
 /// What a folder holds.
 #[derive(Debug, Default)]
 pub struct Folder {
+    /// The files that were read.
     pub bundle: Bundle,
     /// Links and special files, which are never followed or read.
     pub irregular: Vec<String>,
@@ -62,31 +63,65 @@ pub struct Folder {
     pub unread: Vec<(String, Option<u64>)>,
 }
 
+/// Why an entry's folder could not be read, or was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum BundleError {
+    /// A file or folder could not be read.
     #[error("cannot read {path}: {source}. Give the path of an entry's folder")]
-    Unreadable { path: PathBuf, source: io::Error },
+    Unreadable {
+        /// What could not be read.
+        path: PathBuf,
+        /// The system's error.
+        source: io::Error,
+    },
+    /// The folder lacks the file that the lane runs, or has only a link to it.
     #[error(
         "{path} has no {entrypoint}, or only a link to one. Give the path of a folder that holds it, or another --lane"
     )]
-    NoEntrypoint { path: PathBuf, entrypoint: &'static str },
+    NoEntrypoint {
+        /// The entry's folder.
+        path: PathBuf,
+        /// The name of the missing file.
+        entrypoint: &'static str,
+    },
+    /// This path should be a folder, and is not.
     #[error("{0} is a file. Give the path of the entry's folder, or another --lane")]
     NotAFolder(PathBuf),
+    /// This path is a link or a special file.
     #[error("{0} is a link or special file, which an entry cannot hold. Copy the real file in")]
     NotRegular(PathBuf),
+    /// This path is not UTF-8.
     #[error("the name of {0} is not UTF-8. Rename it")]
     BadName(PathBuf),
+    /// The folder has more files or bytes than any bundle may hold.
     #[error("{path} holds more than {MAX_ENTRIES} files or {} MiB. Put the entry in a folder of its own", MAX_BYTES >> 20)]
-    TooLarge { path: PathBuf },
+    TooLarge {
+        /// The entry's folder.
+        path: PathBuf,
+    },
+    /// This folder has too many files and folders to list.
     #[error("{0} holds more than {MAX_ENTRIES} files and folders. Make the entry smaller")]
     TooManyFiles(PathBuf),
+    /// The entry's files, attachments included, are over the lane's limit.
     #[error(
         "{path} holds more than {most_mib} MiB, and its largest file is {largest}. Make the entry smaller"
     )]
-    OverLimit { path: PathBuf, most_mib: u64, largest: String },
-    /// A lane's own rule about an entry's files.
+    OverLimit {
+        /// The entry's folder, or its only file.
+        path: PathBuf,
+        /// The limit, in MiB.
+        most_mib: u64,
+        /// The name of its largest file.
+        largest: String,
+    },
+    /// The entry's files break one of the lane's own rules.
     #[error("{path}: {problem}")]
-    Refused { path: PathBuf, problem: String },
+    Refused {
+        /// The file or folder that was refused.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
 }
 
 impl BundleError {
@@ -105,7 +140,10 @@ enum Treatment {
 }
 
 impl Folder {
-    /// The files that may run. Bytecode could differ from its source, and a hidden file may hold keys.
+    /// Reads the files that may run, which must include `entrypoint`.
+    ///
+    /// It leaves out bytecode, which could differ from its source, and hidden files, which may hold
+    /// keys.
     pub fn to_run(root: &Path, entrypoint: &'static str) -> Result<Self, BundleError> {
         let no_entrypoint = || BundleError::NoEntrypoint { path: root.into(), entrypoint };
         if root.is_dir() && !root.join(entrypoint).exists() {
@@ -116,8 +154,10 @@ impl Folder {
         folder.whole(root)
     }
 
-    /// As [`to_run`](Self::to_run), with large files attached. `root` may also be one file, which is
-    /// then called `lone_name`, if that is given.
+    /// Reads the same files as [`to_run`](Self::to_run), but attaches the large ones.
+    ///
+    /// `root` may also be one file, which is then called `lone_name`, if that is given. All the
+    /// files together may hold at most `most_mib` MiB.
     pub fn with_attachments(
         root: &Path,
         lone_name: Option<&str>,
@@ -185,7 +225,7 @@ impl Folder {
         Ok(Self::read(root, treat)?.unread.into_iter().map(|(name, _)| name).collect())
     }
 
-    /// Exactly the files that the published digest counts.
+    /// Reads exactly the files that the published digest counts.
     pub fn to_digest(root: &Path) -> Result<Bundle, BundleError> {
         let folder = Self::read(root, |entry, name| {
             let is_file = entry.file_type().is_file();
@@ -196,7 +236,7 @@ impl Folder {
         folder.regular(root)
     }
 
-    /// The files that a seal is bound to and a room runs, and the seal if there is one.
+    /// Reads the files that a seal is bound to and a room runs, and the seal if there is one.
     pub fn to_seal(root: &Path) -> Result<(Bundle, Option<Vec<u8>>), BundleError> {
         let folder = Self::read(root, |_, name| {
             if is_ignored_file(name) { Treatment::Ignore } else { Treatment::Read }
@@ -206,7 +246,9 @@ impl Folder {
         Ok((bundle, seal))
     }
 
-    /// Everything but droppings. Of the folders at the top, only those in `enter` are entered.
+    /// Reads everything for screening, except what [`is_ignored_file`] names.
+    ///
+    /// Of the folders at the top, only those in `enter` are entered.
     pub fn to_screen(root: &Path, enter: &[&str]) -> Result<Self, BundleError> {
         Self::read(root, |entry, name| match entry.file_type().is_dir() {
             _ if is_ignored_file(name) => Treatment::Ignore,

@@ -1,5 +1,9 @@
 //! Entries: reading a contestant's files, digesting them, and the screening that every lane shares.
 //!
+//! [`Folder`] reads an entry's folder into a [`Bundle`], which can be digested or packed as an
+//! archive. A file too large for memory becomes an [`Attachment`]. The module [`screen`] checks a
+//! Python entry before it may play.
+//!
 //! A file's bytes are never changed, and nothing here runs them.
 
 mod archive;
@@ -15,14 +19,14 @@ pub use archive::{ArchiveError, ArchiveLimits};
 pub use attachment::{ATTACHED, AttachedFile, Attachment, EntryFiles, is_plain};
 pub use folder::{BundleError, Folder, OUTPUT_MARK, SEAL, is_ignored_file, is_uncounted};
 
-/// Files, by `/`-separated relative path.
+/// An entry's files in memory, each under its `/`-separated relative path.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Bundle {
     files: BTreeMap<String, Vec<u8>>,
 }
 
 impl Bundle {
-    /// The hex digest that a seal is bound to.
+    /// Returns the SHA-256 of all paths and contents, in hex. A seal is bound to this digest.
     pub fn digest(&self) -> String {
         let mut files: Vec<_> = self.files().collect();
         // By component: `lib/a.py` comes before `lib-x.py`.
@@ -47,10 +51,12 @@ impl Bundle {
         self.files.insert(path.into(), content);
     }
 
+    /// Takes out the file at `path`, and returns its content if there was one.
     pub fn remove(&mut self, path: &str) -> Option<Vec<u8>> {
         self.files.remove(path)
     }
 
+    /// Returns the content of the file at `path`, if there is one.
     pub fn get(&self, path: &str) -> Option<&[u8]> {
         self.files.get(path).map(Vec::as_slice)
     }

@@ -5,6 +5,7 @@ use blake2::{Blake2b512, Digest};
 /// The first byte of a Bittensor address.
 const NETWORK_PREFIX: u8 = 42;
 
+/// A text that is not a valid Bittensor address, with the reason.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{address:?} is not a Bittensor address: {problem}. Copy it again")]
 pub struct BadAddress {
@@ -34,7 +35,7 @@ pub fn check(address: &str) -> Result<(), BadAddress> {
     Ok(())
 }
 
-/// As [`check`], for a name that need not be an address. Only one that looks like an address is checked.
+/// Checks a name as [`check`] does if it looks like an address, and accepts any other name.
 pub fn check_if_meant(name: &str) -> Result<(), BadAddress> {
     let looks_like_one = name.starts_with('5')
         && (46..=50).contains(&name.len())

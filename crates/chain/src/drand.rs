@@ -7,9 +7,11 @@ use serde::Deserialize;
 
 use crate::{Drawn, Entropy, Outage, now};
 
+/// The URLs of public relays that serve quicknet.
 pub const RELAYS: [&str; 3] =
     ["https://api.drand.sh", "https://api2.drand.sh", "https://drand.cloudflare.com"];
 
+/// Quicknet's BLS public key, in hex. Every round is checked against it.
 pub const PUBLIC_KEY: &str = "\
     83cf0f2896adee7eb8b5f01fcad3912212c437e0073e911fb90022d3e760183c8c4b450b6a0a6c3ac6a5776a2d106451\
     0d1fec758c921cc22b0e17e63aaf4bcb5ed66304de9cf809bd274ca73bab4af5a6e9c76a4bc09e76eae8991ef5ece45a";
@@ -20,9 +22,11 @@ const PERIOD: u64 = 3;
 /// How long after a record its round appears, in seconds.
 const LEAD: u64 = 60;
 
+/// A source of entropy that fetches rounds from relays and checks their signatures.
 pub struct Drand {
+    /// The HTTP client that asks the relays.
     pub client: Client,
-    /// Tried in turn.
+    /// The relays to ask, which are tried in turn.
     pub relays: Vec<BaseUrl>,
 }
 
@@ -47,7 +51,7 @@ pub fn round_to_reveal(time: u64) -> u64 {
     (time.saturating_sub(GENESIS) / PERIOD).max(1)
 }
 
-/// Nothing unless quicknet made this signature for this round.
+/// Returns a round's random value, or `None` unless quicknet made `signature` for that round.
 pub fn verified(round: u64, signature: &[u8]) -> Option<Drawn> {
     let key = G2PubkeyRfc::from_variable(&hex::decode(PUBLIC_KEY).ok()?).ok()?;
     key.verify(round, b"", signature).ok()?.then(|| Drawn {

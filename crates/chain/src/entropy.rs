@@ -8,25 +8,27 @@ use crate::{Board, Outage};
 /// Well past the few blocks by which finality lags, so that the block does not exist yet.
 const LEAD_BLOCKS: u64 = 10;
 
+/// A source of the random values that seed duels.
 #[async_trait(?Send)]
 pub trait Entropy {
-    /// The value of the round or block `due`. Nothing while that is still to come.
+    /// Returns the value of the round or block `due`, or `None` while that is still to come.
     async fn draw(&self, due: u64) -> Result<Option<Drawn>, Outage>;
 
-    /// A block that is still to come, from a source that has blocks.
+    /// Picks a block that is still to come. A source without blocks returns `None`.
     async fn next_block(&self) -> Result<Option<u64>, Outage> {
         Ok(None)
     }
 }
 
-/// The operating system's generator.
+/// Entropy from the operating system's generator, which nobody else can check.
 #[derive(Debug, Clone, Copy)]
 pub struct Local;
 
-/// The hashes of finalized blocks.
+/// Entropy from the hashes of a board's finalized blocks.
 pub struct Blocks(pub Box<dyn Board>);
 
 impl Local {
+    /// Returns 32 fresh random bytes in the form of a block hash: `0x` and 64 hex digits.
     pub fn hash() -> Result<String, Outage> {
         let mut bytes = [0; 32];
         getrandom::fill(&mut bytes)

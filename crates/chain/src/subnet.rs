@@ -11,22 +11,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Board, Outage, SetupError};
 
-/// How long a timelock usually holds.
+/// How many blocks a timelock usually holds for.
 pub const REVEAL_BLOCKS: u64 = 360;
 
+/// A [`Board`] that also pays its miners, by the weights that a validator sets.
 #[async_trait(?Send)]
 pub trait Subnet: Board {
-    /// The SS58 address that it signs with.
+    /// Returns the SS58 address that it signs with, if it was given a hotkey.
     fn hotkey(&self) -> Option<String>;
 
     /// Commits `text`, to be revealed after `delay` blocks if there is one. A hotkey has one slot, so
     /// this refuses to destroy a pending timelock unless it `replaces` it.
     async fn commit(&self, text: &str, delay: Option<u64>, replaces: bool) -> Result<(), Outage>;
 
-    /// The chain's settings that bear on entering.
+    /// Reads the chain's settings that bear on entering.
     async fn conditions(&self) -> Result<Conditions, Outage>;
 
-    /// What `reward` comes to at the finalized block.
+    /// Works out the weights that pay `reward` at the finalized block, without sending them.
     async fn weigh(&self, reward: &Reward) -> Result<Weighed, Outage>;
 
     /// Sends weights if they have changed or are `resend` blocks old, and checks the last ones.
@@ -39,19 +40,26 @@ pub trait Subnet: Board {
     ) -> Result<(Weighed, Paying), Outage>;
 }
 
+/// Which Bittensor chain a subnet is on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Network {
+    /// The main network.
     Finney,
+    /// The public test network.
     Test,
+    /// A chain for development, by default on this machine.
     Local,
 }
 
 /// How to reach a subnet.
 pub struct Access<'a> {
+    /// The chain that the subnet is on.
     pub network: Network,
+    /// The subnet's number on that chain.
     pub netuid: u16,
-    /// In place of the network's public endpoint. It is never shown, since it may hold a key.
+    /// A node's URL, to use in place of the network's public endpoint. It is never shown, since it
+    /// may hold a key.
     pub node: Option<&'a str>,
     /// A wallet's hotkey file, and its password.
     pub hotkey: Option<(&'a Path, Option<SecretString>)>,
@@ -60,6 +68,7 @@ pub struct Access<'a> {
 /// A subnet's settings that bear on entering.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Conditions {
+    /// How long one block takes.
     pub block_time: Duration,
     /// Whether a commitment costs a burn. The chain then refuses free ones.
     pub charges_for_commitments: bool,
@@ -74,18 +83,21 @@ pub struct Unpayable {
     pub validator: Option<String>,
 }
 
-/// Fractions that sum to one.
+/// How a reward is divided: shares and a burn, as fractions that sum to one.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reward {
-    /// By hotkey.
+    /// Each hotkey, with the fraction that it has earned.
     pub shares: Vec<(String, f64)>,
+    /// The fraction that nobody is paid.
     pub burn: f64,
     /// Whether the others share what a deregistered hotkey would have had. Otherwise that is burned.
     pub resplits: bool,
 }
 
+/// The weights that pay a [`Reward`], and the hotkeys that they leave unpaid.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Weighed {
+    /// Each uid's weight, scaled so that the largest is 65,535.
     pub uids: BTreeMap<u16, u16>,
     /// Hotkeys that have a share and no uid.
     pub unregistered: Vec<String>,
@@ -96,22 +108,32 @@ pub struct Weighed {
 /// Timelocked weights, as they were first committed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sent {
+    /// The weight that was committed for each uid.
     pub uids: BTreeMap<u16, u16>,
+    /// The block at which the chain should reveal them.
     pub reveal_block: u64,
 }
 
+/// How far a set of weights has got towards taking effect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Paying {
     /// The chain's state holds these weights.
     Confirmed,
-    /// The chain reveals them at about this block.
-    Committed { block: u64 },
-    /// The subnet's rate limit holds them back until this block.
-    Waiting { block: u64 },
+    /// The weights are committed under a timelock.
+    Committed {
+        /// The block at about which the chain reveals them.
+        block: u64,
+    },
+    /// The subnet's rate limit holds the weights back.
+    Waiting {
+        /// The block from which they may be sent.
+        block: u64,
+    },
 }
 
 impl Network {
+    /// Returns the WebSocket URL of the network's default node.
     pub fn endpoint(self) -> &'static str {
         match self {
             Self::Finney => "wss://entrypoint-finney.opentensor.ai:443",
@@ -122,7 +144,7 @@ impl Network {
 }
 
 impl Access<'_> {
-    /// Nothing is asked of the node yet.
+    /// Makes a client of the subnet, and reads the hotkey file. Nothing is asked of the node yet.
     pub fn open(self) -> Result<Box<dyn Subnet>, SetupError> {
         #[cfg(feature = "bittensor")]
         return Ok(Box::new(crate::subtensor::Node::new(self)?));

@@ -12,18 +12,48 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Why a file gave no content.
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
+    /// The file could not be opened or read.
     #[error("cannot read {path}: {source}. Check the path")]
-    Unreadable { path: PathBuf, source: io::Error },
+    Unreadable {
+        /// The file that was given.
+        path: PathBuf,
+        /// The system's error.
+        source: io::Error,
+    },
+    /// The file, or its content once unpacked, is over the limit.
     #[error("{path}: it is over the limit of {most_mib} MiB")]
-    TooLarge { path: PathBuf, most_mib: u64 },
+    TooLarge {
+        /// The file that was given.
+        path: PathBuf,
+        /// The limit, in MiB.
+        most_mib: u64,
+    },
+    /// The file starts as gzip does, but cannot be unpacked.
     #[error("{path}: its gzip data is damaged: {source}. Download or compress it again")]
-    BadGzip { path: PathBuf, source: io::Error },
+    BadGzip {
+        /// The file that was given.
+        path: PathBuf,
+        /// The decoder's error.
+        source: io::Error,
+    },
+    /// The file is in a known format that is not text, such as ZIP.
     #[error(
         "{path}: its format is {format}, which is not read here. Unpack it, or export it as text"
     )]
-    OtherFormat { path: PathBuf, format: String },
+    OtherFormat {
+        /// The file that was given.
+        path: PathBuf,
+        /// The name of the format that it appears to have.
+        format: String,
+    },
+    /// The file is not valid text, and is in no known format.
     #[error("{path}: line {line} is not UTF-8. Save the file as UTF-8")]
-    NotUtf8 { path: PathBuf, line: usize },
+    NotUtf8 {
+        /// The file that was given.
+        path: PathBuf,
+        /// The first line with a bad byte, counted from 1.
+        line: usize,
+    },
 }
 
 /// Returns the bytes of a file of at most `most_mib`.

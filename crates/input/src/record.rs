@@ -10,7 +10,9 @@ use crate::{Row, RowError, delimited_rows, json_rows};
 pub struct Record {
     /// The line on which it starts.
     pub line: usize,
-    /// Each name is trimmed and in lower case. A table's cells are all text, and an empty one is absent.
+    /// Its values, by names that are trimmed and in lower case.
+    ///
+    /// A table's cells are all text, and an empty one is absent.
     pub fields: Map<String, Value>,
 }
 
@@ -73,7 +75,7 @@ impl Record {
         names.iter().find_map(text)
     }
 
-    /// As [`text`](Self::text), for a field that the row must have.
+    /// Returns a field as [`text`](Self::text) does, but fails if the row has none of them.
     pub fn required(&self, names: &[&str]) -> Result<String, RowError> {
         let lacking = || self.fault(format!("its {} is missing or empty", names.join(" or ")));
         self.text(names).ok_or_else(lacking)
@@ -84,7 +86,7 @@ impl Record {
         T::deserialize(self.fields).map_err(|error| RowError::new(self.line, error.to_string()))
     }
 
-    /// A fault at its line.
+    /// Makes an error that reports `problem` at this row's line.
     pub fn fault(&self, problem: impl Into<String>) -> RowError {
         RowError::new(self.line, problem)
     }

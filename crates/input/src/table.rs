@@ -9,7 +9,7 @@ const SEPARATORS: [u8; 3] = *b",;\t";
 pub struct Row {
     /// The line on which it starts.
     pub line: usize,
-    /// Each is unquoted and trimmed. Empty ones at the end are left out.
+    /// Its cells, each unquoted and trimmed. Empty ones at the end are left out.
     pub cells: Vec<String>,
 }
 

@@ -4,24 +4,29 @@ use signed_note::{Note, VerifierList};
 
 use crate::{PublicKey, SigningKey, Tree};
 
+/// The name of the file that holds a store's latest checkpoint.
 pub const CHECKPOINT: &str = "checkpoint";
 
-/// One whose signature has been checked.
+/// A statement of the index's length and Merkle root, whose signature has been checked.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checkpoint {
     size: u64,
     root: String,
 }
 
+/// Why a checkpoint was not accepted.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckpointError {
+    /// It does not have the form of a signed checkpoint.
     #[error("it is not a signed checkpoint")]
     Malformed,
+    /// It lacks a valid signature by this public key, or names another ledger.
     #[error("it has no valid signature by {0}")]
     Unsigned(String),
 }
 
 impl Checkpoint {
+    /// Parses a checkpoint, and checks that `key` signed it for its own ledger.
     pub fn verify(note: &[u8], key: &PublicKey) -> Result<Self, CheckpointError> {
         let note = Note::from_bytes(note).map_err(|_| CheckpointError::Malformed)?;
         let body = tlog_tiles::Checkpoint::from_bytes(note.text())
@@ -38,13 +43,14 @@ impl Checkpoint {
         self.size
     }
 
-    /// In hex.
+    /// Returns the Merkle root of the records that it covers, in hex.
     pub fn root(&self) -> &str {
         &self.root
     }
 }
 
 impl SigningKey {
+    /// Signs the size and root of `tree`, and returns the content of a checkpoint file.
     pub fn sign_checkpoint(&self, tree: &Tree) -> Vec<u8> {
         let signed = || {
             let body =

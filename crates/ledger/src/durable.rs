@@ -10,12 +10,12 @@ pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
     replace(path, content, 0o666)
 }
 
-/// As [`write`], for content of any size.
+/// Replaces a file as [`write()`] does, with content of any size that `fill` writes.
 pub fn write_from(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     replace_with(path, 0o666, |mut file| fill(&mut file).and_then(|()| file.sync_all()))
 }
 
-/// As [`write`], for a file that only its owner may read.
+/// Replaces a file as [`write()`] does, so that only its owner may read it.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     replace(path, content, 0o600)
 }
@@ -41,6 +41,8 @@ pub fn rename(source: &Path, path: &Path) -> io::Result<()> {
     sync_parent(path)
 }
 
+/// Adds `content` to the end of a file, creating the file if need be.
+///
 /// A failure can leave part of `content` behind.
 pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
     step(path)?;
@@ -48,6 +50,7 @@ pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
     sync_parent(path)
 }
 
+/// Cuts the file at `path` to `length` bytes, and syncs it.
 pub fn truncate(path: &Path, length: u64) -> io::Result<()> {
     step(path)?;
     let file = OpenOptions::new().write(true).open(path)?;
@@ -66,7 +69,7 @@ pub fn create_folder(folder: &Path, mode: u32) -> io::Result<()> {
     sync_parent(folder)
 }
 
-/// Succeeds if there is no such file.
+/// Removes the file at `path`. It also succeeds if there is no such file.
 pub fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -141,6 +144,7 @@ pub mod faults {
         steps_left().insert(folder.into(), steps);
     }
 
+    /// Undoes [`fail_after`], so that writes under `folder` succeed again.
     pub fn mend(folder: &Path) {
         steps_left().remove(folder);
     }

@@ -2,20 +2,23 @@
 
 use crate::{CHECKPOINT, Checkpoint, LedgerError, PublicKey, Record, Store, Tree};
 
+/// How many records one file of the index holds before the next file starts.
 pub const RECORDS_PER_PART: u64 = 1000;
 
+/// One line of the index, not yet parsed or checked.
 #[derive(Debug, Clone, Copy)]
 pub struct Line<'a> {
     /// The `seq` that a record in this place must have.
     pub seq: u64,
     /// The part that it was found in.
     pub part: u64,
-    /// Without its line feed.
+    /// Its content, without the line feed.
     pub bytes: &'a [u8],
     /// Whether it has no line feed: a write is under way, or was cut short.
     pub torn: bool,
 }
 
+/// Returns the file name of a part of the index. Parts are counted from 0.
 pub fn part_name(part: u64) -> String {
     format!("index-{part:04}.jsonl")
 }
@@ -51,8 +54,10 @@ impl Store {
         Ok(part)
     }
 
-    /// The records after those in `tree`, which grows to include them. They are returned only if
-    /// `key` signed them all, in this order. It is safe while a writer is at work.
+    /// Reads the records after those in `tree`, which grows to include them.
+    ///
+    /// They are returned only if `key` signed them all, in this order. It is safe while a writer is
+    /// at work.
     pub fn follow(&self, key: &PublicKey, tree: &mut Tree) -> Result<Vec<Record>, LedgerError> {
         self.follow_to_end(key, tree).map(|followed| followed.records)
     }

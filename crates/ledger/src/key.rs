@@ -10,31 +10,38 @@ use signed_note::{Signer, StandardSigner, StandardVerifier, Verifier, new_ed2551
 
 const ED25519: u8 = 1;
 
+/// The secret key that signs a ledger's records and checkpoints.
 pub struct SigningKey {
     text: SecretString,
     pub(crate) signer: StandardSigner,
     public: PublicKey,
 }
 
-/// Written `NAME+ID+BASE64`. The name is also the ledger's origin.
+/// The key that checks a ledger's signatures, written `NAME+ID+BASE64`.
+///
+/// The name is also the ledger's origin.
 #[derive(Clone)]
 pub struct PublicKey {
     text: String,
     pub(crate) verifier: StandardVerifier,
 }
 
+/// Why a key could not be parsed or generated.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
+    /// The text is not a signing key.
     #[error("this is not a signing key, which starts with PRIVATE+KEY+")]
     Private,
+    /// The text is not a public key.
     #[error("this is not a public key, which looks like NAME+1a2b3c4d+BASE64")]
     Public,
+    /// The operating system gave no random bytes.
     #[error("the system gave no random bytes: {0}")]
     Random(getrandom::Error),
 }
 
 impl SigningKey {
-    /// Under a name of its own, so that no two ledgers share an origin.
+    /// Makes a random key under a name of its own, so that no two ledgers share an origin.
     pub fn generate() -> Result<Self, KeyError> {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(KeyError::Random)?;
@@ -48,12 +55,16 @@ impl SigningKey {
         .parse()
     }
 
+    /// Returns the key that checks this key's signatures.
     pub fn public(&self) -> &PublicKey {
         &self.public
     }
 
-    /// In base64. A zero byte follows `domain`. No checkpoint holds one, so no signature passes for
-    /// another kind.
+    /// Signs `text` as the kind of message that `domain` names, and returns the signature in
+    /// base64.
+    ///
+    /// A zero byte follows `domain`. No checkpoint holds one, so no signature passes for another
+    /// kind.
     pub fn sign(&self, domain: &str, text: &str) -> String {
         BASE64_STANDARD.encode(
             self.signer
@@ -62,7 +73,7 @@ impl SigningKey {
         )
     }
 
-    /// What the key's file holds.
+    /// Returns the secret key as text, as the key's file holds it.
     pub fn expose(&self) -> &str {
         self.text.expose_secret()
     }
@@ -96,12 +107,14 @@ impl FromStr for SigningKey {
 }
 
 impl PublicKey {
+    /// Whether `signature` is what [`SigningKey::sign`] gives for this key, `domain` and `text`.
     pub fn has_signed(&self, domain: &str, text: &str, signature: &str) -> bool {
         BASE64_STANDARD.decode(signature).is_ok_and(|signature| {
             self.verifier.verify(format!("{domain}\0{text}").as_bytes(), &signature)
         })
     }
 
+    /// Returns the key's name, which identifies the ledger in its checkpoints.
     pub fn origin(&self) -> &str {
         self.verifier.name()
     }

@@ -1,5 +1,9 @@
 //! The append-only store: the published layout, with a signed Merkle tree over its index.
 //!
+//! A [`Store`] is a ledger's folder. A reader calls [`Store::follow`] to get the records that a
+//! [`PublicKey`] has signed. A writer calls [`Store::lock`] and [`Lock::into_writer`], and then
+//! appends each [`Record`] with its event.
+//!
 //! This crate keeps records whole and in order. What they mean is the arena's business.
 
 mod checkpoint;
@@ -25,16 +29,41 @@ pub use store::{FORMAT, MANIFEST, Manifest, SCHEMA, Shelf, Signing, Store, compr
 pub use tree::Tree;
 pub use writer::{Lock, Writer};
 
+/// Why a store could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
+    /// A file could not be read or decoded.
     #[error("cannot read {path}: {source}")]
-    Read { path: PathBuf, source: io::Error },
+    Read {
+        /// The file that was wanted.
+        path: PathBuf,
+        /// What went wrong.
+        source: io::Error,
+    },
+    /// A file could not be written, or the store could not be locked.
     #[error("cannot write {path}: {source}. Nothing recorded is lost; try again once it can be")]
-    Write { path: PathBuf, source: io::Error },
+    Write {
+        /// The file or folder that was being changed.
+        path: PathBuf,
+        /// What went wrong.
+        source: io::Error,
+    },
+    /// The index or the checkpoint is not what the ledger's key signed.
     #[error(
         "{path} is damaged: {problem}. Restore the ledger from a copy; `dethrone verify` says more"
     )]
-    Damaged { path: PathBuf, problem: String },
+    Damaged {
+        /// The damaged file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A file that is named by its hash no longer has that hash.
     #[error("{path} has changed: its SHA-256 is {found}. Restore it from a copy")]
-    Changed { path: PathBuf, found: String },
+    Changed {
+        /// The changed file.
+        path: PathBuf,
+        /// The SHA-256 that it has now, in hex.
+        found: String,
+    },
 }

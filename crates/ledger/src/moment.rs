@@ -22,13 +22,18 @@ const TRIES: usize = 1000;
 
 type Content = Result<Vec<u8>, LedgerError>;
 
-/// Files with no record checkpointed between the reading of one and another.
+/// The checkpoint and the derived files, read while no new record was checkpointed.
 pub struct Moment {
+    /// The checkpoint's bytes, or why they could not be read.
     pub checkpoint: Content,
+    /// The bytes of each of [`DERIVED`] by name, or why they could not be read.
     pub derived: BTreeMap<&'static str, Content>,
 }
 
 impl Store {
+    /// Reads the checkpoint and the derived files, and tries again if the checkpoint has changed.
+    ///
+    /// After 1,000 tries, it returns the last reading as it is.
     pub fn moment(&self) -> Moment {
         let mut tries = 0;
         loop {

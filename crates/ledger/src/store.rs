@@ -16,56 +16,70 @@ use sha2::{Digest, Sha256};
 
 use crate::LedgerError;
 
+/// The name of the file that holds a store's [`Manifest`].
 pub const MANIFEST: &str = "manifest.json";
 
 /// The published layout's number.
 pub const SCHEMA: u32 = 6;
 
-/// The version of our additions to it.
+/// The version of dethrone's additions to the published layout.
 pub const FORMAT: u32 = 1;
 
 /// Of an index part, an event, a derived file, a bundle, or evidence once it is inflated.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_MATERIALS_BYTES: u64 = 2 << 30;
 
+/// A ledger's folder. Anyone may read it, and writing takes a [`Lock`](crate::Lock).
 #[derive(Debug, Clone)]
 pub struct Store {
     root: PathBuf,
     follows_links: bool,
 }
 
+/// What a store says about its own format.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
+    /// The number of its layout. This crate writes [`SCHEMA`].
     pub schema: u32,
+    /// How it is signed. A store in the published format alone has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signing>,
 }
 
+/// The part of a manifest that marks a store as signed.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signing {
+    /// The version of the additions to the layout. This crate writes [`FORMAT`].
     pub format: u32,
+    /// The ledger's public key, as text.
     pub key: String,
 }
 
 /// The kinds of file that are named by the SHA-256 of their bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shelf {
+    /// Entries, each packed as a gzip tar file.
     Bundles,
+    /// The gzipped JSON from which results are recomputed.
     Evidence,
-    /// What a lane deals from.
+    /// The data that a lane deals its tasks from.
     Materials,
+    /// Video clips, in MP4.
     Media,
     /// Weights, demonstrations and any other file that is only streamed.
     Files,
 }
 
 impl Shelf {
+    /// Every shelf that a store can have.
     pub const ALL: [Self; 5] =
         [Self::Bundles, Self::Evidence, Self::Materials, Self::Media, Self::Files];
 
-    /// Its path within a store. A `hash` that is not one names no file.
+    /// Returns the path, within a store, of this shelf's file with this hash.
+    ///
+    /// A `hash` that is not one names no file.
     pub fn name(self, hash: &str) -> String {
         let (folder, extension) = match self {
             Self::Bundles => ("bundles", "tar.gz"),
@@ -80,15 +94,19 @@ impl Shelf {
 }
 
 impl Store {
+    /// Refers to the store in the folder `root`, without reading it yet. Links in it are followed.
     pub fn at(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), follows_links: true }
     }
 
-    /// For a reader that passes files on to strangers: a link could lead out of the store.
+    /// Refers to the store in the folder `root`, and refuses to follow links in it.
+    ///
+    /// This is for a reader that passes files on to strangers: a link could lead out of the store.
     pub fn without_links(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), follows_links: false }
     }
 
+    /// Returns the folder that holds the store.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -113,11 +131,12 @@ impl Store {
         sharded.unwrap_or_else(|| name.into())
     }
 
+    /// Reads a file by its path within the store. It fails for one over 64 MiB.
     pub fn read(&self, name: &str) -> Result<Vec<u8>, LedgerError> {
         self.read_up_to(name, MAX_FILE_BYTES)
     }
 
-    /// Nothing if there is no such file.
+    /// Reads a file as [`read`](Self::read) does, but returns `None` if there is no such file.
     pub fn read_if_present(&self, name: &str) -> Result<Option<Vec<u8>>, LedgerError> {
         match self.read(name) {
             Err(LedgerError::Read { source, .. }) if source.kind() == io::ErrorKind::NotFound => {
@@ -127,26 +146,27 @@ impl Store {
         }
     }
 
+    /// Reads a file, and parses it as JSON.
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T, LedgerError> {
         serde_json::from_slice(&self.read(name)?)
             .map_err(|error| self.unreadable(name, error.into()))
     }
 
-    /// The file with this hash, once it is seen to have it.
+    /// Reads the file with this hash from `shelf`, and checks that it has that hash.
     pub fn get(&self, shelf: Shelf, hash: &str) -> Result<Vec<u8>, LedgerError> {
         let most = if shelf == Shelf::Materials { MAX_MATERIALS_BYTES } else { MAX_FILE_BYTES };
         let bytes = self.read_up_to(&shelf.name(hash), most)?;
         self.expect_hash(shelf, hash, &sha256(&bytes)).map(|()| bytes)
     }
 
-    /// What was passed to [`compress`].
+    /// Reads, checks and inflates an evidence file, giving back what was passed to [`compress`].
     pub fn evidence(&self, hash: &str) -> Result<Vec<u8>, LedgerError> {
         let stored = self.get(Shelf::Evidence, hash)?;
         read_bounded(GzDecoder::new(&*stored), 8 * stored.len() as u64, MAX_FILE_BYTES)
             .map_err(|error| self.unreadable(&Shelf::Evidence.name(hash), error))
     }
 
-    /// As [`get`](Self::get), for a file of any size whose content is not wanted.
+    /// Checks that a file of any size on `shelf` has this hash, without keeping its content.
     pub fn check(&self, shelf: Shelf, hash: &str) -> Result<(), LedgerError> {
         let (name, mut found) = (shelf.name(hash), Sha256::new());
         let hashed =
@@ -177,7 +197,7 @@ impl Store {
         read.map_err(|error| self.unreadable(name, error))
     }
 
-    /// The file and its size. Opening a pipe would otherwise wait for ever.
+    /// Opens a regular file, and returns it with its size. A pipe is refused without waiting on it.
     pub fn open(&self, name: &str) -> io::Result<(File, u64)> {
         let name = &self.stored_name(name);
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
@@ -199,12 +219,12 @@ impl Store {
     }
 }
 
-/// In hex.
+/// Returns the SHA-256 of `bytes`, in hex.
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// Evidence as it is stored.
+/// Compresses evidence with gzip, as it is stored.
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("writing to memory cannot fail")

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tlog_tiles::{Hash, node_hash, record_hash};
 
-/// Just enough of the tree to extend it: the root of each complete subtree, largest first.
+/// A Merkle tree over the index's lines.
+///
+/// It keeps just enough to be extended: the root of each complete subtree, largest first.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
     size: u64,
@@ -12,11 +14,12 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// Returns how many lines it covers.
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    /// `line` is without its line feed.
+    /// Adds the index's next line, which is given without its line feed.
     pub fn push(&mut self, line: &[u8]) {
         let complete = self.peaks.len().saturating_sub(self.size.trailing_ones() as usize);
         let peak = self
@@ -27,7 +30,7 @@ impl Tree {
         self.size += 1;
     }
 
-    /// In hex.
+    /// Returns the hash that commits to every line so far, in hex.
     pub fn root(&self) -> String {
         hex::encode(self.hash().0)
     }

@@ -23,8 +23,11 @@ pub struct Lock<'a> {
     _held: File,
 }
 
+/// Appends signed records to a locked store.
+///
 /// After an error it must be dropped: the next one to be opened mends what was left.
 pub struct Writer<'a> {
+    /// The lock on the store, through which files other than records are written.
     pub files: Lock<'a>,
     key: &'a SigningKey,
     tree: Tree,
@@ -76,7 +79,9 @@ impl Store {
 }
 
 impl<'a> Lock<'a> {
-    /// Also returns the records after those in `tree`.
+    /// Makes a writer, after checking the index and mending any write that was cut short.
+    ///
+    /// It also returns the records after those in `tree`.
     pub fn into_writer(
         self,
         key: &'a SigningKey,
@@ -107,7 +112,9 @@ impl<'a> Lock<'a> {
         self.write(&shelf.name(&hash), content).map(|()| hash)
     }
 
-    /// As [`put`](Self::put), for the file at `source`, which is known to have this hash.
+    /// Stores the file at `source` under `hash`, by a hard link if it can.
+    ///
+    /// The caller must know that the file has this hash.
     pub fn link(&self, shelf: Shelf, hash: &str, source: &Path) -> Result<(), LedgerError> {
         self.store.change(&shelf.name(hash), |path| durable::link(source, path))
     }
@@ -127,6 +134,7 @@ impl<'a> Lock<'a> {
 }
 
 impl Writer<'_> {
+    /// Returns the Merkle tree over every record so far.
     pub fn tree(&self) -> &Tree {
         &self.tree
     }

@@ -1,4 +1,7 @@
 //! BM25 over a list of texts, in any language, with results that never vary between runs.
+//!
+//! [`Index::build`] indexes the texts in memory, and [`Index::search`] ranks them for a query.
+//! [`words`], [`terms`] and [`sentences`] split a text, whether or not its script uses spaces.
 
 mod text;
 
@@ -25,6 +28,7 @@ pub struct Index {
 }
 
 impl Index {
+    /// Indexes `texts` in memory, numbering them from 0 in the order given.
     pub fn build(texts: impl IntoIterator<Item = String>) -> Result<Self, IndexError> {
         let indexing = TextFieldIndexing::default()
             .set_tokenizer(TOKENIZER)
@@ -49,8 +53,10 @@ impl Index {
         Ok(Self { searcher: tantivy::IndexReader::searcher(&reader), field })
     }
 
-    /// The best `limit` texts that hold any term of `query` and that `keep` accepts. Ties go to the
-    /// earlier text. The query has no syntax.
+    /// Returns the positions of the best `limit` texts that hold any term of `query`, best first.
+    ///
+    /// Only positions that `keep` accepts count. Ties go to the earlier text. The query has no
+    /// syntax.
     pub fn search(
         &self,
         query: &str,
@@ -60,7 +66,7 @@ impl Index {
         Ok(self.scored(query, limit, keep)?.into_iter().map(|(_, position)| position).collect())
     }
 
-    /// As [`search`](Self::search), with each text's score before its position.
+    /// Searches as [`search`](Self::search) does, and gives each text's score before its position.
     pub fn scored(
         &self,
         query: &str,

@@ -17,17 +17,19 @@ pub fn is_unspaced(character: char) -> bool {
         | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}') // Han
 }
 
-/// Lower-cased runs of letters and digits. Each character of an unspaced script stands alone.
+/// Splits a text into lower-cased runs of letters and digits.
+///
+/// Each character of an unspaced script stands alone.
 pub fn words(text: &str) -> Vec<String> {
     word_spans(text).map(|span| text[span].to_lowercase()).collect()
 }
 
-/// What is indexed: stemmed [`words`], and each pair of neighbours in an unspaced script.
+/// Returns what is indexed: stemmed [`words`], and each pair of neighbours in an unspaced script.
 pub fn terms(text: &str) -> Vec<String> {
     terms_at(text).into_iter().map(|(term, _)| term).collect()
 }
 
-/// Each of [`terms`], with the bytes that it comes from.
+/// Returns each of [`terms`], with the range of bytes that it comes from.
 pub fn terms_at(text: &str) -> Vec<(String, Range<usize>)> {
     let mut terms = Vec::new();
     analyzer()

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::source::Mark;
 use super::{Finding, Module};
 
+/// The name of the rule that holds an entry for review when it closely resembles the King.
 pub const NEAR_COPY: &str = "near-copy";
 
 const REVIEW_FROM: f64 = 0.85;
@@ -23,6 +24,10 @@ enum Plain<'a> {
     Own(usize),
 }
 
+/// Compares an entry's source with the King's, ignoring comments, spacing and made-up names.
+///
+/// An entry with the same `entrypoint` code is rejected. One that is at least 85% the same overall
+/// is held for review.
 pub fn copies(entry: &[Module], king: &[Module], entrypoint: &str) -> Option<Finding> {
     let main = |modules| plain(modules, |module| module.path == entrypoint, true);
     let remedy = "Change what the agent does. Comments, spacing and names do not count.";
@@ -67,8 +72,9 @@ fn plain(modules: &[Module], wanted: impl Fn(&Module) -> bool, numbered: bool) -
 }
 
 impl Module {
-    /// The same for two files that differ only in comments, spacing and made-up names. It may change
-    /// with the parser, so it is only for comparing.
+    /// Returns a hash that ignores comments, spacing and made-up names.
+    ///
+    /// It may change with the parser, so it is only for comparing.
     pub fn likeness(&self) -> [u8; 32] {
         let mut hasher = Wide(Sha256::new());
         plain(std::slice::from_ref(self), |_| true, true).hash(&mut hasher);

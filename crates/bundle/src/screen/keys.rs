@@ -31,6 +31,7 @@ pub fn find<'a>(
     })
 }
 
+/// Returns `text` with `[key]` in place of anything that looks like a key.
 pub fn redact(text: &str) -> String {
     KEY.replace_all(text, "${1}[key]").into_owned()
 }

@@ -14,14 +14,17 @@ const LEAST_SEAL_BYTES: usize = 32;
 
 const HELPERS: &str = "helpers";
 
-/// A lane's own files. Every entry may also hold `helpers/**/*.py` and a seal.
+/// Which files a lane's entries hold. Every entry may also hold `helpers/**/*.py` and a seal.
 pub struct Layout {
+    /// The paths of the files that every entry must have.
     pub required: &'static [&'static str],
     /// Whether Python files may be anywhere in it, and not only in `helpers`.
     pub code_anywhere: bool,
 }
 
+/// The result of the screening that all lanes share.
 pub struct Screened {
+    /// The problems that were found.
     pub findings: Vec<Finding>,
     /// The Python files that could be parsed.
     pub modules: Vec<Module>,
@@ -31,6 +34,9 @@ impl Layout {
     /// The folders for [`Folder::to_screen`] to enter.
     pub const FOLDERS: &[&str] = &[HELPERS];
 
+    /// Checks a folder's file names, sizes and seal, looks for keys, and parses its Python.
+    ///
+    /// A missing seal is a problem only with `needs_seal`.
     pub fn screen(&self, folder: &Folder, needs_seal: bool) -> Screened {
         let mut findings = self.names(folder);
         findings.extend(sizes(folder));

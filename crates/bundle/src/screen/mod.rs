@@ -14,26 +14,36 @@ pub use layout::{Layout, Screened};
 pub use outline::{Binding, Method};
 pub use source::{Module, Text};
 
+/// What a finding means for the entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
+    /// Refuses the entry.
     Reject,
     /// Holds the entry until an operator has looked.
     Review,
 }
 
+/// One problem that screening found in an entry.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
+    /// Whether it rejects the entry or holds it for review.
     pub severity: Severity,
-    /// Empty for a finding about the whole entry.
+    /// The file that it is about. This is empty for a finding about the whole entry.
     pub path: String,
+    /// The line that it is about, counted from 1, if there is one.
     pub line: Option<usize>,
+    /// The short name of the broken rule, such as `stray-file`.
     pub rule: &'static str,
+    /// What is wrong.
     pub reason: String,
+    /// What the author can do about it.
     pub remedy: String,
 }
 
 impl Finding {
+    /// Makes a finding that rejects the entry.
+    ///
     /// Anything that looks like a key is taken out of the path and the reason.
     pub fn reject(
         rule: &'static str,
@@ -51,10 +61,12 @@ impl Finding {
         }
     }
 
+    /// Points the finding at a line of its file.
     pub fn at(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
 
+    /// Makes the finding hold the entry for review, instead of rejecting it.
     pub fn for_review(self) -> Self {
         Self { severity: Severity::Review, ..self }
     }

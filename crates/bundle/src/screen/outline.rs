@@ -5,34 +5,50 @@ use ruff_text_size::Ranged;
 
 use super::source::Lines;
 
+/// One name that a Python module binds at its top level.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Binding {
-    /// `name` is the dotted `target`, whose leading dots make it relative. A `name` of `*` takes
-    /// every name in the module `target`.
+    /// An import, which makes `name` stand for `target`.
     Import {
+        /// The name that is bound. `*` takes every name in the module `target`.
         name: String,
+        /// The dotted name that is imported. Leading dots make it relative.
         target: String,
+        /// The line on which the statement starts.
         line: usize,
     },
+    /// A class definition.
     Class {
+        /// The name that the class is given.
         name: String,
+        /// Its base classes, leaving out any that is not a dotted name.
         bases: Vec<String>,
+        /// The functions that are defined directly in its body.
         methods: Vec<Method>,
+        /// The line on which the definition starts.
         line: usize,
     },
-    /// `name` is another dotted name of this module or, with no `target`, something else or deleted.
+    /// An assignment to a name, or a `del` of it.
     Assign {
+        /// The name that is assigned or deleted.
         name: String,
+        /// The dotted name that is assigned to it. Any other value, or a deletion, gives `None`.
         target: Option<String>,
+        /// The line on which the statement starts.
         line: usize,
     },
 }
 
+/// A function that is defined in a class's body.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Method {
+    /// The name after `def`.
     pub name: String,
+    /// Whether it is defined with `async def`.
     pub is_async: bool,
+    /// Whether it has any decorator.
     pub decorated: bool,
+    /// The line that holds its name.
     pub line: usize,
 }
 

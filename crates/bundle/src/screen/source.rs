@@ -20,8 +20,10 @@ const MAX_TREE_DEPTH: usize = 500;
 const STACK_PER_SOURCE_BYTE: usize = 1024;
 const LEAST_STACK_BYTES: usize = 8 << 20;
 
+/// One parsed Python file, reduced to what the screening rules ask about.
 #[derive(Debug, Default)]
 pub struct Module {
+    /// The file's path within the entry.
     pub path: String,
     /// Every dotted name that is imported, anywhere, with its line.
     pub imports: Vec<(String, usize)>,
@@ -40,7 +42,9 @@ pub struct Module {
 /// A string or a comment in a module.
 #[derive(Debug)]
 pub struct Text {
+    /// The string's value, or the comment with its `#`.
     pub value: String,
+    /// The line on which it starts.
     pub line: usize,
     /// Whether it is a comment or a docstring, and so no value that the code computes with.
     pub is_prose: bool,
@@ -68,7 +72,9 @@ struct Reader<'a> {
 }
 
 impl Module {
-    /// Of one file of at most 128 KiB.
+    /// Parses one Python file, or returns the finding that says why it cannot be parsed.
+    ///
+    /// The caller must keep `text` within 128 KiB.
     pub fn parse(path: &str, text: &str) -> Result<Self, Finding> {
         parse_all(&[(path, text)]).remove(0)
     }

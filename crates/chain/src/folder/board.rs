@@ -20,6 +20,7 @@ const MAX_FILE_BYTES: u64 = 64 << 10;
 /// As on the chain.
 const REVEALS_KEPT: usize = 10;
 
+/// A [`Board`] that is kept as files in this local folder.
 pub struct FolderBoard(pub PathBuf);
 
 #[derive(Serialize, Deserialize)]
@@ -32,8 +33,9 @@ struct Clock {
 }
 
 impl FolderBoard {
-    /// Moves on to the first of these blocks, whose hash this is. For the period that is open already,
-    /// it only sets the end.
+    /// Opens a period of blocks and moves on to its first block, whose hash is `hash`.
+    ///
+    /// For the period that is open already, it only sets the end.
     pub fn open(&self, period: Range<u64>, hash: &str) -> Result<(), Outage> {
         let miners = self.0.join("miners");
         fs::create_dir_all(&miners).map_err(|error| failed("create", &miners, error))?;

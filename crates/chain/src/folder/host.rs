@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{failed, read, write};
 use crate::{Host, Lookup, Outage};
 
+/// A [`Host`] that keeps its repositories in this local folder.
 pub struct FolderHost(pub PathBuf);
 
 #[async_trait(?Send)]

@@ -42,6 +42,7 @@ impl DownloadFolder {
         Ok(Self { path, _lock })
     }
 
+    /// Returns where the folder is, for [`fetch`] to fill.
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -20,17 +20,19 @@ pub use download::{DownloadFolder, fetch};
 /// A public model that is always there. If it cannot be seen, nothing else is known to be absent.
 pub const USUAL_CONTROL: &str = "openai-community/gpt2";
 
-/// What the Hub itself puts in a repository.
+/// The files that the Hub itself puts in a repository.
 pub const HUB_DEFAULT_FILES: [&str; 2] = [".gitattributes", "README.md"];
 
-/// As a [`Host`], it serves models. Whatever is not there or is hidden is absent, once a control
-/// request has shown that the Hub works.
+/// Reading and writing the Hub's repositories. As a [`Host`], it serves models.
+///
+/// Whatever is not there or is hidden is absent, once a control request has shown that the Hub
+/// works.
 #[async_trait(?Send)]
 pub trait Hub: Host {
-    /// The 40 hex digits that `revision` now stands for.
+    /// Returns the 40 hex digits of the commit that `revision` now stands for, or `None` if absent.
     async fn pin(&self, repo: Repo<'_>, revision: &str) -> Result<Option<String>, Outage>;
 
-    /// Every file, unless there are over `most` files and folders.
+    /// Lists every file at `revision`, unless there are over `most` files and folders.
     async fn list(
         &self,
         repo: Repo<'_>,
@@ -61,26 +63,36 @@ pub trait Hub: Host {
     ) -> Result<String, Outage>;
 }
 
-/// Each is `owner/name`.
+/// A repository on the Hub, named as `owner/name`.
 #[derive(Debug, Clone, Copy)]
 pub enum Repo<'a> {
+    /// A repository of the kind that holds a model.
     Model(&'a str),
+    /// A repository of the kind that holds a data set.
     Dataset(&'a str),
 }
 
+/// One file in a repository's listing.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
+    /// Its path as the Hub gave it. Check [`is_plain`](Self::is_plain) before writing to it.
     pub path: String,
+    /// Its size in bytes.
     pub bytes: u64,
     /// Git's hash of it, or of its LFS pointer.
     pub oid: String,
 }
 
+/// Where the content of a file to upload comes from.
 pub enum Upload {
+    /// Content that is in memory.
     Bytes(Vec<u8>),
+    /// Content that is read from this local file.
     File(PathBuf),
 }
 
+/// Makes a client of the Hub. `control` names a public model that shows whether the Hub works.
+///
 /// `HF_ENDPOINT` and `HF_TOKEN` are honoured, as is a token that `hf auth login` has stored. Large
 /// pinned files are kept in `cache`.
 #[cfg_attr(not(feature = "hub"), expect(unused_variables))]

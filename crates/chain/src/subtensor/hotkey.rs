@@ -23,8 +23,11 @@ const SALT: [u8; 16] = 0x137183dff15a09bc9c90b5518739e9b1_u128.to_be_bytes();
 const MEMORY_KIB: u32 = 512 << 10;
 const PASSES: u32 = 8;
 
+/// A wallet's secret key, which signs transactions.
 pub enum Hotkey {
+    /// An sr25519 key, which is assumed when the file names no kind.
     Sr25519(sr25519::Keypair),
+    /// An Ed25519 key, from a file whose `cryptoType` is 0.
     Ed25519(ed25519_dalek::SigningKey),
 }
 
@@ -38,6 +41,7 @@ struct Written {
 }
 
 impl Hotkey {
+    /// Reads a wallet's hotkey file. An encrypted one needs its `password`.
     pub fn read(path: &Path, password: Option<&SecretString>) -> Result<Self, String> {
         let mut bytes = Zeroizing::new(Vec::new());
         File::open(path)
@@ -46,6 +50,9 @@ impl Hotkey {
         Self::parse(&bytes, password).map_err(Into::into)
     }
 
+    /// Parses the content of a hotkey file, decrypting it with `password` if need be.
+    ///
+    /// It fails if the secret does not match the address that the file states.
     pub fn parse(bytes: &[u8], password: Option<&SecretString>) -> Result<Self, &'static str> {
         if let Some(sealed) = bytes.strip_prefix(b"$NACL") {
             let password = password.ok_or("it is encrypted. Set HOTKEY_PASSWORD")?;
@@ -88,6 +95,7 @@ impl Hotkey {
         if is_own { Ok(hotkey) } else { Err("its secret is not that of its ss58Address") }
     }
 
+    /// Returns the public key, which is the account's id on the chain.
     pub fn account(&self) -> [u8; 32] {
         match self {
             Self::Sr25519(pair) => pair.public_key().0,
@@ -95,10 +103,12 @@ impl Hotkey {
         }
     }
 
+    /// Returns the public key as an SS58 address.
     pub fn address(&self) -> String {
         address(self.account())
     }
 
+    /// Signs `message`, in the form that a transaction carries.
     pub fn sign(&self, message: &[u8]) -> MultiSignature {
         match self {
             Self::Sr25519(pair) => MultiSignature::Sr25519(pair.sign(message).0),

@@ -29,6 +29,7 @@ const FINNEY_GENESIS: &str = "0x2f0555cc76fc2840a25a6ea3b9637146806f1f44b090c175
 /// With no new finalized block for this long, the node is cut off.
 const LONGEST_STALL: Duration = Duration::from_secs(300);
 
+/// A client of one subnet on a subtensor node. It is the real [`Board`] and [`Subnet`].
 pub struct Node {
     rpc: Rpc,
     network: Network,
@@ -47,6 +48,7 @@ struct Block {
 }
 
 impl Node {
+    /// Checks the node's URL and reads the hotkey file, without connecting yet.
     pub fn new(access: Access) -> Result<Self, SetupError> {
         let hotkey = access.hotkey.map(|(path, password)| {
             Hotkey::read(path, password.as_ref())

@@ -16,24 +16,30 @@ use subxt::utils::H256;
 use super::hotkey::Hotkey;
 use crate::Outage;
 
+/// The name of the pallet that holds subnets, registrations and weights.
 pub const SUBTENSOR: &str = "SubtensorModule";
+/// The name of the pallet that holds miners' commitments.
 pub const COMMITMENTS: &str = "Commitments";
 
 const LIFE_BLOCKS: u64 = 64;
 const MAX_RAW_BYTES: usize = 128;
 
+/// One version of the chain's runtime, whose metadata says how calls and storage are encoded.
 #[derive(Clone)]
 pub struct Runtime(OfflineClientAtBlock<SubstrateConfig>);
 
 /// One part of a storage key.
 #[derive(Debug, Clone, Copy)]
 pub enum Part {
+    /// A number, such as a netuid or a uid.
     Number(u16),
     /// Two numbers that are hashed as one key.
     Pair(u16, u16),
+    /// An account's public key.
     Account([u8; 32]),
 }
 
+/// A call to one of the chain's pallets, not yet encoded or signed.
 pub struct Call {
     pallet: &'static str,
     name: &'static str,
@@ -41,6 +47,7 @@ pub struct Call {
 }
 
 impl Runtime {
+    /// Loads a runtime from its SCALE-encoded `metadata`, for the chain with this `genesis` hash.
     pub fn new(
         metadata: &[u8],
         spec_version: u32,
@@ -60,6 +67,7 @@ impl Runtime {
         OfflineClient::new_with_config(config.build()).at_block(0_u64).map(Self).map_err(Outage::of)
     }
 
+    /// Returns the runtime's version number, which changes when the chain is upgraded.
     pub fn spec_version(&self) -> u32 {
         self.0.spec_version()
     }
@@ -73,10 +81,12 @@ impl Runtime {
             .ok_or_else(|| Outage("the node's runtime has no usable Aura.SlotDuration".into()))
     }
 
+    /// Whether `pallet` has a storage item with this name.
     pub fn has(&self, pallet: &str, item: &str) -> bool {
         self.item(pallet, item).is_ok()
     }
 
+    /// Encodes the storage key under which `item` holds its value for `parts`.
     pub fn key(&self, pallet: &str, item: &str, parts: &[Part]) -> Result<Vec<u8>, Outage> {
         let parts = Vec::from_iter(parts.iter().map(|part| match part {
             Part::Number(number) => Value::from(*number),
@@ -94,7 +104,7 @@ impl Runtime {
         entry.fetch_key(parts).map_err(unfit)
     }
 
-    /// With no `bytes`, the item's default, if it has one.
+    /// Decodes a storage item's value. With no `bytes`, it gives the item's default, if any.
     pub fn decode<T: DecodeAsType>(
         &self,
         pallet: &str,
@@ -107,6 +117,7 @@ impl Runtime {
         decoded.map_err(|error| Outage(format!("{pallet}.{item} cannot be read: {error}")))
     }
 
+    /// Encodes `call` alone, with no signature.
     pub fn encode(&self, call: &Call) -> Result<Vec<u8>, Outage> {
         self.0
             .tx()
@@ -114,7 +125,9 @@ impl Runtime {
             .map_err(|error| call.unfit(error))
     }
 
-    /// The extrinsic, which lives for a few minutes from the block with this number and hash.
+    /// Signs `call`, and returns the encoded extrinsic.
+    ///
+    /// It is valid for 64 blocks from the block with this number and hash.
     pub fn sign(
         &self,
         call: &Call,
@@ -139,7 +152,7 @@ impl Runtime {
         signed.map(|signed| signed.into_encoded()).map_err(|error| call.unfit(error))
     }
 
-    /// Whether a block's `events` say that its extrinsic at `index` succeeded.
+    /// Succeeds only if a block's `events` say that its extrinsic at `index` succeeded.
     pub fn outcome(&self, events: Vec<u8>, index: u32) -> Result<(), Outage> {
         for event in self.0.events().from_bytes(events).iter() {
             let event = event
@@ -173,6 +186,7 @@ impl Runtime {
 }
 
 impl Call {
+    /// Makes the call that sets weights in the clear. `values` holds the weight of each of `uids`.
     pub fn set_weights(netuid: u16, uids: &[u16], values: &[u16], version_key: u64) -> Self {
         let list =
             |numbers: &[u16]| Value::unnamed_composite(numbers.iter().copied().map(Value::from));
@@ -185,6 +199,7 @@ impl Call {
         Self { pallet: SUBTENSOR, name: "set_weights", fields: Composite::named(fields) }
     }
 
+    /// Makes the call that commits encrypted weights, to be revealed at drand's `reveal_round`.
     pub fn commit_weights(netuid: u16, commit: &[u8], reveal_round: u64, version: u16) -> Self {
         let fields = [
             ("netuid", netuid.into()),
@@ -200,6 +215,7 @@ impl Call {
         }
     }
 
+    /// Makes the call that commits `bytes` in the clear.
     pub fn commit_plain(netuid: u16, bytes: &[u8]) -> Self {
         let name = if bytes.len() <= MAX_RAW_BYTES {
             format!("Raw{}", bytes.len())
@@ -209,6 +225,7 @@ impl Call {
         Self::set_commitment(netuid, Value::unnamed_variant(name, [Value::from_bytes(bytes)]))
     }
 
+    /// Makes the call that commits an encrypted text, to be revealed at drand's `reveal_round`.
     pub fn timelock(netuid: u16, encrypted: &[u8], reveal_round: u64) -> Self {
         let fields =
             [("encrypted", Value::from_bytes(encrypted)), ("reveal_round", reveal_round.into())];

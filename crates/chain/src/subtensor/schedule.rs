@@ -6,17 +6,25 @@ const SAFETY_BLOCKS: u64 = 3;
 /// An epoch runs after this many blocks, whatever the tempo.
 const LONGEST_EPOCH: u64 = 50_400;
 
+/// The rule by which a subnet's epochs start.
 #[derive(Debug, Clone, Copy)]
 pub enum Schedule {
-    /// In older runtimes, every `tempo + 1` blocks.
-    Fixed { tempo: u16, netuid: u16 },
+    /// In older runtimes, an epoch starts every `tempo + 1` blocks.
+    Fixed {
+        /// One less than an epoch's length in blocks.
+        tempo: u16,
+        /// The subnet's number, which offsets its epochs from those of other subnets.
+        netuid: u16,
+    },
+    /// In newer runtimes, the next epoch follows from the chain's record of the last.
     Stateful {
+        /// An epoch's usual length in blocks.
         tempo: u16,
         /// The block of the last epoch.
         last: u64,
-        /// One that the owner has asked for, or 0.
+        /// The block of an epoch that the owner has asked for, or 0.
         pending: u64,
-        /// Blocks since the last that ran.
+        /// How many blocks have passed since the last epoch that ran.
         steps: u64,
     },
 }

@@ -12,6 +12,7 @@ use zeroize::Zeroizing;
 
 use crate::{Outage, drand};
 
+/// Encrypts `plaintext` so that drand's signature of `round` opens it.
 pub fn lock(plaintext: &[u8], round: u64) -> Result<Vec<u8>, Outage> {
     let (mut key, mut bytes) = (Zeroizing::new([0; 32]), Vec::new());
     OsRng.try_fill_bytes(&mut *key).map_err(Outage::of)?;
@@ -26,7 +27,7 @@ pub fn lock(plaintext: &[u8], round: u64) -> Result<Vec<u8>, Outage> {
     written.map(|()| bytes).ok_or_else(|| Outage("the timelock could not be made".into()))
 }
 
-/// Nothing unless `signature` is that of its round.
+/// Decrypts what [`lock`] made. It returns `None` unless `signature` is that of its round.
 pub fn unlock(ciphertext: &[u8], signature: &[u8]) -> Option<Vec<u8>> {
     let locked = TLECiphertext::<TinyBLS381>::deserialize_compressed(ciphertext).ok();
     let locked = locked.filter(|locked| {
@@ -36,7 +37,7 @@ pub fn unlock(ciphertext: &[u8], signature: &[u8]) -> Option<Vec<u8>> {
         .ok()
 }
 
-/// What a commit of weights locks.
+/// Encodes weights as the plaintext that a commit of weights locks.
 pub fn weights(hotkey: [u8; 32], uids: &[u16], values: &[u16], version_key: u64) -> Vec<u8> {
     (&hotkey[..], uids, values, version_key).encode()
 }

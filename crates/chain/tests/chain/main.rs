@@ -1,3 +1,5 @@
+//! Tests of the chain crate's public interface, many against recorded vectors.
+
 // A helper that fails should fail its test, and these are all helpers or tests.
 #![allow(clippy::unwrap_used)]
 
