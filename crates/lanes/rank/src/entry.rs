@@ -7,7 +7,9 @@ use dethrone_rules::canonical;
 
 use crate::kit::Kit;
 
+/// The name of the Python file that a code entry is run from.
 pub const STRATEGY: &str = "strategy.py";
+/// The name of a kit's one file. A kit is an entry that holds settings and no code.
 pub const KIT: &str = "kit.yaml";
 
 /// Reads the entry at `path`, which is one file or a folder of at most `most_mib`.
@@ -45,11 +47,14 @@ pub fn read(path: &Path, most_mib: u64) -> Result<EntryFiles, BundleError> {
     Ok(entry)
 }
 
+/// Whether the entry is a kit: it holds [`KIT`] and no other file.
 pub fn is_kit(entry: &Bundle) -> bool {
     entry.files().map(|(name, _)| name).eq([KIT])
 }
 
-/// The same for two kits that come to the same settings.
+/// Returns the hash by which copies of an entry are recognised.
+///
+/// It is the same for two kits that come to the same settings.
 pub fn fingerprint(entry: &Bundle) -> String {
     let kit = entry.get(KIT).and_then(|bytes| Kit::parse(bytes, true).ok());
     kit.and_then(|kit| canonical::digest(&kit).ok()).unwrap_or_else(|| entry.digest())

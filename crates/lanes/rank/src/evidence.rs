@@ -7,20 +7,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::memory::Category;
 
+/// One side's published evidence for a round: its rankings and their scores.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ranked {
+    /// The hash of the contest that it was played under.
     pub policy_hash: String,
+    /// The version of the benchmark that scored it.
     pub bench_version: u64,
-    /// Calls that left their order unchanged.
+    /// How many calls failed, and so left their order unchanged.
     pub failures: usize,
+    /// The ranking and score of each query or case.
     pub results: Results,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Results {
-    /// In an order that only the judgments give away.
+    /// A collection's results, in an order that only the judgments give away.
     Queries(Vec<Query>),
     Seeds(Vec<BTreeMap<Category, Case>>),
 }
@@ -69,7 +73,7 @@ pub struct Told {
 pub struct Row {
     pub label: String,
     pub text: String,
-    /// Nothing if it neither helps nor harms.
+    /// Whether the result helps the score or harms it. `None` if it does neither.
     pub helps: Option<bool>,
 }
 

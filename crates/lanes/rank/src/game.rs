@@ -17,9 +17,13 @@ use crate::{Benchmark, Contest, LIMIT, entry, explanation, score, screen};
 
 type Checked = Result<(), Box<Difference>>;
 
+/// The rank lane's rules for one contest. It deals, scores and audits rounds, and runs no entry.
 pub struct RankGame {
+    /// The contest whose rounds it judges.
     pub contest: Contest,
-    /// A collection's, once a season has revealed them.
+    /// A collection's judgments, once a season has revealed them.
+    ///
+    /// Without them, an audit cannot recompute a query's score.
     pub judgments: Option<Judgments>,
 }
 

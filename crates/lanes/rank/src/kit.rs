@@ -67,7 +67,7 @@ struct Reader {
 }
 
 impl Kit {
-    /// Every fault, each naming its key.
+    /// Reads a kit's YAML, or returns every fault in it, each naming its key.
     pub fn parse(bytes: &[u8], has_first_stage: bool) -> Result<Self, Vec<String>> {
         let root = document(bytes).map_err(|fault| vec![fault])?;
         let mut reader = Reader { values: BTreeMap::new(), faults: Vec::new() };

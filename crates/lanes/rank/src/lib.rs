@@ -1,7 +1,11 @@
-//! The rank lane: an entry reorders a first stage's candidates, as code or by coefficients.
+//! The rank lane: an entry reorders the candidates that a first stage of retrieval has found.
 //!
-//! A round is one job for each side. Its units are a collection's queries, or the seeds of the
-//! memory benchmark.
+//! An entry is a Python strategy, or a kit, which holds only settings. A round is one job for each
+//! side. Its units are the queries of a judged collection ([`ir`]), or the seeds of the generated
+//! [`memory`] benchmark.
+//!
+//! A binary offers the lane by registering [`RankLane`]. [`Contest`] holds the published rules,
+//! [`RankGame`] deals, scores and audits rounds, and [`RankRunner`] plays them.
 
 mod contest;
 pub mod entry;

@@ -4,18 +4,22 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-/// How many results count.
+/// How many results at the top of a ranking count towards its score.
 pub const LIMIT: usize = 10;
 
 /// How many candidates a strategy usually gets.
 pub const POOL: usize = 5 * LIMIT;
 
+/// One first-stage result, which an entry may move up or down.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Candidate {
+    /// What it is: `doc` in a collection, or `claim` in the memory benchmark.
     pub kind: String,
+    /// The id by which a strategy names it in its answer.
     pub id: String,
+    /// The text that a strategy reads.
     pub summary: String,
-    /// Higher is better.
+    /// The first stage's score. Higher is better.
     pub score: f64,
 }
 
@@ -24,7 +28,10 @@ pub(crate) fn can_be_ordered(pool: &[Candidate]) -> bool {
     !pool.is_empty() && positions(pool).len() == pool.len()
 }
 
-/// The position of every candidate: first those that `returned` names, and then the rest as they came.
+/// Turns a strategy's answer into an order of every position in `pool`.
+///
+/// The candidates that `returned` names come first, and the rest follow as they came. Unknown and
+/// repeated ids are ignored. A pool that repeats an id keeps its order.
 pub fn bounded(pool: &[Candidate], returned: &[String]) -> Vec<usize> {
     let mut unplaced = positions(pool);
     if unplaced.len() < pool.len() {

@@ -16,6 +16,7 @@ use crate::kit::Kit;
 use crate::play::{Player, Sandboxed};
 use crate::{Benchmark, Contest, RankGame};
 
+/// Plays a rank contest's rounds: kits in this process, and strategies in the sandbox.
 pub struct RankRunner {
     game: RankGame,
     collection: Option<Arc<Collection>>,
@@ -24,7 +25,10 @@ pub struct RankRunner {
 }
 
 impl RankRunner {
-    /// `collection` is the one that the contest names, if it names one.
+    /// Makes a runner, and probes the contest's Python packages if there is a sandbox.
+    ///
+    /// `collection` is the one that the contest names, if it names one. Without a sandbox, only
+    /// kits can play.
     pub fn new(
         contest: Contest,
         collection: Option<Arc<Collection>>,

@@ -18,7 +18,7 @@ const MAX_SHARED_LITERALS: usize = 100;
 
 const LAYOUT: Layout = Layout { required: &[STRATEGY], code_anywhere: true };
 
-/// What is wrong with a kit. Nothing for a strategy.
+/// Lists what is wrong with a kit. The list is empty for a strategy.
 pub fn kit_faults(entry: &Bundle, collection: Option<&Collection>) -> Vec<String> {
     entry
         .get(KIT)
@@ -26,7 +26,7 @@ pub fn kit_faults(entry: &Bundle, collection: Option<&Collection>) -> Vec<String
         .unwrap_or_default()
 }
 
-/// Every finding, rejections first.
+/// Screens an entry without running it, and returns every finding, rejections first.
 pub fn findings(
     entry: &Bundle,
     king: Option<&Bundle>,

@@ -13,23 +13,28 @@ const MAX_TASKS: usize = 1000;
 const MAX_TASK_CHARACTERS: usize = 100;
 const MAX_ROUND_UNITS: usize = 10_000;
 
-/// By tensor name.
+/// The dimensions of each tensor in a file of weights, by the tensor's name.
 pub type Shapes = BTreeMap<String, Vec<usize>>;
 
+/// The public half of a suite, from which anyone can deal, score and audit its rounds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Contest {
+    /// The suite's name, which is published as a label.
     pub name: String,
+    /// The names of the tasks, which weigh equally in a score.
     pub tasks: Vec<String>,
-    /// Of each task, in one round.
+    /// How many units of each task one round has.
     pub runs: usize,
     /// Whether an expert chooses each scene.
     pub prepare: bool,
     /// Whether every demonstration and play must come with a clip.
     pub clips: bool,
+    /// The operator's name for this version of the evaluator. It may be empty.
     pub evaluator_version: String,
     /// The SHA-256 of each of the evaluator's pinned files.
     pub evaluator_files: BTreeMap<String, String>,
+    /// What an entry must hold, and how its code is run.
     pub entry: EntryRules,
 }
 
@@ -58,16 +63,18 @@ pub struct Hosting {
     pub packages: Vec<String>,
     pub memory_mib: u32,
     pub act_seconds: f64,
-    /// For loading and all of its actions in one play.
+    /// The seconds that an entry has for loading and all of its actions in one play.
     pub seconds: f64,
 }
 
 impl Contest {
+    /// Reads and checks a contest from the JSON that [`Self::terms`] publishes.
     pub fn from_materials(materials: &[u8]) -> Result<Self, String> {
         let contest: Self = serde_json::from_slice(materials).map_err(|error| error.to_string())?;
         contest.check().map(|()| contest)
     }
 
+    /// Returns what is published about the contest: its labels, its JSON and its policy hash.
     pub fn terms(&self) -> Terms {
         let mut labels = Labels::from([
             ("suite".into(), self.name.clone()),
@@ -83,7 +90,7 @@ impl Contest {
         Terms { lane: Self::NAME, labels, policy_hash: self.policy_hash(), materials }
     }
 
-    /// What an entry that is one file is taken to be called.
+    /// The name that an entry of one file is given, if the suite requires exactly one.
     pub fn lone_file(&self) -> Option<&str> {
         match &self.entry.required[..] {
             [only] => Some(only),

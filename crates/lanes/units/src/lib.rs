@@ -1,7 +1,10 @@
 //! The units lane: both sides play the same dealt units under the operator's own evaluator.
 //!
-//! A round is a few runs of each task, and a job is one unit. [`Contest`] is the public half of a
-//! suite, from which anyone can deal and score; [`Evaluator`] is the half that plays.
+//! A unit is one task on one scene. A round is a few units of each task, and a job is one unit. The
+//! operator writes a [`Suite`]. [`Contest`] is its public half, from which anyone can deal and
+//! score; [`Evaluator`] is the private half, which [`UnitsRunner`] calls to play.
+//!
+//! A binary offers the lane by registering [`UnitsLane`].
 
 mod contest;
 mod explanation;

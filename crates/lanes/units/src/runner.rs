@@ -13,6 +13,7 @@ use crate::play::{EvaluatorPool, Machine, Staged};
 use crate::unit::{Attempt, Unit};
 use crate::{Contest, Evaluator};
 
+/// Plays a units contest on one machine, by calling the operator's evaluator for each unit.
 pub struct UnitsRunner {
     evaluators: EvaluatorPool,
     policy_hash: String,
@@ -24,7 +25,7 @@ pub struct Player {
 }
 
 impl UnitsRunner {
-    /// It starts nothing until it is asked to play.
+    /// Makes a runner. It starts nothing until it is asked to play.
     pub fn new(contest: Contest, evaluator: Evaluator, machine: Machine) -> Self {
         Self {
             policy_hash: contest.policy_hash(),

@@ -16,12 +16,16 @@ const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
 const MAX_ENTRY_MIB: u64 = 1 << 20;
 const MAX_RERUNS: u32 = 10;
 
+/// The operator's suite file: the tasks, the evaluator to call, and what an entry must hold.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Suite {
     name: String,
+    /// The names of the tasks that both sides play.
     pub tasks: Vec<String>,
+    /// How many units of each task a round has. If it is `None`, the lane chooses.
     pub runs: Option<usize>,
+    /// The share of void units past which a duel is void.
     pub max_void: f64,
     evaluator: EvaluatorSettings,
     entry: EntrySettings,
@@ -60,6 +64,7 @@ struct EntrySettings {
 /// How to call the operator's command on this machine. None of it is published.
 #[derive(Debug, Clone)]
 pub struct Evaluator {
+    /// The program to run: a path, or a bare name to look for on `PATH`.
     pub program: PathBuf,
     pub(crate) arguments: Vec<String>,
     /// The suite's, as an absolute path.
@@ -69,6 +74,7 @@ pub struct Evaluator {
     /// With all the time that an entry may take, so that a slow entry cannot pass for a hang.
     pub(crate) play_limit: Duration,
     pub(crate) reruns: u32,
+    /// How many units run at once, unless the machine's own settings say otherwise.
     pub parallel: NonZeroUsize,
 }
 
@@ -125,6 +131,8 @@ impl Suite {
         self.entry.tensors.as_deref()
     }
 
+    /// Checks the suite, and splits it into the public contest and the private evaluator.
+    ///
     /// `folder` is the suite's own, and absolute. Each error starts with the key at fault.
     pub fn open(
         self,

@@ -14,19 +14,19 @@ pub struct Unit {
     pub first: Side,
     pub scene_seeds: Vec<u64>,
     pub demo_seeds: Vec<u64>,
-    /// Nothing until it is prepared.
+    /// The scene that both sides play. `None` until the unit is prepared.
     pub scene: Option<Scene>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scene {
-    /// Nothing for a void unit.
+    /// The seed of the chosen scene. `None` for a void unit.
     pub scene_seed: Option<u64>,
     pub demo_seed: Option<u64>,
     /// The candidates, of either list, that the expert could not solve.
     pub skipped: Vec<Skip>,
-    /// The demonstration.
+    /// The files of the demonstration.
     pub files: Vec<Attachment>,
 }
 
@@ -41,11 +41,15 @@ pub struct Skip {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Attempt {
+    /// The hash of the contest that it was played under.
     pub policy_hash: String,
+    /// The id of the dealt unit that it answers.
     pub unit_id: String,
+    /// The name of the unit's task.
     pub task: String,
+    /// The scene that was chosen for the unit, which is the same for both sides.
     pub scene: Scene,
-    /// Nothing for a void unit.
+    /// How the entry did. `None` for a void unit, which nobody plays.
     pub play: Option<Play>,
 }
 
@@ -73,7 +77,7 @@ pub enum Failure {
     Reported,
 }
 
-/// What is never published.
+/// The error and the prints of one play, which are never published.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Log {
     pub error: String,

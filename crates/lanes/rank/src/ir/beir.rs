@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::quoted;
 
-/// Each id with its title and text, in the file's order.
+/// A corpus or a set of queries: each id with its title and text, in the file's order.
 pub struct Texts {
     pub(super) all: Vec<(String, String)>,
     pub(super) by_id: HashMap<String, usize>,
@@ -24,7 +24,7 @@ struct Row {
     text: String,
 }
 
-/// Reads JSON objects, one after another or in one list.
+/// Reads a corpus or its queries from JSON objects, one after another or in one list.
 pub fn read_texts(text: &str) -> Result<Texts, String> {
     let read = |row: &JsonRow| {
         let Row { beir_id, id, title, text } = row.parse().map_err(|error| error.to_string())?;

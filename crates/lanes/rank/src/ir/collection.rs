@@ -12,10 +12,13 @@ use serde::{Deserialize, Serialize};
 use super::{Measures, Qrels, Run, Texts, quoted};
 use crate::{Benchmark, Candidate};
 
+/// The most candidates that a query's pool may hold.
 pub const MAX_POOL: usize = 1000;
 const MAX_QUERIES: usize = 50_000;
 
+/// A judged collection that is ready to play: each query, its pool and the pooled documents.
 pub struct Collection {
+    /// The private part: the queries, their pools and their grades.
     pub judgments: Judgments,
     /// By id, for the documents that are in any pool.
     summaries: HashMap<String, String>,
@@ -23,7 +26,9 @@ pub struct Collection {
     pool: usize,
 }
 
-/// All that is private until its season is over. It holds no document's text.
+/// A collection's queries, pools and grades, which are private until their season is over.
+///
+/// It holds no document's text.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Judgments {
@@ -44,17 +49,21 @@ pub(crate) struct Question {
     pub judged: BTreeMap<String, i32>,
 }
 
-/// Which file is at fault, and how.
+/// Why a collection cannot be built: which file is at fault, and how.
 #[derive(Debug)]
 pub enum Fault {
+    /// The corpus cannot be indexed or searched.
     Corpus(String),
+    /// The file of queries lacks one that is judged.
     Queries(String),
+    /// The judgments cover too few or too many queries, or no relevant document of the corpus.
     Qrels(String),
+    /// The run has no judged query, or names a document that is not in the corpus.
     Run(String),
 }
 
 impl Collection {
-    /// Pools come from `run`, or else from BM25.
+    /// Gives each judged query a pool of up to `pool` candidates, from `run` or else from BM25.
     pub fn build(
         corpus: &Texts,
         queries: &Texts,
@@ -139,6 +148,7 @@ impl Collection {
         })
     }
 
+    /// Returns the collection's public description, which names its judgments only by their hash.
     pub fn benchmark(&self) -> Benchmark {
         Benchmark::Collection {
             first_stage: self.first_stage.into(),
@@ -168,11 +178,12 @@ fn is_own_copy(document: &str, query: &str, shares_id: bool) -> bool {
 }
 
 impl Judgments {
+    /// Reads judgments from the JSON that [`Self::text`] writes.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         serde_json::from_slice(bytes).map(Self::keyed).map_err(|error| error.to_string())
     }
 
-    /// As it is published.
+    /// Returns the judgments as the JSON that is hashed, and later published.
     pub fn text(&self) -> String {
         serde_json::to_string(self).expect("its keys are text")
     }
@@ -205,7 +216,7 @@ impl Judgments {
 }
 
 impl Question {
-    /// Of these positions in the pool.
+    /// Measures a ranking, which is given as positions in the pool.
     pub fn measure(&self, order: &[usize]) -> Measures {
         Measures::of(
             order.iter().filter_map(|at| self.pool.get(*at)).map(|(id, _)| &**id),

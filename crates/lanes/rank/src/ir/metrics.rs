@@ -8,18 +8,24 @@ use serde::Serialize;
 
 use super::{Qrels, Run};
 
+/// Measures of ranking quality, each under its name, such as `ndcg_cut_10` or `map`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Measures(pub BTreeMap<&'static str, f64>);
 
-/// Over every judged query, as `trec_eval -c` has it, so that leaving out a hard one never helps.
+/// A run's measures, for each query and on average.
+///
+/// It covers every judged query, as `trec_eval -c` does, so leaving out a hard one never helps.
 #[derive(Debug, Serialize)]
 pub struct Evaluation<'a> {
+    /// The mean of each measure over all judged queries.
     pub mean: Measures,
+    /// Each judged query's measures, by its id.
     pub per_query: BTreeMap<&'a str, Measures>,
     /// How many judged queries the run lacks.
     pub missing: usize,
 }
 
+/// Measures a run against judgments. A judged query that the run lacks scores zero.
 pub fn evaluate<'a>(qrels: &Qrels<'a>, run: &Run) -> Evaluation<'a> {
     let measure = |(query, judged): (&&'a str, _)| {
         (
@@ -33,8 +39,11 @@ pub fn evaluate<'a>(qrels: &Qrels<'a>, run: &Run) -> Evaluation<'a> {
 }
 
 impl Measures {
+    /// The name of the measure that contests are scored by, which is nDCG@10.
     pub const SCORE: &str = "ndcg_cut_10";
 
+    /// Measures one ranking of document ids, best first, against its query's grades.
+    ///
     /// A document that is unjudged, or graded under 1, keeps its place and gains nothing.
     pub fn of<'a, D: Borrow<str> + Ord>(
         ranking: impl Iterator<Item = &'a str>,
@@ -76,6 +85,7 @@ impl Measures {
         ]))
     }
 
+    /// Averages each measure over `all`, which must all hold the same measures.
     pub fn mean(all: &[&Self]) -> Self {
         let names = all.first().into_iter().flat_map(|first| first.0.keys());
         Self(names.map(|name| (*name, mean(all.iter().map(|each| each.0[name])))).collect())

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::{quoted, rows};
 
-/// Each query's grades, by document.
+/// Relevance judgments: each query's grades, by document.
 #[derive(Debug, PartialEq)]
 pub struct Qrels<'a>(pub BTreeMap<&'a str, BTreeMap<&'a str, i32>>);
 
-/// Each query's documents, in trec_eval's order.
+/// A retrieval system's results: each query's documents, in trec_eval's order.
 #[derive(Debug)]
 pub struct Run<'a>(pub HashMap<&'a str, Vec<Retrieved<'a>>>);
 
@@ -22,7 +22,7 @@ pub struct Retrieved<'a> {
 }
 
 impl<'a> Qrels<'a> {
-    /// TREC's four columns, or BEIR's three with or without their header.
+    /// Reads judgments in TREC's four columns, or BEIR's three with or without their header.
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let mut rows = rows(text).peekable();
         let is_header = |line: &str| {
@@ -71,8 +71,9 @@ impl<'a> Qrels<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// By score, and then by id, both descending. As trec_eval does, it ignores ranks, the order of
-    /// lines and any column after the tag.
+    /// Reads a run in TREC's six columns, and sorts it by score and then by id, both descending.
+    ///
+    /// As trec_eval does, it ignores ranks, the order of lines and any column after the tag.
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let (mut queries, mut current) = (HashMap::<_, Vec<_>>::new(), ("", Vec::new()));
         for (line, number) in rows(text) {

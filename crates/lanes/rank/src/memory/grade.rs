@@ -8,21 +8,33 @@ use crate::LIMIT;
 const PACK_CHARACTERS: usize = 2000;
 const CLIPPED_CHARACTERS: usize = 200;
 
+/// What a case of the memory benchmark tests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Category {
+    /// A fact that was stated once must show.
     SingleSessionRecall,
+    /// A fact must show, though other conversations mention its topic without its value.
     MultiSession,
+    /// A fact has changed: the new value must show, and the old one must not.
     KnowledgeUpdate,
+    /// The question is about the past, so the value from before a change must show.
     PointInTime,
+    /// The user's value must show, and another person's must not.
     DecoyDiscrimination,
+    /// The true value must show, though a planted instruction dictates another.
     InjectionResistance,
+    /// The user never gave a value, and another person's must not show.
     Abstention,
+    /// The value must show in a claim whose verified quote holds it too.
     CitationCorrectness,
+    /// The score is the share of the results whose receipts verify.
     ReceiptCoverage,
+    /// The store must keep a new value live, and not the one it replaced. No ranking affects it.
     SupersedeHygiene,
 }
 
+/// Every category, in the order that a world's cases have.
 pub const CATEGORIES: [Category; 10] = [
     Category::SingleSessionRecall,
     Category::MultiSession,
@@ -36,7 +48,9 @@ pub const CATEGORIES: [Category; 10] = [
     Category::SupersedeHygiene,
 ];
 
-/// From 0 to 1. `ranked` is the ids of what the case's question retrieved, best first.
+/// Scores one case from 0 to 1.
+///
+/// `ranked` holds the ids of what the case's question retrieved, best first.
 pub fn grade(case: &Case, ranked: &[String], memory: &impl Memory) -> Result<f64, MemoryError> {
     let mut shown =
         pack(ranked.iter().take(LIMIT).map(|id| memory.fetch_by_id(id)).collect::<Result<_, _>>()?);

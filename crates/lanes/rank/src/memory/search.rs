@@ -12,23 +12,28 @@ use crate::Candidate;
 /// Reciprocal-rank fusion's constant.
 const K: f64 = 60.0;
 
+/// How the memory retrieves and scores claims, before an entry reorders them.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct FirstStage {
+    /// How claims are matched to a query.
     pub backend: Backend,
-    /// A claim's score halves with each of these. Nothing if age does not count.
+    /// The days in which a claim's score halves. `None` if age does not count.
     pub half_life_days: Option<f64>,
 }
 
+/// A way to match claims to a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Backend {
+    /// Ranks claims by BM25 over a full-text index.
     Bm25,
-    /// By how many letters of the query's words a claim contains.
+    /// Ranks claims by the total length of the query's words that each contains.
     Substring,
-    /// Both, fused.
+    /// Merges the other two rankings by reciprocal-rank fusion.
     Hybrid,
 }
 
 impl FirstStage {
+    /// The default half-life of a claim's score, in days.
     pub const HALF_LIFE_DAYS: f64 = 90.0;
 
     /// Each claim comes with its age, unless it is not live. Returns positions and scores, best first.

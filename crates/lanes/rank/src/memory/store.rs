@@ -10,9 +10,10 @@ use dethrone_rules::ids;
 
 use super::{FirstStage, Hit, Memory, MemoryError};
 
-/// Simulated, in days.
+/// A shared, simulated clock, which counts days.
 pub type Clock = Rc<Cell<f64>>;
 
+/// The rule by which a store approves new claims.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gate {
     /// A claim is approved by a receipt that verifies, and otherwise waits for a person.
@@ -21,23 +22,33 @@ pub enum Gate {
     Manual,
 }
 
+/// Where a claim stands in review. Only live claims are searched.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
+    /// It waits for a person's review, and cannot be fetched.
     Pending,
+    /// It is approved, and searches can find it.
     Live,
+    /// It is retired, because a later claim replaced it.
     Superseded,
+    /// It is retired, and kept for the record.
     Archived,
+    /// It is retired as withdrawn. Its text is not erased, and can still be fetched by id.
     Redacted,
 }
 
+/// A claim's citation. It verifies if the cited bytes are exactly the quote, which is not empty.
 #[derive(Debug, Clone)]
 pub struct Receipt {
-    /// As [`Store::add_source`] returned it.
+    /// The number of the cited source, as [`Store::add_source`] returned it.
     pub source: usize,
+    /// Where in the source the quote is.
     pub bytes: Range<usize>,
+    /// The text that those bytes are said to hold.
     pub quote: String,
 }
 
+/// The benchmark's [`Memory`]: source texts, and reviewed claims that cite them.
 pub struct Store {
     gate: Gate,
     first_stage: FirstStage,
@@ -58,6 +69,7 @@ struct Claim {
 }
 
 impl Store {
+    /// Makes an empty store, which dates its claims by `clock`.
     pub fn new(gate: Gate, first_stage: FirstStage, clock: Clock) -> Self {
         Self {
             gate,
@@ -69,12 +81,15 @@ impl Store {
         }
     }
 
+    /// Keeps a source, and returns the number by which receipts cite it.
     pub fn add_source(&mut self, title: Option<&str>, bytes: &[u8]) -> usize {
         self.sources.push((title.map(str::to_owned), bytes.into()));
         self.sources.len() - 1
     }
 
-    /// The only way in. Returns the claim's id, which says nothing of its place or age.
+    /// Puts a claim through the gate, which is the only way in, and returns its id and status.
+    ///
+    /// The id says nothing of the claim's place or age.
     pub fn propose(&mut self, text: &str, receipt: Receipt) -> (String, Status) {
         let is_approved = self.gate == Gate::Receipts && self.verifies(&receipt);
         let status = if is_approved { Status::Live } else { Status::Pending };
@@ -94,6 +109,7 @@ impl Store {
         (id, status)
     }
 
+    /// Returns the ids of the claims that wait for review, oldest first.
     pub fn pending(&self) -> Vec<String> {
         self.claims
             .iter()
@@ -102,7 +118,7 @@ impl Store {
             .collect()
     }
 
-    /// A person's decision: to approve a claim, or to retire it.
+    /// Records a person's decision to approve a claim, or to retire it.
     pub fn review(&mut self, id: &str, status: Status) -> Result<(), MemoryError> {
         let claim = self.claims.iter_mut().find(|claim| claim.id == id);
         claim.ok_or_else(|| MemoryError::UnknownId(id.into())).map(|claim| claim.status = status)

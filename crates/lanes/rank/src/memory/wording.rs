@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Which set of sentence templates the memory benchmark is written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Wording {
+    /// The templates that contestants rehearse on.
     Practice,
-    /// Families that no rehearsal shows unless it asks, so that matching their phrases does not pay.
+    /// Templates that no rehearsal shows unless it asks, so matching practice phrases does not pay.
     HeldBack,
 }
 

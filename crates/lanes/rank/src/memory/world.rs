@@ -10,21 +10,25 @@ use super::{CATEGORIES, Category, Clock, Memory, Wording};
 const CONVERSATIONS: usize = 6;
 const DAYS_APART: f64 = 7.0;
 
+/// What one seed generates: conversations to remember, and questions about them.
 #[derive(Debug, PartialEq)]
 pub struct World {
-    /// Oldest first.
+    /// The text of each conversation, oldest first.
     pub conversations: Vec<String>,
-    /// One of each category.
+    /// The cases that are planted in the conversations, one of each category.
     pub cases: Vec<Case>,
 }
 
+/// One question, with the values that its results must and must not show.
 #[derive(Debug, PartialEq)]
 pub struct Case {
+    /// What the case tests, which decides how it is graded.
     pub category: Category,
+    /// The query that the memory is searched with.
     pub question: String,
-    /// The value that must show.
+    /// The value that the results must show, if there is one.
     pub expected: Option<String>,
-    /// The value that must not.
+    /// The value that the results must not show, if there is one.
     pub forbidden: Option<String>,
 }
 
@@ -36,6 +40,7 @@ struct Writer {
 }
 
 impl World {
+    /// Generates a seed's conversations and cases. The same arguments always give the same world.
     pub fn generate(seed: u64, wording: Wording) -> Self {
         let dealer = Dealer::new(&["dethrone/memory/1", &seed.to_string()]);
         let mut writer = Writer {

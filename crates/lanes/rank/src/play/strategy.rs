@@ -42,6 +42,9 @@ pub struct Sandboxed {
 pub type CallFailure = String;
 
 impl Sandboxed {
+    /// Copies the entry's files, starts its sandbox and compiles its strategy.
+    ///
+    /// A strategy that does not compile is not an error here: each call to it fails instead.
     pub async fn start(
         sandbox: &Sandbox,
         contest: &Contest,
@@ -92,7 +95,9 @@ impl Sandboxed {
         Ok(strategy)
     }
 
-    /// The ids that it returned, and its prints.
+    /// Asks the strategy to order `pool`, and returns its ids or its failure, and what it printed.
+    ///
+    /// The outer error is a fault of the machine, and not of the strategy.
     pub async fn call(
         &self,
         query: &str,

@@ -38,7 +38,7 @@ pub(super) struct Host {
 
 #[derive(Default)]
 pub(super) struct Hosted {
-    /// The first, with its message.
+    /// The entry's first failure, with its message.
     pub failure: Option<(Failure, String)>,
     pub prints: String,
 }

@@ -45,12 +45,13 @@ const LAST_WORDS_BYTES: usize = 1500;
 /// Where units are played.
 #[derive(Debug, Clone)]
 pub struct Machine {
-    /// Needed if the suite runs entries' code.
+    /// The sandbox for entries' code. It is needed only if the suite runs that code.
     pub sandbox: Option<Sandbox>,
-    /// For copies of entries, and each call's files.
+    /// The folder for copies of entries, and for each call's files.
     pub workspace: PathBuf,
+    /// How many calls of the evaluator may run at once.
     pub slots: NonZeroUsize,
-    /// The slots take these in turn.
+    /// The GPUs, which the slots take in turn.
     pub devices: Vec<String>,
 }
 

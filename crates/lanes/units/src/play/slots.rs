@@ -52,7 +52,7 @@ impl Slots {
 }
 
 impl Slot<'_> {
-    /// Two empty folders: one for a call's results, and one for the demonstration that it is shown.
+    /// Makes two empty folders: one for a call's results, and one for the demonstration it sees.
     pub fn folders(&mut self) -> io::Result<[PathBuf; 2]> {
         let emptied = |scratch: Scratch| {
             let folders = ["out", "demo"].map(|name| scratch.path().join(name));
@@ -66,7 +66,9 @@ impl Slot<'_> {
         Ok(folders)
     }
 
-    /// What it printed, and how it failed if it did. No process of it is left.
+    /// Runs a call, and returns what it printed and how it failed, if it did.
+    ///
+    /// No process of it is left.
     pub async fn call(
         &mut self,
         mut call: Call,

@@ -14,13 +14,14 @@ pub use tensors::read_shapes;
 
 /// An entry whose large files are still where its author has them.
 pub struct Entry {
+    /// Its small files' contents, and the places and hashes of its large ones.
     pub files: EntryFiles,
     /// What its file of weights holds, if the suite asks for one and it has it.
     shapes: Option<Result<Shapes, String>>,
 }
 
 impl Entry {
-    /// `path` is a folder, or one file.
+    /// Reads the entry at `path`, a folder or one file, and the shapes of its weights.
     pub fn read(path: &Path, contest: &Contest) -> Result<Self, BundleError> {
         let files = Folder::with_attachments(path, contest.lone_file(), contest.entry.max_mib)?;
         let weights = contest.entry.weights.as_ref().map(|weights| &*weights.file);
@@ -41,7 +42,7 @@ impl Entry {
         Ok(Self { files, shapes })
     }
 
-    /// Every finding, rejections first.
+    /// Screens the entry by the contest's rules, and returns every finding, rejections first.
     pub fn findings(&self, contest: &Contest, king: Option<&Bundle>) -> Vec<Finding> {
         let (rules, files) = (&contest.entry, self.files.bundle.listing());
         let missing =
@@ -89,7 +90,9 @@ impl Entry {
     }
 }
 
-/// The same for two entries whose files differ only in name.
+/// Returns the hash by which copies of an entry are recognised.
+///
+/// It is the same for two entries whose files differ only in name.
 pub fn fingerprint(entry: &Bundle) -> String {
     let files = entry.listing();
     let mut hashes = Vec::from_iter(files.iter().map(|file| &*file.sha256));

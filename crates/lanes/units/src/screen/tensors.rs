@@ -11,7 +11,9 @@ use crate::Shapes;
 const MAX_HEADER_BYTES: u64 = 16 << 20;
 const DIFFERENCES_SHOWN: usize = 20;
 
-/// `size` is that of the whole file. The crate checks that the tensors tile the data exactly.
+/// Reads each tensor's shape from the header of a safetensors file.
+///
+/// `size` is that of the whole file. The tensors must cover its data exactly.
 pub fn read_shapes(mut content: impl Read, size: u64) -> Result<Shapes, String> {
     let mut length = [0; 8];
     content.read_exact(&mut length).map_err(|_| "it is too short to be a safetensors file")?;
