@@ -10,12 +10,18 @@ use crate::task::{
     XSearch,
 };
 
+/// The commit of upstream (`Desearch-ai/subnet-22`) whose rules this lane follows.
 pub const UPSTREAM_COMMIT: &str = "bea9712f58a5fc01c57ec441ce279499529d8bf6";
 
+/// How many tasks each pool has.
+///
 /// Upstream deep-scores a fifth of a pool and pays nothing on fewer than three deep samples.
 pub const TASKS_PER_POOL: usize = 15;
+/// How many of a pool's tasks are deep samples, whose sources are checked and graded.
 pub const DEEP_PER_POOL: usize = 3;
+/// How many tasks an epoch has, over all four pools.
 pub const TASK_COUNT: usize = TASKS_PER_POOL * Pool::ALL.len();
+/// How many results each task asks for.
 pub const RESULT_COUNT: usize = 10;
 
 const AI_TASK_COUNT: usize = TASK_COUNT - TASKS_PER_POOL;
@@ -33,10 +39,10 @@ const DATE_FILTERS: [(&str, u64); 6] = [
 const RESULT_TYPES: [(ResultType, u64); 2] =
     [(ResultType::LinksWithFinalSummary, 80), (ResultType::OnlyLinks, 20)];
 
-/// What an epoch is dealt from.
+/// The questions and X queries that an epoch is dealt from.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Questions {
-    /// How results name them.
+    /// The name that results give these questions.
     #[serde(skip)]
     pub label: String,
     /// Whether they are a snapshot of upstream's.
@@ -50,28 +56,39 @@ pub struct Questions {
 /// One question for an AI task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Row {
+    /// The text that becomes the task's prompt.
     pub question: String,
+    /// The earliest time that a source may date from, if there is one.
     pub start_date: Option<String>,
+    /// The latest time that a source may date from, if there is one.
     pub end_date: Option<String>,
 }
 
 /// What the X pool searches for.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct XQueries {
+    /// Account names, each searched for as `from:NAME`.
     pub accounts: Vec<String>,
+    /// Words, each searched for as a hashtag.
     pub keywords: Vec<String>,
+    /// Phrases, each searched for as it is.
     pub topics: Vec<String>,
 }
 
 /// One pool's tasks, with the two secrets that no agent may see.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PoolJob {
+    /// The pool that the tasks belong to.
     pub pool: Pool,
+    /// The tasks that the agent must answer.
     pub tasks: Vec<Task>,
+    /// The ids of the tasks whose sources are checked and graded. They are secret.
     pub deep_task_ids: Vec<String>,
+    /// The secret seed that decides which links and tweets are checked.
     pub sampling_seed: String,
 }
 
+/// The error for a number of tasks other than [`TASK_COUNT`].
 #[derive(Debug, thiserror::Error)]
 #[error(
     "an epoch has exactly {TASK_COUNT} tasks, not {0}: {TASKS_PER_POOL} in each pool is the fewest \
@@ -79,6 +96,7 @@ pub struct PoolJob {
 )]
 pub struct WrongTaskCount(usize);
 
+/// Checks that `count` is the number of tasks in an epoch.
 pub fn check_task_count(count: usize) -> Result<(), WrongTaskCount> {
     if count == TASK_COUNT { Ok(()) } else { Err(WrongTaskCount(count)) }
 }
@@ -95,6 +113,9 @@ pub(crate) fn constants() -> serde_json::Value {
     })
 }
 
+/// Deals an epoch: one job for each pool, and the side that plays first.
+///
+/// The same seed and questions always give the same deal.
 pub fn deal(seed: &str, questions: &Questions) -> Deal<PoolJob> {
     let mut dealer = Dealer::new(&["kata-sn22-epoch", UPSTREAM_COMMIT, seed]);
     let date_filter = dealer.choose_weighted(&DATE_FILTERS).map(|filter| filter.to_string());
@@ -135,12 +156,14 @@ pub fn deal(seed: &str, questions: &Questions) -> Deal<PoolJob> {
 }
 
 impl Questions {
+    /// Returns the text of every question for an AI task.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.web.iter().chain(&self.x).map(|row| row.question.as_str())
     }
 
+    /// Makes a set of questions, or nothing if there is no question at all, or no X query.
+    ///
     /// `web` feeds web tasks and `x` feeds Twitter tasks; an empty one borrows the other.
-    /// Returns nothing if there is no question at all, or no X query.
     pub fn new(label: String, web: Vec<Row>, x: Vec<Row>, queries: XQueries) -> Option<Self> {
         let has_queries = queries.kinds().iter().any(|(_, weight)| *weight > 0);
         (has_queries && web.len() + x.len() > 0).then_some(Self {

@@ -1,4 +1,10 @@
 //! The SN22 (Desearch) search lane: sixty tasks in four pools, under upstream's scoring.
+//!
+//! Upstream is Desearch's own validator code. This crate deals the tasks ([`epoch`]), screens
+//! entries ([`screen`]), runs them in the sandbox ([`play`]) against live or offline services
+//! ([`providers`]), and computes each score from a recorded [`Transcript`] ([`score`]).
+//!
+//! A binary uses it by registering [`SearchLane`], which brings the lane's duels and commands.
 
 mod commands;
 pub mod epoch;

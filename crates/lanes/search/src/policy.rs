@@ -16,26 +16,38 @@ const SCHEMA_VERSION: u32 = 1;
 /// How many of a job's tasks run at once when providers are paid.
 pub const OFFICIAL_TASKS_AT_ONCE: NonZeroUsize = NonZeroUsize::new(3).expect("three is not zero");
 
-/// How long, and how often, each operation is tried. [`Operation::retry`] is the official one.
+/// A function that says how long, and how often, each operation is tried.
+///
+/// [`Operation::retry`] is the official one.
 pub type RetryPolicy = fn(Operation) -> Retry;
 
+/// Which code computes the scores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scorer {
+    /// This crate's Rust scorer.
     Native,
+    /// Upstream's own Python, run in the sandbox.
     Upstream,
 }
 
+/// Everything that can move a score, as two JSON documents and their hashes.
 #[derive(Debug, Clone, Serialize)]
 pub struct Policy {
+    /// The hash of `scorer_policy`.
+    ///
     /// It covers the routes too, so it alone says whether two jobs can be compared.
     pub scorer_policy_hash: String,
+    /// The hash of `route_policy`.
     pub route_policy_hash: String,
+    /// The scoring rules, the epoch's shape, and the quotas and limits.
     pub scorer_policy: Value,
+    /// Where each provider call goes, and with what settings.
     pub route_policy: Value,
 }
 
 impl Policy {
+    /// Builds and hashes the policy of jobs that are played with these services and settings.
     pub fn of(
         services: &Services,
         scorer: Scorer,

@@ -4,22 +4,28 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// One of the four groups of tasks in an epoch. Each is scored on its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Pool {
+    /// AI search on the web, with speed measured against 5 seconds.
     #[serde(rename = "ai_search:fast")]
     Fast,
+    /// AI search on the web or X, with speed measured against 15 seconds.
     #[serde(rename = "ai_search:balanced")]
     Balanced,
+    /// AI search on the web or X, with speed measured against 30 seconds.
     #[serde(rename = "ai_search:deep")]
     Deep,
+    /// Plain search for tweets, with no summary.
     #[serde(rename = "x_search")]
     X,
 }
 
 impl Pool {
-    /// In the order in which they run and are summed.
+    /// Every pool, in the order in which they run and are summed.
     pub const ALL: [Self; 4] = [Self::Fast, Self::Balanced, Self::Deep, Self::X];
 
+    /// Returns the name that transcripts and results use, such as `ai_search:fast`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Fast => "ai_search:fast",

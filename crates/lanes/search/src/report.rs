@@ -10,11 +10,14 @@ use crate::pace::Pace;
 use crate::providers::Operation;
 use crate::score::PoolScore;
 
+/// The evidence that one side's job in one pool returns.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
-    /// Computed where the job ran. It covers the routes too.
+    /// The hash of the scorer policy, computed where the job ran. It covers the routes too.
     pub policy_hash: String,
+    /// The tasks, the answers and everything else that the scorer reads.
     pub transcript: Transcript,
+    /// How fast each operation's provider was during the job.
     pub pace: BTreeMap<Operation, Pace>,
     /// Upstream's own score, if it was executed. Its numbers are the ones that stand.
     pub upstream: Option<PoolScore>,

@@ -22,6 +22,7 @@ pub const ENTRYPOINT: &str = "agent.py";
 /// More would trip a small plan's concurrency limit, or queue at a local judge until they time out.
 const EVALUATOR_CALLS_AT_ONCE: usize = 3;
 
+/// Plays search jobs in the local sandbox, with each side's own providers.
 pub struct SearchRunner {
     sandbox: Sandbox,
     game: SearchGame,
@@ -29,15 +30,16 @@ pub struct SearchRunner {
     evaluator_slots: Semaphore,
     /// Filled once that side's models are known to take their settings.
     models_checked: Sides<OnceCell<()>>,
-    /// Scores in place of the native scorer, if it is given.
+    /// Upstream's scorer, which scores in place of the native one if it is given.
     pub upstream: Option<Arc<Upstream>>,
     /// How many of a job's tasks may run at once.
     pub tasks_at_once: NonZeroUsize,
+    /// How long, and how often, each provider call is tried.
     pub retry_policy: RetryPolicy,
 }
 
 impl SearchRunner {
-    /// With the native scorer. Free providers get a whole job's tasks at once.
+    /// Makes a runner that uses the native scorer. Free providers get a whole job's tasks at once.
     pub fn new(sandbox: Sandbox, questions: Questions, services: Sides<Services>) -> Self {
         Self {
             sandbox,
@@ -73,6 +75,7 @@ impl SearchRunner {
         (terms, policy)
     }
 
+    /// Returns the policy under which `side` plays.
     pub fn policy(&self, side: Side) -> Policy {
         let scorer = if self.upstream.is_some() { Scorer::Upstream } else { Scorer::Native };
         Policy::of(&self.services[side], scorer, self.tasks_at_once, self.retry_policy)

@@ -39,7 +39,8 @@ impl<'a> Scored<'a> {
         Self { jobs, standings }
     }
 
-    /// `official` is upstream's own combination, if it ran.
+    /// Returns each side's score and its breakdown. `official` is upstream's own combination, if it
+    /// ran.
     pub fn cards(&self, official: Option<Sides<f64>>) -> Sides<SideScore> {
         let totals = official.unwrap_or_else(|| score::combine(&self.standings));
         Sides::from_fn(|side| {

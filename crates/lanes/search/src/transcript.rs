@@ -9,33 +9,41 @@ use crate::Pool;
 use crate::epoch::PoolJob;
 use crate::task::{Search, Task};
 
+/// The name and version of the transcript format.
 pub const FORMAT: &str = "dethrone-pool-transcript/1";
 
 /// The deepest nesting of a whole transcript.
 pub const MAX_DEPTH: usize = 64;
 
-/// An answer or tweet sits two levels down, in its map in the transcript.
+/// The deepest nesting of an answer or tweet, which sits two levels down in the transcript.
 pub const MAX_VALUE_DEPTH: usize = MAX_DEPTH - 2;
 
+/// Everything that one side's score in one pool is computed from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
+    /// The format's name and version, which must be [`FORMAT`].
     pub format: String,
+    /// The pool that was played.
     pub pool: Pool,
-    /// Decides which links and tweets are checked.
+    /// The seed that decides which links and tweets are checked.
     pub seed: String,
+    /// The tasks that the agent was given.
     pub tasks: Vec<Task>,
+    /// The ids of the tasks whose sources are checked and graded.
     pub deep_task_ids: Vec<String>,
+    /// The agent's answers, by task id.
     #[serde(default)]
     pub answers: BTreeMap<String, Value>,
+    /// The seconds that each answer took, by task id.
     #[serde(default)]
     pub process_times: BTreeMap<String, f64>,
-    /// By exact URL.
+    /// The pages that the evaluator fetched, by exact URL.
     #[serde(default)]
     pub pages: BTreeMap<String, Page>,
-    /// Raw provider records, by tweet id.
+    /// The raw provider records of the tweets that the evaluator re-scraped, by tweet id.
     #[serde(default)]
     pub tweets: BTreeMap<String, Value>,
-    /// By task id.
+    /// The judge's replies, by task id.
     #[serde(default)]
     pub judge: BTreeMap<String, Option<Replies>>,
 }
@@ -44,12 +52,16 @@ pub struct Transcript {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Page {
+    /// The page's readable text.
     #[serde(deserialize_with = "null_as_default")]
     pub text: String,
+    /// The page's title, or empty if it has none.
     #[serde(deserialize_with = "null_as_default")]
     pub title: String,
+    /// The date on which the page was published, or empty if that is unknown.
     #[serde(deserialize_with = "null_as_default")]
     pub published_date: String,
+    /// Who wrote the page, or empty if that is unknown.
     #[serde(deserialize_with = "null_as_default")]
     pub author: String,
 }
@@ -58,10 +70,13 @@ pub struct Page {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Replies {
+    /// The reply about each link, by exact URL.
     #[serde(deserialize_with = "null_as_default")]
     pub links: BTreeMap<String, Option<String>>,
+    /// The reply about each tweet, by tweet id.
     #[serde(deserialize_with = "null_as_default")]
     pub tweets: BTreeMap<String, Option<String>>,
+    /// The reply about the summary.
     pub summary: Option<String>,
 }
 
@@ -69,10 +84,11 @@ pub struct Replies {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
-    /// By exact URL.
+    /// A web result, named by its exact URL.
     Link(String),
-    /// By id.
+    /// A tweet, named by its id.
     Tweet(String),
+    /// The answer's summary.
     Summary,
 }
 
@@ -86,16 +102,27 @@ impl std::fmt::Display for Subject {
     }
 }
 
+/// Why a transcript cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum TranscriptError {
+    /// The text is not JSON of a transcript's shape.
     #[error("{0}")]
     Json(#[from] serde_json::Error),
+    /// It names a format other than [`FORMAT`].
     #[error("its format is {0:?}, but this version reads {FORMAT:?}")]
     Format(String),
+    /// Its list of tasks is empty.
     #[error("it has no tasks")]
     NoTasks,
+    /// A task is invalid, repeated or missing.
     #[error("task {task_id:?} {problem}")]
-    Task { task_id: String, problem: &'static str },
+    Task {
+        /// The id of the task at fault.
+        task_id: String,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// The answer or tweet under this key is nested too deeply.
     #[error("the entry for {0:?} is nested more than {MAX_DEPTH} deep")]
     TooDeep(String),
 }
@@ -117,12 +144,14 @@ impl Transcript {
         }
     }
 
+    /// Reads a transcript from JSON, and validates it.
     pub fn parse(text: &str) -> Result<Self, TranscriptError> {
         let transcript: Self = serde_json::from_str(text)?;
         transcript.validate()?;
         Ok(transcript)
     }
 
+    /// Checks the format, the tasks, the deep task ids and how deeply values are nested.
     pub fn validate(&self) -> Result<(), TranscriptError> {
         if self.format != FORMAT {
             return Err(TranscriptError::Format(self.format.clone()));
@@ -168,6 +197,7 @@ impl Transcript {
         reply.as_deref().filter(|reply| !reply.is_empty())
     }
 
+    /// Stores the judge's reply about `subject`, replacing any earlier one.
     pub fn record_reply(&mut self, task_id: &str, subject: Subject, reply: String) {
         let replies = self.judge.entry(task_id.into()).or_default().get_or_insert_default();
         match subject {

@@ -10,7 +10,8 @@ use crate::play::Failure;
 use crate::{ENTRYPOINT, SearchRunner};
 
 impl SearchRunner {
-    /// A finding for each of the four tasks that `entry` fails to answer.
+    /// Runs `entry` on one task of each pool, and returns findings for those that it fails to
+    /// answer.
     pub async fn trial(&self, entry: &Bundle) -> Result<Vec<Finding>, Fault> {
         let player = self.seat(Seat::alone(Side::Challenger, entry)).await?;
         let one_task = async |mut job: PoolJob| {

@@ -19,7 +19,9 @@ pub(super) const MAX_RUN_CHARACTERS: usize = 4096;
 /// Upstream's search for markdown links reads to the end of the summary from every `[`.
 pub(super) const MAX_BRACKETS: usize = 500;
 
-/// The answer with its raw tweets converted, unless it is out of bounds or would fault its batch.
+/// Reads an agent's answer and converts its raw tweets to the scored shape.
+///
+/// It fails if the answer is for another task, is out of bounds or would fault its batch.
 pub fn admit(pool: Pool, task: &Task, json: &str) -> Result<Value, Failure> {
     let bad = |reason: &str| Failure::new(FailureKind::BadAnswer, reason);
     let mut answer: Value = serde_json::from_str(json).map_err(|error| bad(&error.to_string()))?;

@@ -45,12 +45,20 @@ struct Book {
     excused: BTreeMap<String, (Duration, Instant)>,
 }
 
+/// A request that an agent may send to the broker.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "operation", content = "arguments", rename_all = "kebab-case", deny_unknown_fields)]
 pub enum AgentRequest {
+    /// Searches the web.
     WebSearch(Query),
+    /// Searches X for tweets.
     XSearch(Query),
-    FinalSummary { messages: Vec<Message> },
+    /// Asks the summary model to write text.
+    FinalSummary {
+        /// The chat that the model replies to.
+        messages: Vec<Message>,
+    },
+    /// Asks how many calls of each operation the job has used and has left.
     Quota {},
 }
 
@@ -206,7 +214,9 @@ impl<'a> Broker<'a> {
 }
 
 impl AgentRequest {
-    /// A valid request, or its operation and what is wrong with it.
+    /// Reads and validates a request.
+    ///
+    /// An error holds the operation, if it is known, and what is wrong with the request.
     pub fn parse(text: &str) -> Result<Self, (Option<Operation>, String)> {
         if text.len() > MAX_REQUEST_BYTES {
             return Err((None, format!("the request is over {MAX_REQUEST_BYTES} bytes")));

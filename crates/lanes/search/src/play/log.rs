@@ -6,26 +6,34 @@ use serde::{Deserialize, Serialize};
 
 use crate::providers::Operation;
 
+/// The record of one job's tasks and broker calls, for the agent's author.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobLog {
-    /// By task id.
+    /// What happened in each task, by task id.
     pub tasks: BTreeMap<String, TaskLog>,
-    /// In the order in which they were made.
+    /// The calls to the broker, in the order in which they were made.
     pub calls: Vec<Call>,
 }
 
+/// What the agent printed during one task, and how it failed if it did.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TaskLog {
     /// Why the task got the empty answer, if it did.
     pub failure: Option<Failure>,
+    /// What the agent printed, up to the size limit.
     pub prints: String,
+    /// How many printed bytes were dropped for being over that limit.
     pub dropped_print_bytes: u64,
 }
 
+/// Why an agent lost a task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
+    /// The class of failure, which decides the advice that is given.
     pub kind: FailureKind,
+    /// What went wrong, in words for the agent's author.
     pub reason: String,
+    /// The Python traceback, if an exception left one.
     pub traceback: Option<String>,
 }
 
@@ -33,33 +41,44 @@ pub struct Failure {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
+    /// The agent raised an exception.
     Exception,
+    /// The agent did not load, or did not answer, in time.
     Timeout,
+    /// The process ended with no answer, or wrote to the harness's channel.
     Crash,
+    /// The agent went over a limit on threads, calls or the answer's size.
     Limit,
+    /// The answer is not for this task, or cannot be scored.
     BadAnswer,
 }
 
 /// One call to the broker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
-    /// Empty for an evaluator's call that serves the whole job.
+    /// The task that the call was for. It is empty for an evaluator's call that serves the whole
+    /// job.
     pub task_id: String,
-    /// Absent if the request named no operation that its caller has.
+    /// The operation that was asked for. It is absent if the request named none that its caller
+    /// has.
     pub operation: Option<Operation>,
+    /// How the call ended.
     pub status: Status,
     /// The start of its query or URL, and why it was refused or failed.
     pub detail: String,
-    /// Seconds from the start of the job.
+    /// When the call began, in seconds from the start of the job.
     pub started: f64,
+    /// How many seconds the call took. It is zero if the call was refused or abandoned.
     pub seconds: f64,
 }
 
+/// How a call to the broker ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    /// The provider replied.
     Ok,
-    /// Invalid or over quota, and not charged.
+    /// The request was invalid or over quota, and was not charged.
     Refused,
     /// The provider works, but would not serve this request.
     Failed,
@@ -74,7 +93,7 @@ impl Failure {
 }
 
 impl FailureKind {
-    /// Its title and remedy.
+    /// Returns a heading for failures of this kind, and advice on avoiding them.
     pub fn title_and_remedy(self) -> (&'static str, &'static str) {
         match self {
             Self::Exception => ("exceptions", "Read the traceback, and catch what can go wrong."),

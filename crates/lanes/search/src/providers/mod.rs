@@ -29,79 +29,103 @@ pub use operation::Operation;
 /// What one side's calls go to.
 #[derive(Clone)]
 pub struct Services {
+    /// The services that search, write summaries and fetch sources.
     pub providers: Arc<dyn Providers>,
+    /// The judge that grades sources and summaries.
     pub judge: Arc<dyn Judge>,
 }
 
+/// The search, summary and fetch services of one side. Each call makes one attempt.
 #[async_trait]
 pub trait Providers: Send + Sync {
+    /// Returns the labels that describe these providers in a result.
     fn labels(&self) -> Labels;
 
     /// Everything about these providers that can move a score. It holds no key.
     fn routes(&self) -> Value;
 
-    /// Who serves `operation`.
+    /// Returns the name of the provider that serves `operation`.
     fn name(&self, operation: Operation) -> &'static str;
 
+    /// Whether calls cost money.
     fn charges(&self) -> bool;
 
+    /// Searches the web, asking for `count` results.
     async fn web_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError>;
 
-    /// Tweets in the raw shape.
+    /// Searches X, asking for `count` tweets. They come in the provider's raw shape.
     async fn x_search(&self, query: &str, count: usize) -> Result<Vec<Value>, ProviderError>;
 
+    /// Has the summary model reply to `messages`.
     async fn final_summary(&self, messages: &[Message]) -> Result<Completion, ProviderError>;
 
-    /// Nothing for a page with no usable article.
+    /// Fetches a page for the evaluator. It returns nothing for a page with no usable article.
     async fn fetch_page(&self, url: &str) -> Result<Option<Page>, ProviderError>;
 
-    /// Those of the tweets that exist, in the raw shape.
+    /// Fetches tweets by id for the evaluator, and returns those that exist, in the raw shape.
     async fn rescrape(&self, ids: &[String]) -> Result<Vec<Value>, ProviderError>;
 
-    /// A request in which no entry has a part, and which a working provider always answers.
+    /// Checks that `operation` works, with a request in which no entry has a part and which a
+    /// working provider always answers.
     async fn control(&self, operation: Operation) -> Result<(), ProviderError>;
 }
 
+/// Grades the sources and summaries of AI answers.
 #[async_trait]
 pub trait Judge: Send + Sync {
+    /// Returns the words that describe this judge in a result.
     fn label(&self) -> String;
 
     /// Everything about this judge that can move a score. It holds no key.
     fn settings(&self) -> Value;
 
+    /// Returns the name under which this judge's failures are reported.
     fn name(&self) -> &'static str;
 
-    /// A model reads `prompt`, and the answer key reads `case`.
+    /// Returns the judge's reply about one source or summary.
+    ///
+    /// A model reads `prompt`, and the offline answer key reads `case`.
     async fn judge(
         &self,
         case: Option<&JudgeCase>,
         prompt: &[Message],
     ) -> Result<String, ProviderError>;
 
+    /// Checks that the judge works, with a request in which no entry has a part.
     async fn control(&self) -> Result<(), ProviderError>;
 }
 
+/// The summary model's reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Completion {
+    /// The text that the model wrote.
     pub content: String,
+    /// The name of the model that wrote it.
     pub model: String,
 }
 
 /// What a failed attempt looks like. Any text in it is ours, never the provider's.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ProviderError {
+    /// The provider refused the side's key.
     Key(Credential),
+    /// The provider refused the request because too many were sent.
     RateLimited {
+        /// How long the provider asked us to wait, if it said.
         retry_after: Option<Duration>,
     },
     /// The account runs as many requests at once as its plan allows. This is waited out.
     Busy,
+    /// The provider could not be reached, failed, or gave an unusable reply.
     Unavailable {
+        /// What went wrong.
         reason: String,
+        /// How long the provider asked us to wait, if it said.
         retry_after: Option<Duration>,
     },
     /// The provider will not serve this one request.
     Rejected {
+        /// Why the request was refused.
         reason: String,
     },
 }

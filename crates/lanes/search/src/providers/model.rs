@@ -10,6 +10,7 @@ const RESERVED: [&str; 3] = ["model", "messages", "stream"];
 /// A model, as the policy names it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Model {
+    /// The name that is sent as a request's `model`.
     pub name: String,
     /// The operator's own settings, which replace all of the usual ones.
     pub request: Option<RequestSettings>,

@@ -12,6 +12,7 @@ use crate::score::JudgeCase;
 const TEMPERATURE: f64 = 0.0001;
 const SEED: u32 = 1234;
 
+/// A judge that asks a language model on an OpenAI-compatible server.
 pub struct ModelJudge {
     chat: Chat,
     on_chutes: bool,
@@ -34,7 +35,9 @@ impl ModelJudge {
         Self { on_chutes: true, ..judge }
     }
 
-    /// Sends only what every such server understands.
+    /// Makes a judge on the OpenAI-compatible server at `base`.
+    ///
+    /// Its usual settings are only those that every such server understands.
     pub fn at(client: Client, base: BaseUrl, key: Option<SecretString>, model: &Model) -> Self {
         // The cap stops a small model that rambles, and leaves room for one that thinks aloud.
         let settings =

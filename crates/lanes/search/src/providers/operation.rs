@@ -5,22 +5,31 @@ use std::time::Duration;
 use dethrone_net::Retry;
 use serde::{Deserialize, Serialize};
 
+/// A kind of call that the broker makes to a provider.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Operation {
+    /// An agent searches the web.
     WebSearch,
+    /// An agent searches X for tweets.
     XSearch,
+    /// An agent asks the summary model for text.
     FinalSummary,
+    /// The evaluator fetches a page that an answer links to.
     WebPageFetch,
+    /// The evaluator fetches its own copy of tweets in an answer.
     TweetRescrape,
+    /// The evaluator asks the judge for a grade.
     ChutesScore,
 }
 
 impl Operation {
+    /// The operations that an agent may ask for.
     pub const AGENT: [Self; 3] = [Self::WebSearch, Self::XSearch, Self::FinalSummary];
     /// The operations that a model serves, each with the word that starts its settings' names.
     pub const MODELS: [(Self, &str); 2] =
         [(Self::FinalSummary, "summary"), (Self::ChutesScore, "judge")];
+    /// Every operation: the agent's, then the evaluator's.
     pub const ALL: [Self; 6] = [
         Self::WebSearch,
         Self::XSearch,
@@ -30,6 +39,7 @@ impl Operation {
         Self::ChutesScore,
     ];
 
+    /// Returns the name that requests and logs use, such as `web-search`.
     pub fn name(self) -> &'static str {
         match self {
             Self::WebSearch => "web-search",
@@ -51,6 +61,7 @@ impl Operation {
         }
     }
 
+    /// Returns the official limits on how often, and for how long, a call is tried.
     pub fn retry(self) -> Retry {
         let (attempt, total) = match self {
             Self::WebSearch => (30, 30),

@@ -41,7 +41,7 @@ pub struct Misfit {
 }
 
 impl Type {
-    /// Unknown keys are ignored.
+    /// Checks that `value` fits this type. Unknown keys are ignored.
     pub fn check(self, value: &Value) -> Result<(), Misfit> {
         let (fits, problem) = match (self, value) {
             (Self::List(item), Value::Array(items)) => {

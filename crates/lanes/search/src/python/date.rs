@@ -64,7 +64,7 @@ impl Moment {
         Some(Self { local, offset: SignedDuration::ZERO })
     }
 
-    /// `replace(second=0, microsecond=0)`.
+    /// Drops the seconds, as Python's `replace(second=0, microsecond=0)` does.
     pub fn whole_minute(self) -> Self {
         Self { local: self.local.date().at(self.local.hour(), self.local.minute(), 0, 0), ..self }
     }
@@ -75,27 +75,28 @@ impl Moment {
     }
 }
 
-/// `Mon Jun 15 12:00:30 +0000 2026`. The weekday is not checked against the date.
+/// Parses a time like `Mon Jun 15 12:00:30 +0000 2026`. The weekday is not checked against the
+/// date.
 pub fn twitter(text: &str) -> Option<Moment> {
     strptime(&TWITTER, text)
 }
 
-/// `2026-06-15_12:00:30_UTC`.
+/// Parses a time like `2026-06-15_12:00:30_UTC`.
 pub fn underscored(text: &str) -> Option<Moment> {
     strptime(&UNDERSCORED, text)
 }
 
-/// `2026-06-15T12:00:30Z`.
+/// Parses a time like `2026-06-15T12:00:30Z`.
 pub fn zulu(text: &str) -> Option<Moment> {
     strptime(&ZULU, text)
 }
 
-/// `2026-06-15`.
+/// Parses a day like `2026-06-15`.
 pub fn day(text: &str) -> Option<Moment> {
     strptime(&MIDNIGHT, text)
 }
 
-/// `fromisoformat`, after each `Z` is replaced by `+00:00`.
+/// Parses a time as Python's `fromisoformat` does, after each `Z` is replaced by `+00:00`.
 pub fn iso(text: &str) -> Option<Moment> {
     let text = text.replace('Z', "+00:00");
     let parts = ISO_DATE.captures(&text)?;
@@ -108,7 +109,7 @@ pub fn iso(text: &str) -> Option<Moment> {
     Moment::new(date, time, offset)
 }
 
-/// The first of the formats that upstream tries on a tweet's or page's date.
+/// Parses a tweet's or page's date with the first of upstream's formats that fits.
 pub fn any(text: &str) -> Option<Moment> {
     twitter(text).or_else(|| underscored(text)).or_else(|| zulu(text)).or_else(|| iso(text))
 }

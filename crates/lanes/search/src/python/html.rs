@@ -10,8 +10,8 @@ use super::pattern;
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| pattern("&(?:#([0-9]+)|#[xX]([0-9a-fA-F]+)|[a-zA-Z0-9]{1,32});?"));
 
-/// One pass over HTML5 character references. Where a browser would keep a control character or a
-/// noncharacter, Python drops it.
+/// Replaces HTML5 character references, in one pass. Where a browser would keep a control character
+/// or a noncharacter, Python drops it.
 pub fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('&') {
         return text.into();

@@ -7,7 +7,7 @@ pub mod text;
 pub mod url;
 pub mod value;
 
-/// Upstream would raise an exception here.
+/// An exception that upstream would raise, with its reason.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Raises(pub String);
 

@@ -12,12 +12,14 @@ static WORD: LazyLock<Characters> = LazyLock::new(|| Characters::of(r"\p{L}\p{N}
 static DIGIT: LazyLock<Characters> = LazyLock::new(|| Characters::of(r"\p{Nd}"));
 static PRINTABLE: LazyLock<Characters> = LazyLock::new(|| Characters::of(r"[^\p{C}\p{Z}]"));
 
-/// `\s` and `str.isspace`.
+/// Whether a character is whitespace to Python's `\s` and `str.isspace`.
 pub fn is_space(character: char) -> bool {
     character.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&character)
 }
 
-/// `\w`. Unlike in the `regex` crate, marks and joiners are out, and `²` is in.
+/// Whether a character matches Python's `\w`.
+///
+/// Unlike in the `regex` crate, marks and joiners are out, and `²` is in.
 pub fn is_word(character: char) -> bool {
     if character.is_ascii() {
         return character.is_ascii_alphanumeric() || character == '_';
@@ -42,7 +44,7 @@ pub fn is_blank(text: &str) -> bool {
     text.chars().all(is_space)
 }
 
-/// `text[:count]`.
+/// Returns the first `count` characters, as Python's `text[:count]` does.
 pub fn head(text: &str, count: usize) -> &str {
     if text.len() <= count {
         return text;
@@ -50,7 +52,7 @@ pub fn head(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
-/// `str.casefold`, keeping only the `\w` characters of the result.
+/// Folds case as Python's `str.casefold` does, keeping only the `\w` characters of the result.
 pub fn folded_words(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     for character in text.chars() {
@@ -69,7 +71,7 @@ pub fn survives_repr(text: &str) -> bool {
     !escapes_a_quote && text.chars().all(|character| character != '\\' && is_printable(character))
 }
 
-/// `int(text)`, saturating.
+/// Parses an integer as Python's `int(text)` does, but saturates if it is too large.
 pub fn integer(text: &str) -> Option<i128> {
     let text = strip(text);
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);

@@ -39,7 +39,7 @@ pub fn split(url: &str) -> Result<Parts, Raises> {
 }
 
 impl Parts {
-    /// `hostname`, lowered.
+    /// Returns the host in lower case, as Python's `hostname` does.
     pub fn host(&self) -> String {
         let place = self.authority.rsplit('@').next().unwrap_or_default();
         match place.split_once('[') {
@@ -54,7 +54,7 @@ impl Parts {
             && !self.host().is_empty()
     }
 
-    /// `urlunsplit` with no query or fragment.
+    /// Joins the URL again as Python's `urlunsplit` does, with no query or fragment.
     pub fn without_query(&self) -> String {
         let Self { scheme, authority, path, .. } = self;
         let colon = if scheme.is_empty() { "" } else { ":" };

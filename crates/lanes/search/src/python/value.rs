@@ -19,7 +19,7 @@ pub fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_bool().map(f64::from))
 }
 
-/// `==`, under which `1`, `1.0` and `true` are equal.
+/// Compares two values with Python's `==`, under which `1`, `1.0` and `true` are equal.
 pub fn equal(left: &Value, right: &Value) -> bool {
     identity(left) == identity(right)
 }

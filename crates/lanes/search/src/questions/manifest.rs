@@ -7,6 +7,8 @@ use crate::Pool;
 use crate::epoch::{self, DEEP_PER_POOL, RESULT_COUNT, TASKS_PER_POOL, UPSTREAM_COMMIT};
 use crate::task::PROTOCOL_VERSION;
 
+/// Deals the epoch for `seed`, and describes it as one JSON document.
+///
 /// It names the deep tasks, so it is as secret as the seed.
 pub fn manifest(pool: &QuestionPool, seed: &str, scorer_policy_hash: &str) -> Value {
     let deal = epoch::deal(seed, &pool.questions);

@@ -20,7 +20,7 @@ use crate::python::date;
 pub use manifest::manifest;
 pub use snapshot::{Snapshot, SnapshotError};
 
-/// `x` feeds Twitter tasks, and the others web tasks.
+/// The groups that a pool's rows belong to. `x` feeds Twitter tasks, and the others web tasks.
 pub const LANES: [&str; 4] = ["news", "squad", "nq", "x"];
 
 /// A snapshot of upstream's datasets with fewer rows in a lane is a failed download.
@@ -34,47 +34,84 @@ const CHUNK_BYTES: u64 = 4 << 20;
 const BUILT_IN: &str = include_str!("development.txt");
 const X_QUERIES: &str = include_str!("x_queries.json");
 
+/// Where a question pool came from, which decides whether an official duel may use it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
+    /// A copy of upstream's datasets, which official duels need.
     UpstreamSnapshot,
+    /// Any other questions, for rehearsals only.
     Development,
 }
 
+/// The contents of a question pool's `NAME.meta.json`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Meta {
+    /// The SHA-256 of the pool's file, in hex.
     pub sha256: String,
+    /// Whether the pool is an upstream snapshot or for development.
     pub pool_kind: Kind,
+    /// A note of where the rows came from.
     #[serde(default)]
     pub source: String,
+    /// The upstream commit that the lane followed when the pool was made.
     #[serde(default)]
     pub upstream_commit: String,
+    /// How many usable rows the pool has.
     pub row_count: usize,
+    /// How many rows each of the [`LANES`] has.
     #[serde(default)]
     pub rows_per_lane: BTreeMap<String, usize>,
 }
 
+/// A question pool that has been read from disk and checked against its digest.
 #[derive(Debug)]
 pub struct QuestionPool {
+    /// The name of its file, without the extension.
     pub name: String,
+    /// Its digest, kind and origin.
     pub meta: Meta,
+    /// Its rows, ready to deal epochs from.
     pub questions: Questions,
 }
 
+/// Why a question pool cannot be made or used.
 #[derive(Debug, thiserror::Error)]
 pub enum PoolError {
+    /// The pool or its meta file cannot be read.
     #[error("cannot read {path}: {source}. {MAKE_ONE}")]
-    Unreadable { path: PathBuf, source: io::Error },
+    Unreadable {
+        /// The file that failed.
+        path: PathBuf,
+        /// Why it failed.
+        source: io::Error,
+    },
+    /// The pool's digest is not the one in its meta file.
     #[error(
         "{path} has changed: its SHA-256 is {found}, but its meta file says {expected}. {MAKE_ONE}"
     )]
-    Changed { path: PathBuf, found: String, expected: String },
+    Changed {
+        /// The pool's file.
+        path: PathBuf,
+        /// The SHA-256 that the file has.
+        found: String,
+        /// The SHA-256 that the meta file gives.
+        expected: String,
+    },
+    /// The pool at this path has no usable row.
     #[error("{0} has no usable row. {MAKE_ONE}")]
     Empty(PathBuf),
+    /// An upstream snapshot has too few rows in one of the [`LANES`].
     #[error(
         "an upstream snapshot needs {LEAST_ROWS_PER_LANE} rows in each lane, and {lane} has {rows}"
     )]
-    Thin { lane: &'static str, rows: usize },
+    Thin {
+        /// The first lane that is short.
+        lane: &'static str,
+        /// How many rows it has.
+        rows: usize,
+    },
+    /// An official duel was given this development pool.
     #[error("{0} is a development pool, and an official duel needs an upstream snapshot")]
     NotOfficial(String),
 }
@@ -95,7 +132,7 @@ struct Line<'a> {
 }
 
 impl QuestionPool {
-    /// Checks the digest, and skips malformed rows and repeated ids.
+    /// Reads the pool at `path` and checks its digest. Malformed rows and repeated ids are skipped.
     pub fn load(path: &Path) -> Result<Self, PoolError> {
         let unreadable = |path: &Path, source| PoolError::Unreadable { path: path.into(), source };
         let (file, meta_path) =
@@ -122,6 +159,7 @@ impl QuestionPool {
         Ok(Self { name, meta, questions })
     }
 
+    /// Fails unless the pool is an upstream snapshot, which an official duel needs.
     pub fn require_official(&self) -> Result<(), PoolError> {
         (self.meta.pool_kind == Kind::UpstreamSnapshot)
             .then_some(())
@@ -141,6 +179,7 @@ pub fn built_in() -> Questions {
         .expect("the built-in lists are not empty")
 }
 
+/// Returns the path of the meta file that goes with the pool at `pool`.
 pub fn meta_path(pool: &Path) -> PathBuf {
     pool.with_extension("meta.json")
 }

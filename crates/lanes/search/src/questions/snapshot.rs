@@ -15,22 +15,32 @@ use crate::python::value::list;
 /// Where SQuAD's layout keeps its articles, paragraphs and questions.
 const CONTAINERS: [&str; 3] = ["data", "paragraphs", "qas"];
 
+/// A question pool that is being built, one file at a time.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     rows: String,
     counts: [usize; 4],
     /// The hash of each row's line, by id.
     seen: HashMap<String, [u8; 32]>,
-    /// Rows that were left out because they were given twice.
+    /// How many rows were left out because they were given twice.
     pub repeats: usize,
 }
 
+/// Why a file's rows cannot be added to a snapshot.
 #[derive(Debug, thiserror::Error)]
 pub enum SnapshotError {
+    /// The file cannot be parsed as rows.
     #[error("{0}. {FORMATS}")]
     Form(#[from] RowError),
+    /// A row is invalid, or has the id of a different row.
     #[error("the row on line {line} cannot be used: {problem}")]
-    Row { line: usize, problem: String },
+    Row {
+        /// The line that the row is on.
+        line: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The file holds no question.
     #[error("it holds no question. {FORMATS}")]
     Empty,
 }
@@ -53,7 +63,9 @@ impl Snapshot {
         if self.seen.len() + self.repeats == before { Err(SnapshotError::Empty) } else { Ok(()) }
     }
 
-    /// The pool's text and its meta document.
+    /// Returns the pool's text and its meta document.
+    ///
+    /// It fails if an upstream snapshot has too few rows in a lane.
     pub fn finish(self, pool_kind: Kind, source: String) -> Result<(String, Meta), PoolError> {
         check_counts(pool_kind, self.counts)?;
         let meta = Meta {

@@ -10,7 +10,8 @@ use crate::task::{Search, Task, WEB_SEARCH};
 
 #[derive(Debug, Default)]
 pub(super) struct Answer<'a> {
-    /// It was absent, or a scored field had the wrong type, so it is scored as `{}`.
+    /// Whether the answer was absent or had a scored field of the wrong type, and so is scored as
+    /// `{}`.
     pub malformed: bool,
     pub completion: &'a str,
     /// Each role's chunks, by role name.

@@ -5,35 +5,56 @@ use super::Penalty;
 /// One thing that a rule looked at.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Check {
-    /// A link, a tweet, the summary, the speed or a penalty.
+    /// What was looked at: a link, a tweet, the summary, the speed or a penalty.
     pub subject: String,
     /// The part of what was at stake that it kept, from 0 to 1.
     pub credit: f64,
     /// Why it kept less than all.
     pub cause: Option<Cause>,
+    /// What the rule found, or the judge's reply.
     pub detail: String,
 }
 
+/// A reason why an answer lost score.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
+    /// The answer holds nothing.
     NoAnswer,
+    /// A penalty applied.
     Penalty(Penalty),
+    /// A value made the scorer raise an exception, which zeroes every deep task.
     BatchFault,
+    /// The answer came too late for full speed credit.
     Slow,
+    /// The answer counts as unfinished, so it is timed as if it took the whole limit.
     Unsuccessful,
+    /// The answer has too few sources of the kind that is scored.
     TooFewSources,
+    /// A sampled link could not be fetched.
     PageUnfetched,
+    /// A sampled link has no highlights or no text.
     NoHighlights,
+    /// A highlight is not in the fetched page, or is out of order.
     HighlightNotInPage,
+    /// A highlight is not in the result's own text, or is out of order.
     HighlightNotInText,
+    /// A link holds a backslash, both kinds of quote or an invisible character.
     OddLink,
+    /// A source dates from outside the task's range.
     SourceOutOfDate,
+    /// A source got less than the top grade, or is a blank or repeated tweet.
     WeakSource,
+    /// The judge gave no readable verdict.
     NoJudgeReply,
+    /// A tweet could not be re-scraped.
     TweetNotFound,
+    /// A tweet differs from the re-scraped one.
     TweetAltered,
+    /// A tweet does not match the query's words or filters.
     OffQuery,
+    /// The summary is missing, or cites no source that was checked.
     UnsourcedSummary,
+    /// The judge gave the summary less than the top grade.
     WeakSummary,
 }
 
@@ -54,10 +75,12 @@ impl Check {
 }
 
 impl Cause {
+    /// Returns a short heading for losses with this cause.
     pub fn title(self) -> &'static str {
         self.title_and_remedy().0
     }
 
+    /// Returns advice on how an agent can avoid this loss.
     pub fn remedy(self) -> &'static str {
         self.title_and_remedy().1
     }

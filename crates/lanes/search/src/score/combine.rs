@@ -13,13 +13,14 @@ pub(super) const MIN_DEEP_SAMPLES: f64 = 3.0;
 pub(super) const QUALITY_EXPONENT: f64 = 3.0;
 pub(super) const VOLUME_EXPONENT: f64 = 2.0;
 
-/// `q_gate`, `q_weight`, `volume` and `deep_count`.
+/// What one side's earnings in a pool depend on: `q_gate`, `q_weight`, `volume` and `deep_count`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct PoolResult(pub f64, pub f64, pub f64, pub f64);
 
-/// A pool, or a side within one, may be missing.
+/// Both sides' results, by pool. A pool, or a side within one, may be missing.
 pub type Standings = BTreeMap<Pool, Sides<Option<PoolResult>>>;
 
+/// Returns each side's total score, which is the sum of what it earns in every pool.
 pub fn combine(standings: &Standings) -> Sides<f64> {
     standings.iter().fold(Sides::default(), |sum: Sides<f64>, (&pool, results)| {
         sum.zip(pool_earnings(pool, *results)).map(|(sum, earned)| sum + earned)

@@ -20,8 +20,9 @@ use crate::task::TWITTER_SEARCH;
 use crate::transcript::{Page, Subject};
 use crate::{Pool, Transcript, tweet};
 
-/// How much of a page is read.
+/// How many characters of a page the scorer reads.
 pub const BODY_CHARACTERS: usize = 16_000;
+/// The most links or tweets that are checked in a deep AI task.
 pub const SAMPLE_SIZE: usize = 3;
 pub(super) const CITED_IN_SAMPLE: usize = 2;
 

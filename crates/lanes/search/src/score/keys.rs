@@ -84,8 +84,9 @@ pub(super) fn url_key(link: &str) -> Result<UrlKey, Raises> {
     Ok((norm(&parts.without_query()), pairs))
 }
 
-/// Equal for two links that upstream calls duplicates. Nothing unless `link` can be fetched: an
-/// absolute http or https URL without credentials.
+/// Returns a key that is equal for two links that upstream calls duplicates.
+///
+/// There is none unless `link` can be fetched: an absolute http or https URL without credentials.
 pub fn link_identity(link: &str) -> Option<String> {
     url::split(link).ok().filter(url::Parts::is_plain_web_address)?;
     url_key(link).ok().map(|key| format!("{key:?}"))

@@ -52,43 +52,73 @@ const COMPONENT_FLOOR: f32 = 0.3;
 /// Upstream's weight for a deep sample. It cancels, but not before it has moved the last bit.
 const DEEP_WEIGHT: f64 = 5.0;
 
+/// One side's score in one pool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PoolScore {
+    /// The pool that was scored.
     pub pool: Pool,
+    /// The quality that is compared with the pool's threshold: the deep tasks' mean `gate`, times
+    /// the cheap tasks' mean `multiplier`.
     pub q_gate: f64,
+    /// The quality that sizes the side's earnings: the deep tasks' mean `reward`, times the cheap
+    /// tasks' mean `multiplier`.
     pub q_weight: f64,
+    /// How many tasks there were.
     pub volume: usize,
+    /// How many of them were deep samples.
     pub deep_count: usize,
+    /// The batches in which upstream's scorer raises an exception.
     pub faults: Vec<BatchFault>,
+    /// Each task's score, in the transcript's order.
     pub tasks: Vec<TaskScore>,
 }
 
+/// A batch of tasks whose scoring raised an exception.
+///
 /// Upstream scores cheap tasks as one batch and deep ones as another, and swallows an exception
 /// from either. A cheap fault erases every cheap penalty; a deep one zeroes every deep task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BatchFault {
+    /// The cheap tasks' batch raised, so none of them is penalised.
     CheapBatch,
+    /// The deep tasks' batch raised, so all of them score zero.
     DeepBatch,
 }
 
+/// The score of one task. A deep task is graded in full; any other is cheap, and is only checked
+/// for penalties.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TaskScore {
+    /// The id of the task that was scored.
     pub task_id: String,
+    /// Whether the task is a deep sample.
     pub deep: bool,
+    /// Whether the answer was absent or had a field of the wrong type, and so was scored as empty.
     pub malformed: bool,
+    /// The part of its credit that a cheap task keeps after penalties, from 0 to 1.
     pub multiplier: Option<f64>,
+    /// A deep task's quality, times its speed factor, after penalties.
     pub reward: Option<f64>,
+    /// A deep task's quality after penalties, ignoring the speed factor.
+    ///
+    /// It is zero for an AI task with a weighted component below the floor.
     pub gate: Option<f64>,
+    /// The parts of a deep task's score, unless its batch faulted.
     pub components: Option<Components>,
+    /// The part that each penalty takes, from 0 to 1, unless the task's batch faulted.
     pub penalties: Option<BTreeMap<Penalty, f64>>,
+    /// The reasons behind these numbers. They are not serialised.
     #[serde(skip)]
     pub why: Why,
 }
 
+/// The parts of a deep task's score, each from 0 to 1.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Components {
+    /// The grade of the links or tweets that were checked.
     pub content: f64,
+    /// The grade of the summary. An X task has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<f64>,
     /// The speed curve's value, before the pool's floor.
@@ -100,9 +130,13 @@ pub struct Components {
 pub struct Why {
     /// Whether the answer holds nothing at all.
     pub empty: bool,
+    /// The checks of the sampled links or tweets.
     pub content: Vec<Check>,
+    /// The checks of the summary, if it counts towards the score.
     pub summary: Vec<Check>,
+    /// The check of how long a deep task took.
     pub speed: Vec<Check>,
+    /// One check for each penalty that took something, or for a faulted deep batch.
     pub penalties: Vec<Check>,
     /// The parts of a deep task's quality that content and summary each failed to earn.
     shortfalls: [f64; 2],
@@ -123,6 +157,7 @@ struct Graded {
     checks: Vec<Check>,
 }
 
+/// Scores one side's pool from its transcript alone.
 pub fn score(transcript: &Transcript) -> PoolScore {
     let cases = Case::all(transcript);
     let charges: Vec<_> = cases.iter().map(penalties::assess).collect();
@@ -200,6 +235,7 @@ impl PoolScore {
         in_a_task.or_else(|| first(self.pool.to_string(), &json!(self), &json!(upstream)))
     }
 
+    /// Returns the four numbers that [`combine`] needs from this score.
     pub fn result(&self) -> PoolResult {
         PoolResult(self.q_gate, self.q_weight, self.volume as f64, self.deep_count as f64)
     }

@@ -13,12 +13,17 @@ use crate::{Pool, Transcript};
 /// One question for the judge. It says nothing of who answered.
 #[derive(Debug, Clone, PartialEq)]
 pub struct JudgeCase {
+    /// The task whose answer is judged.
     pub task_id: String,
+    /// The link, tweet or summary to grade.
     pub subject: Subject,
+    /// The question that the task asked.
     pub question: String,
+    /// The material that the judge reads.
     pub shown: Shown,
 }
 
+/// The material that the judge reads in one case.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shown {
     /// A page's title, and the contestant's highlights from it.
@@ -26,28 +31,42 @@ pub enum Shown {
     /// A tweet's author and re-scraped text.
     Tweet(Source),
     /// A summary, and the checked sources that it cites.
-    Summary { text: String, sources: Vec<Source> },
+    Summary {
+        /// The summary as the agent wrote it.
+        text: String,
+        /// The cited sources that were fetched or re-scraped.
+        sources: Vec<Source>,
+    },
 }
 
+/// A page or tweet, as the judge sees it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Source {
+    /// The address of the page or tweet.
     pub url: String,
+    /// The page's title, or the name of the tweet's author.
     pub title: String,
+    /// The page's text or highlights, or the tweet's text.
     pub text: String,
 }
 
+/// Returns the URLs of the pages that the scorer will check.
 pub fn pages_to_fetch(transcript: &Transcript) -> BTreeSet<String> {
     for_deep_cases(transcript, |case, evidence| {
         evidence.links(case).iter().map(|link| link.url.to_owned()).collect()
     })
 }
 
+/// Returns the ids of the tweets that the scorer will check.
 pub fn tweets_to_rescrape(transcript: &Transcript) -> BTreeSet<String> {
     for_deep_cases(transcript, |case, evidence| {
         evidence.tweet_ids(case).into_iter().map(str::to_owned).collect()
     })
 }
 
+/// Returns every question that the scorer needs the judge to answer. The X pool has none.
+///
+/// The pages and tweets must already be in the transcript.
 pub fn judge_cases(transcript: &Transcript) -> Vec<JudgeCase> {
     if transcript.pool == Pool::X {
         return Vec::new();

@@ -17,18 +17,29 @@ use crate::python::{Raises, url};
 use crate::task::{Search, TWITTER_SEARCH, Task, WEB_SEARCH};
 use crate::{Pool, tweet};
 
+/// A rule that takes away some or all of a task's credit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Penalty {
+    /// No text was emitted, or some chunks of it take more than two tokens.
     Streaming,
+    /// The answer came after the task's time limit.
     Timeout,
+    /// The answer came so fast that upstream takes it for a fake.
     MinRealisticTime,
+    /// The answer has fewer results than the task asked for.
     Count,
+    /// The summary is blank, has a `#` header, has no link, or links outside the results.
     SummaryStructure,
+    /// A link, a tweet or a tweet's text is repeated.
     DuplicateResults,
+    /// Some results have a required field that is missing, empty or of the wrong type.
     ResultSchema,
+    /// Some tweets date from outside the task's range.
     DateRange,
+    /// Some links are outside the domains that the task allows.
     DomainFilter,
+    /// The task wants the newest tweet first, and the tweets are not in that order.
     SortOrder,
 }
 

@@ -13,15 +13,19 @@ static VERDICT: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)verd[iİı]ct"))
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)^[A-Zİı]+"));
 static BARE_LABEL: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)H[iİı]GH|MED[iİı]UM|FA[iİı]L"));
 
+/// The grade that a judge's reply gives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grade {
+    /// The reply says `HIGH`, which earns full credit.
     High,
+    /// The reply says `MEDIUM`, which earns half.
     Medium,
-    /// `LOW`, `FAIL` or anything else.
+    /// The reply says `LOW`, `FAIL` or anything else, which earns nothing.
     Nothing,
 }
 
 impl Grade {
+    /// Reads the grade from the word after the last "verdict", or else from the last bare label.
     pub fn of(reply: &str) -> Self {
         match label(reply).as_str() {
             "HIGH" => Self::High,
@@ -30,6 +34,7 @@ impl Grade {
         }
     }
 
+    /// Returns the credit that the grade earns: 1, 0.5 or 0.
     pub fn value(self) -> f64 {
         match self {
             Self::High => 1.0,

@@ -15,7 +15,7 @@ const PACK: &str = "sn22__desearch";
 const MODE: &str = "miner";
 const ID: &str = "^[A-Za-z0-9][A-Za-z0-9-]{0,38}-[0-9]{8}-[0-9]{2}$";
 
-/// Both files, for a new entry at the absolute path `location`.
+/// Returns the name and content of both manifests, for a new entry at the absolute path `location`.
 pub fn starter_manifests(location: &Path, now: jiff::Timestamp) -> [(&'static str, Value); 2] {
     let id = kata_place(location)
         .map_or_else(|| format!("my-name-{}-01", now.strftime("%Y%m%d")), |[.., id]| id.into());

@@ -26,7 +26,9 @@ const VALIDATOR_SETTINGS: [&str; 3] =
 /// What an entry is screened against.
 #[derive(Default)]
 pub struct Screen<'a> {
+    /// The King's files, if the entry is to be checked for copying them.
     pub king: Option<&'a Folder>,
+    /// The sets of questions that the entry must not embed.
     pub questions: &'a [Questions],
     /// Whether it must hold a seal.
     pub official: bool,
@@ -34,17 +36,21 @@ pub struct Screen<'a> {
     pub strict: bool,
 }
 
+/// Reads the entry at `root` for screening.
 pub fn read(root: &Path) -> Result<Folder, BundleError> {
     Folder::to_screen(root, Layout::FOLDERS)
 }
 
-/// The same for two entries that differ only in their manifests or seals.
+/// Returns the digest of an entry's Python files.
+///
+/// It is the same for two entries that differ only in their manifests or seals.
 pub fn fingerprint(entry: &Bundle) -> String {
     entry.files().filter(|(path, _)| path.ends_with(".py")).collect::<Bundle>().digest()
 }
 
 impl Screen<'_> {
-    /// Every finding, rejections first. `location` is the entry's absolute path.
+    /// Screens `entry` and returns every finding, rejections first. `location` is its absolute
+    /// path.
     pub fn findings(&self, entry: &Folder, location: &Path) -> Vec<Finding> {
         let screened = LAYOUT.screen(entry, self.official);
         let (modules, mut findings) = (screened.modules, screened.findings);

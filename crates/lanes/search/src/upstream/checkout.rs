@@ -18,24 +18,42 @@ pub(crate) static FILES: LazyLock<BTreeMap<&str, &str>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("files.json")).expect("files.json maps paths to hashes")
 });
 
-/// The verified bytes of those files. Nothing else in the folder is ever read.
+/// The verified bytes of the upstream files that scoring imports.
+///
+/// Nothing else in the folder is ever read.
 #[derive(Debug)]
 pub struct Checkout(pub(super) Vec<(&'static str, Vec<u8>)>);
 
+/// Why a folder is not a usable copy of upstream.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckoutError {
+    /// A file that scoring needs cannot be read.
     #[error(
         "cannot read {path}: {source}. Give a checkout of Desearch-ai/subnet-22 at {UPSTREAM_COMMIT}"
     )]
-    Unreadable { path: PathBuf, source: io::Error },
+    Unreadable {
+        /// The file that failed.
+        path: PathBuf,
+        /// Why it failed.
+        source: io::Error,
+    },
+    /// A file differs from the one at the pinned commit.
     #[error(
         "{path} is not upstream's file: its SHA-256 is {found}, not {expected}. Check out \
          {UPSTREAM_COMMIT}, with no edits and no conversion of line endings"
     )]
-    Different { path: PathBuf, found: String, expected: &'static str },
+    Different {
+        /// The file that differs.
+        path: PathBuf,
+        /// The SHA-256 that it has.
+        found: String,
+        /// The SHA-256 of upstream's file.
+        expected: &'static str,
+    },
 }
 
 impl Checkout {
+    /// Reads the files that scoring imports from `root`, and checks each against its known hash.
     pub fn verify(root: &Path) -> Result<Self, CheckoutError> {
         let verified = |(&name, &expected): (&&'static str, &&'static str)| {
             let (path, mut content) = (root.join(name), Vec::new());

@@ -55,19 +55,30 @@ const BRIDGE: [(&str, &[u8]); 4] =
 /// One small pool of each kind, with model-labelled verdicts.
 const KNOWN_TRANSCRIPTS: &str = include_str!("known.jsonl");
 
-/// A bridge that has passed its self-check.
+/// Upstream's own scorer, running in the sandbox. It has passed its self-check.
 #[derive(Debug)]
 pub struct Upstream {
     server: Server,
     versions: BTreeMap<String, String>,
 }
 
+/// Why upstream's scorer could not be started.
 #[derive(Debug, thiserror::Error)]
 pub enum UpstreamError {
+    /// Python, its packages or the sandbox could not be set up.
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
+    /// Python or one of its packages is too old.
     #[error("upstream needs {name} {least} or later, but python3 has {found}. Upgrade it")]
-    TooOld { name: &'static str, least: String, found: String },
+    TooOld {
+        /// The package's name, or `python`.
+        name: &'static str,
+        /// The oldest version that works.
+        least: String,
+        /// The version that is installed.
+        found: String,
+    },
+    /// Upstream failed on a known transcript, or scored it differently from the native scorer.
     #[error(
         "upstream failed its self-check: {0}. Check the versions of numpy, pydantic, pytz and tiktoken"
     )]
@@ -120,6 +131,7 @@ impl Upstream {
         Ok(upstream)
     }
 
+    /// Returns the words that describe this scorer in a result: its commit and Python version.
     pub fn label(&self) -> String {
         let version = |name| self.versions.get(name).map_or("", String::as_str);
         format!("upstream {}, on Python {}", &UPSTREAM_COMMIT[..7], version("python"))
@@ -130,7 +142,7 @@ impl Upstream {
         self.evaluate(&mut transcript.clone(), None).await
     }
 
-    /// With upstream's own `combine_pool_scores`.
+    /// Returns each side's total score, computed by upstream's own `combine_pool_scores`.
     pub async fn combine(&self, standings: &Standings) -> Result<Sides<f64>, Fault> {
         let mut session = self.begin().await?;
         match session.ask(json!({ "standings": standings }), THINKING_TIME).await {

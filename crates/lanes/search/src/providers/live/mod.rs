@@ -24,8 +24,11 @@ pub(crate) use scrapingdog::MAX_RESULT_PAGES;
 pub(crate) use scrub::Scrubber;
 pub use status::Provider;
 
+/// The OpenAI model that writes summaries, unless the operator chooses another.
+///
 /// OpenAI has announced no day on which it shuts this one down.
 pub const DEFAULT_SUMMARY_MODEL: &str = "gpt-5.4-mini";
+/// The model on Chutes that judges, unless the operator chooses another.
 pub const DEFAULT_JUDGE_MODEL: &str = "Qwen/Qwen3.5-397B-A17B-TEE";
 
 const JSON_BYTES: usize = 8 << 20;
@@ -39,9 +42,13 @@ const CONTROL_TWEET: &str = "20";
 /// What an operator may choose about the live providers.
 #[derive(Debug, Clone)]
 pub struct Settings {
+    /// The model that writes agents' summaries.
     pub summary: Model,
+    /// The model that grades sources and summaries.
     pub judge: Model,
-    /// For a rehearsal against other servers. It changes the policy's hashes.
+    /// Addresses that replace the providers' own, for a rehearsal against other servers.
+    ///
+    /// They change the policy's hashes.
     pub base_urls: BTreeMap<Provider, BaseUrl>,
 }
 
@@ -84,6 +91,7 @@ impl Settings {
         Services { providers: Arc::new(live), judge: Arc::new(judge) }
     }
 
+    /// Returns the address that calls to `provider` go to: the operator's choice, or else its own.
     pub fn base(&self, provider: Provider) -> BaseUrl {
         let usual =
             || provider.address().parse().expect("each provider's address is a constant URL");

@@ -10,18 +10,25 @@ use crate::providers::{Operation, ProviderError};
 /// Apify's errors for an account whose other runs hold every slot. Both clear as those runs end.
 const APIFY_BUSY: [&str; 2] = ["concurrent-runs-limit-exceeded", "actor-memory-limit-exceeded"];
 
+/// A paid service that live duels call. Each side has its own key for each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
+    /// ScrapingDog, which searches the web and fetches pages.
     ScrapingDog,
+    /// Apify, which searches for tweets and re-scrapes them.
     Apify,
+    /// OpenAI, which runs the summary model.
     OpenAi,
+    /// Chutes, which runs the judge's model.
     Chutes,
 }
 
 impl Provider {
+    /// Every live provider.
     pub const ALL: [Self; 4] = [Self::ScrapingDog, Self::Apify, Self::OpenAi, Self::Chutes];
 
+    /// Returns the provider's name in lower case, such as `openai`.
     pub fn name(self) -> &'static str {
         match self {
             Self::ScrapingDog => "scrapingdog",
@@ -31,6 +38,7 @@ impl Provider {
         }
     }
 
+    /// Returns the provider that serves `operation`.
     pub fn of(operation: Operation) -> Self {
         match operation {
             Operation::WebSearch | Operation::WebPageFetch => Self::ScrapingDog,

@@ -24,15 +24,17 @@ const MAX_TITLE_CHARACTERS: usize = 300;
 /// Pages with no date of their own get one in the eight weeks from here.
 const FIRST_DAY: Date = date(2026, 3, 2);
 
+/// The pages, and the questions about them, that the offline providers serve.
 #[derive(Debug)]
 pub struct Corpus {
-    /// How results name it.
+    /// The name that results give this corpus.
     pub name: String,
     /// The SHA-256 of its text.
     pub(super) digest: String,
     /// Where each question stands that was left out because its page holds none of its answers.
     pub unanswerable: Vec<String>,
-    /// The same, for each whose answer comes only after the part of its page that the scorer reads.
+    /// Where each question stands that was left out because its answer comes only after the part of
+    /// its page that the scorer reads.
     pub answered_too_late: Vec<String>,
     pub(super) pages: Vec<Page>,
     pub(super) questions: Vec<Question>,
@@ -59,19 +61,35 @@ pub(super) struct Question {
     pub page: usize,
 }
 
+/// Why a corpus cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum CorpusError {
+    /// A row of the file cannot be parsed.
     #[error("{0}. {FORMATS}")]
     Row(#[from] RowError),
+    /// A page or one of its questions is invalid.
     #[error("{place}: {problem}")]
-    Entry { place: String, problem: String },
+    Entry {
+        /// Where it is in the file.
+        place: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The file is blank.
     #[error("it is empty. {FORMATS}")]
     Empty,
+    /// There are too few pages or answerable questions to deal an epoch.
     #[error(
         "it is too small, with {pages} page(s) and {questions} question(s) whose answer is in their \
          page. Give at least {RESULT_COUNT} pages and {TASKS_PER_POOL} such questions"
     )]
-    TooSmall { pages: usize, questions: usize },
+    TooSmall {
+        /// How many pages there are.
+        pages: usize,
+        /// How many questions have their answer in their page.
+        questions: usize,
+    },
+    /// The search index cannot be built.
     #[error("it cannot be indexed: {0}")]
     Index(#[from] IndexError),
 }
@@ -116,6 +134,9 @@ struct Reader {
 }
 
 impl Corpus {
+    /// Reads a corpus from a file's text. `name` is what results call it.
+    ///
+    /// Questions that their page does not answer are left out, and their places are recorded.
     pub fn parse(name: &str, text: &str) -> Result<Self, CorpusError> {
         let corpus = Self {
             name: name.into(),

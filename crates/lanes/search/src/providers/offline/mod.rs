@@ -28,6 +28,8 @@ use judge::AnswerKey;
 use posts::Posts;
 use web::Web;
 
+/// How long an offline provider takes to reply, unless another time is chosen.
+///
 /// Upstream zeroes an answer that comes in under a second, so an instant provider would zero all.
 pub const DEFAULT_LATENCY: Duration = Duration::from_millis(1100);
 

@@ -40,7 +40,8 @@ pub(super) struct Post {
 }
 
 pub(super) struct Account {
-    /// In lower case, since upstream lowers a query before it compares `from:`.
+    /// The account's name. It is in lower case, since upstream lowers a query before it compares
+    /// `from:`.
     pub handle: String,
     name: String,
     posts: Range<usize>,

@@ -54,6 +54,8 @@ impl Web {
         Ok(self.index.search(query, count, |_| true)?.into_iter().zip(1..).map(result).collect())
     }
 
+    /// Returns the corpus's page at `url`, if it has one.
+    ///
     /// A live fetcher takes a page of under 200 characters for a failed extraction. Nothing is
     /// extracted here, and a Chinese paragraph is often shorter, so every page is served.
     pub fn fetch(&self, corpus: &Corpus, url: &str) -> Option<transcript::Page> {
