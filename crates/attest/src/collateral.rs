@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 pub use dcap_qvl::QuoteCollateralV3 as Collateral;
 
+/// The server that collateral is fetched from unless another is chosen.
 pub const DEFAULT_MIRROR: &str = "https://pccs.phala.network";
 
 /// The address in Intel's root certificate. Intel's own service has no route for this list.
@@ -21,17 +22,31 @@ const INTEL_HOST: &str = "api.trustedservices.intel.com";
 const FRESH_FOR: Duration = Duration::from_secs(24 * 3600);
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
+/// Where the collateral for checking a quote comes from.
 pub enum Source {
+    /// Collateral that the caller already has. It is used for every quote.
     Given(Box<Collateral>),
-    Mirror { client: Client, url: BaseUrl, cache: Option<PathBuf> },
+    /// A server with the routes of Intel's certification service.
+    Mirror {
+        /// The client that makes the requests.
+        client: Client,
+        /// The server's address.
+        url: BaseUrl,
+        /// The folder in which fetched collateral is kept, if any.
+        cache: Option<PathBuf>,
+    },
 }
 
+/// Why a quote's collateral could not be fetched.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot get the quote's collateral: {0}")]
 pub struct FetchError(String);
 
 impl Source {
-    /// An old copy stands in while the mirror is down. It still expires by its own dates.
+    /// Returns the collateral for the platform that made `quote`.
+    ///
+    /// A cached copy is reused for a day. An older one stands in while the mirror is down, but
+    /// still expires by its own dates.
     pub async fn get(&self, quote: &[u8]) -> Result<Collateral, FetchError> {
         let (client, url, cache) = match self {
             Self::Given(collateral) => return Ok(*collateral.clone()),

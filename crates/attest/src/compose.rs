@@ -18,6 +18,8 @@ struct AppCompose {
     allowed_envs: Vec<String>,
 }
 
+/// Checks that a compose file pins every image, and lets the host set only the room's secret.
+///
 /// `text` is dstack's `app-compose.json`. Its scripts are under the hash, but only a person can
 /// judge them.
 pub fn check_compose(text: &str) -> Result<(), AttestError> {

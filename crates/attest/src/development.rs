@@ -9,13 +9,16 @@ use crate::{AttestError, ReportData};
 /// No hardware quote starts like this, since its first two bytes are a small version number.
 const MARK: &[u8] = b"dethrone-development-quote/1";
 
+/// A software key that signs stand-in quotes on a machine without TDX. They prove nothing.
 pub struct DevelopmentKey(SigningKey);
 
 impl DevelopmentKey {
+    /// Makes the Ed25519 key whose secret is `seed`.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         Self(SigningKey::from_bytes(seed))
     }
 
+    /// Returns a signed stand-in quote that carries `report_data`.
     pub fn quote(&self, report_data: &ReportData) -> Vec<u8> {
         let signed = [MARK, self.0.verifying_key().as_bytes(), report_data].concat();
         [&signed[..], &self.0.sign(&signed).to_bytes()].concat()

@@ -15,10 +15,13 @@ const KEY_PROVIDERS: [&str; 4] = ["none", "local-sgx", "kms", "tpm"];
 /// What dstack measured before any application code ran.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Boot {
+    /// The SHA-256 of the `app-compose.json` that was booted.
     #[serde(with = "hex")]
     pub compose_hash: [u8; 32],
+    /// The id by which dstack knows the application.
     #[serde(with = "hex")]
     pub app_id: [u8; 20],
+    /// The service that gives the room its keys.
     pub key_provider: KeyProvider,
 }
 
@@ -26,7 +29,9 @@ pub struct Boot {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KeyProvider {
+    /// The kind of provider, such as `kms` or `local-sgx`.
     pub name: String,
+    /// The bytes that identify this provider among those of its kind.
     #[serde(with = "hex")]
     pub id: Vec<u8>,
 }
@@ -41,6 +46,9 @@ struct Event {
 }
 
 impl Boot {
+    /// Reads the boot events from dstack's JSON log, after checking that it hashes to RTMR3.
+    ///
+    /// Each of them must appear exactly once, before `system-ready`.
     pub fn replay(log: &str, registers: &Registers) -> Result<Self, AttestError> {
         let malformed = |problem: String| AttestError::EventLog(problem);
         let events: Vec<Event> = serde_json::from_str(log)

@@ -9,9 +9,11 @@ use crate::{
     development, expect,
 };
 
+/// The rooms that a verifier trusts. The default trusts none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    /// The rooms that are trusted once a quote proves that they were booted.
     pub approved: Vec<Approved>,
     /// Values of `mr_config_id` that are taken at their word. Any TDX machine can claim one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -25,22 +27,28 @@ pub struct Policy {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approved {
+    /// The SHA-256 of the room's `app-compose.json`.
     #[serde(with = "hex")]
     pub compose_hash: [u8; 32],
+    /// The id by which dstack knows the room's application.
     #[serde(with = "hex")]
     pub app_id: [u8; 20],
+    /// The service that the room must get its sealing key from.
     pub key_provider: KeyProvider,
+    /// The measurements of the system that the room must boot.
     pub os_image: OsImage,
 }
 
 /// The part of a room's reply that says what the room is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Quoted {
+    /// The signed quote, from TDX hardware or from a development key.
     #[serde(with = "hex")]
     pub quote: Vec<u8>,
+    /// dstack's log of what it booted, as JSON text.
     #[serde(default)]
     pub event_log: String,
-    /// dstack's `app-compose.json`, byte for byte.
+    /// The text of dstack's `app-compose.json`, byte for byte, if the room showed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub app_compose: Option<String>,
 }
@@ -52,6 +60,7 @@ pub struct Attested {
     report_data: ReportData,
 }
 
+/// The grounds on which a room's quote was accepted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Platform {
@@ -59,11 +68,15 @@ pub enum Platform {
     Approved,
     /// TDX hardware, whose host says what it booted.
     TrustedHost,
+    /// A software key, which proves nothing about what ran.
     Development,
 }
 
 impl Policy {
-    /// `at` is in Unix seconds.
+    /// Checks that a quote comes from a room that this policy trusts, as of `at` in Unix seconds.
+    ///
+    /// A hardware quote needs `collateral`. Use [`Attested::binds`] to check what the quote
+    /// carries.
     pub fn admit(
         &self,
         quoted: &Quoted,
@@ -106,7 +119,8 @@ impl Policy {
         Ok(Attested { platform, report_data: registers.report_data })
     }
 
-    /// Whether these registers and this log are those of one approved room.
+    /// Checks that these registers and this log are those of one approved room, and returns what it
+    /// booted.
     pub fn check_boot(&self, registers: &Registers, event_log: &str) -> Result<Boot, AttestError> {
         let boot = Boot::replay(event_log, registers)?;
         boot.check_config_id(&registers.mr_config_id)?;
@@ -137,7 +151,7 @@ impl Policy {
 }
 
 impl Approved {
-    /// What a policy needs to approve this room.
+    /// Returns the entry that a policy needs to approve the room with these measurements.
     pub fn of(registers: &Registers, boot: &Boot) -> Self {
         let Boot { compose_hash, app_id, key_provider } = boot.clone();
         Self { compose_hash, app_id, key_provider, os_image: registers.os_image.clone() }
@@ -158,7 +172,8 @@ impl Approved {
 }
 
 impl Boot {
-    /// Whether `text` is the compose file that was booted, and leaves the host no say.
+    /// Checks that `text` is the compose file that was booted, and leaves the host no say in what
+    /// runs.
     pub fn check_compose(&self, text: &str) -> Result<(), AttestError> {
         expect(
             "the compose file's hash",
@@ -170,23 +185,26 @@ impl Boot {
 }
 
 impl Quoted {
+    /// Whether the quote is marked as a development key's. Its signature is not checked here.
     pub fn is_development(&self) -> bool {
         development::is_development(&self.quote)
     }
 }
 
 impl Attested {
+    /// Returns the grounds on which the quote was accepted.
     pub fn platform(&self) -> Platform {
         self.platform
     }
 
-    /// All 64 bytes.
+    /// Checks that the quote carries `expected`, in all 64 bytes.
     pub fn binds(&self, expected: &ReportData) -> Result<(), AttestError> {
         expect("the quote's report data", &hex::encode(self.report_data), &hex::encode(expected))
     }
 }
 
 impl Platform {
+    /// Describes the platform in a phrase for people to read.
     pub fn label(self) -> &'static str {
         match self {
             Self::Approved => "an approved TDX room",

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::collateral::Collateral;
 use crate::{AttestError, ReportData};
 
-/// `dcap-qvl` returns every other status but `Revoked` as a success too.
+/// The patch statuses that a room's platform may have.
+///
+/// They need a check of their own, since `dcap-qvl` returns every status but `Revoked` as a
+/// success.
 pub const ACCEPTED_STATUSES: [&str; 2] = ["UpToDate", "SWHardeningNeeded"];
 
 /// A quote whose signatures, revocation lists, dates and attributes all passed. Debugging is off.
@@ -18,35 +21,44 @@ pub struct Genuine {
     registers: Option<Registers>,
 }
 
+/// What a TDX quote says about its virtual machine, and the data that the guest put in it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Registers {
+    /// The measurements of everything below the application.
     #[serde(flatten)]
     pub os_image: OsImage,
-    /// Whatever the host chose.
+    /// The configuration id. It is whatever the host chose, so alone it proves nothing.
     #[serde(with = "hex")]
     pub mr_config_id: [u8; 48],
+    /// The running hash of dstack's boot events, and of any that the application adds.
     #[serde(with = "hex")]
     pub rt_mr3: [u8; 48],
+    /// The 64 bytes that the guest asked the quote to carry.
     #[serde(with = "hex")]
     pub report_data: ReportData,
 }
 
-/// Firmware, virtual hardware, kernel, and the command line that fixes the root file system.
+/// The measurements of a room's firmware, virtual hardware, kernel and kernel command line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OsImage {
+    /// The measurement of the firmware.
     #[serde(with = "hex")]
     pub mr_td: [u8; 48],
+    /// The measurement of the virtual hardware's configuration.
     #[serde(with = "hex")]
     pub rt_mr0: [u8; 48],
+    /// The measurement of the kernel.
     #[serde(with = "hex")]
     pub rt_mr1: [u8; 48],
+    /// The measurement of the initial RAM disk and the command line, which fixes the root file
+    /// system.
     #[serde(with = "hex")]
     pub rt_mr2: [u8; 48],
 }
 
 impl Genuine {
-    /// `at` is in Unix seconds.
+    /// Checks `quote` against Intel's `collateral` as of the time `at`, in Unix seconds.
     pub fn verify(quote: &[u8], collateral: &Collateral, at: u64) -> Result<Self, AttestError> {
         let verified = dcap_qvl::verify::verify(quote, collateral, at)
             .map_err(|error| AttestError::NotGenuine(format!("{error:#}")))?;
@@ -57,20 +69,22 @@ impl Genuine {
         })
     }
 
+    /// Returns Intel's patch status for the platform, such as `UpToDate`.
     pub fn status(&self) -> &str {
         &self.status
     }
 
+    /// Returns the ids of Intel's security advisories that apply to the platform.
     pub fn advisory_ids(&self) -> &[String] {
         &self.advisory_ids
     }
 
-    /// Whatever the platform's status. Nothing for SGX.
+    /// Returns the quote's registers, whatever the platform's status. An SGX quote has none.
     pub fn registers(&self) -> Option<&Registers> {
         self.registers.as_ref()
     }
 
-    /// Only of a TDX platform that is patched.
+    /// Returns the quote's registers, but only for a TDX platform with an accepted patch status.
     pub fn accepted(&self) -> Result<&Registers, AttestError> {
         let registers = self.registers.as_ref().ok_or(AttestError::NotTdx)?;
         if ACCEPTED_STATUSES.contains(&&*self.status) {
@@ -82,12 +96,12 @@ impl Genuine {
 }
 
 impl Registers {
-    /// What a TDX quote says, whether or not it is genuine.
+    /// Reads the registers of a TDX quote without checking that it is genuine.
     pub fn claimed(quote: &[u8]) -> Option<Self> {
         Quote::parse(quote).ok()?.report.as_td10().map(Self::of)
     }
 
-    /// What Kata's tools call the measurement, in hex.
+    /// Returns the hash inside `mr_config_id`, in hex. Kata's tools call it the measurement.
     pub fn measurement(&self) -> String {
         hex::encode(&self.mr_config_id[1..33])
     }

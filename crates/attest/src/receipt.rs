@@ -10,18 +10,26 @@ use crate::collateral::Collateral;
 use crate::seal::RoomKey;
 use crate::{AttestError, Platform, Policy, Quoted, ReportData, expect, report_data};
 
+/// The bytes that identify one attempt at a job.
+///
 /// The nonce and the job are hashed with nothing between them, so the nonce's length is fixed.
 pub type Nonce = [u8; 20];
 
 /// The `confinement` of a room whose entries run under Landlock and seccomp.
 pub const CONFINED: &str = "landlock+seccomp";
 
+/// A room's reply to one job, with the proof that came with it. It is only a claim until
+/// [`Receipt::verify`] accepts it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Receipt {
+    /// The job's outcome: its `status`, and its evidence if it was played.
     pub report: Value,
+    /// The room's account of how it ran the job. [`Provenance`] lists the fields that are read.
     pub provenance: Value,
+    /// The quote that vouches for the report and the provenance.
     pub quoted: Quoted,
+    /// Intel's statements for checking the quote. A development quote has none.
     pub collateral: Option<Collateral>,
     /// When it was first checked, in Unix seconds. Collateral is good for only 30 days.
     pub verified_at: u64,
@@ -30,9 +38,13 @@ pub struct Receipt {
 /// One side's job, as the verifier knows it from the deal and never from the room.
 #[derive(Debug, Clone)]
 pub struct Order<'a> {
+    /// The hash of the recorded deal that the job belongs to.
     pub deal_sha256: &'a str,
+    /// The name of the side that plays the job.
     pub side: &'a str,
+    /// The digest of that side's bundle.
     pub bundle_sha256: &'a str,
+    /// The hash of the lane's rules that the room must play under.
     pub policy_hash: &'a str,
     /// The job, as the text that the room is sent.
     pub project_key: String,
@@ -43,16 +55,19 @@ pub struct Order<'a> {
 pub struct Provenance {
     /// The nonce, in hex.
     pub job_id: String,
+    /// The hash of the lane's rules that the room played under.
     pub policy_hash: String,
+    /// How the room confined the entry's code. Only [`CONFINED`] is accepted.
     pub confinement: String,
+    /// The public key whose private half the room opens seals with.
     pub room_key: RoomKey,
-    /// Of the `sealed_key` text that the room was sent.
+    /// The SHA-256 of the `sealed_key` text that the room was sent.
     pub sealed_key_sha256: String,
-    /// Random, and new each time that the room starts.
+    /// A random id that is new each time the room starts.
     pub boot_id: String,
-    /// This job's number among those played since then. Nothing if it was not played.
+    /// This job's number among those played since the room started, or `None` if it was not played.
     pub run_counter: Option<u64>,
-    /// How often the room has played the same job for the same bundle since then, before this.
+    /// How often the room had already played the same job for the same bundle since it started.
     pub repeats: u64,
 }
 
@@ -67,15 +82,19 @@ pub struct VerifiedReport<'a> {
 /// The hashes that tie a report to a quote.
 #[derive(Debug, Serialize)]
 pub struct Binding {
+    /// The hash of the report alone, as canonical JSON.
     #[serde(with = "hex")]
     pub answer_sha256: [u8; 32],
+    /// The hash of the bundle's digest, the provenance and the report together.
     #[serde(with = "hex")]
     pub binding_sha256: [u8; 32],
+    /// The hash of the nonce, the job and `binding_sha256`. The quote carries this one.
     #[serde(with = "hex")]
     pub report_data_sha256: [u8; 32],
 }
 
 impl Binding {
+    /// Computes the hashes for one job and the room's reply to it.
     pub fn of(
         nonce: &[u8],
         project_key: &str,
@@ -98,18 +117,21 @@ impl Binding {
         }
     }
 
+    /// Returns what the quote must carry: `report_data_sha256`, then 32 zero bytes.
     pub fn report_data(&self) -> ReportData {
         report_data(self.report_data_sha256, [0; 32])
     }
 }
 
 impl Order<'_> {
-    /// The `project_key` that asks for `job` to be played.
+    /// Returns the `project_key` that asks for `job` to be played.
     pub fn to_play(job: &Value) -> String {
         format!(r#"{{"play":{}}}"#, canonical::of_value(job))
     }
 
-    /// The recorded deal leaves the operator no choice of nonce. `attempt` counts from 0.
+    /// Derives the nonce for one attempt at this job. `attempt` counts from 0.
+    ///
+    /// The recorded deal leaves the operator no choice of nonce.
     pub fn nonce(&self, attempt: usize) -> Nonce {
         let job = ids::hash(&[&self.project_key]);
         let hash = hash_fields(&[
@@ -125,6 +147,10 @@ impl Order<'_> {
 }
 
 impl Receipt {
+    /// Checks that a room which `policy` trusts gave this report for this attempt at `order`.
+    ///
+    /// The room must also have confined the entry, and used the order's policy hash. The quote is
+    /// checked as of `verified_at`, so a receipt does not expire.
     pub fn verify(
         &self,
         policy: &Policy,
@@ -155,23 +181,29 @@ impl Receipt {
 }
 
 impl<'a> VerifiedReport<'a> {
+    /// Returns the job's outcome, as the room wrote it.
     pub fn report(&self) -> &'a Value {
         self.report
     }
 
-    /// `ok`, `credential_failure`, `outage`, `infrastructure` or `control`.
+    /// Returns the report's status: `ok`, `credential_failure`, `outage`, `infrastructure` or
+    /// `control`.
     pub fn status(&self) -> &'a str {
         self.report["status"].as_str().unwrap_or_default()
     }
 
+    /// Returns the room's account of how it ran the job.
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
     }
 
+    /// Returns the kind of platform that vouched for the report.
     pub fn platform(&self) -> Platform {
         self.platform
     }
 
+    /// Checks that the room was sent this seal, and held this key.
+    ///
     /// A failure counts against an entry only if the room had that entry's seal, and the key that
     /// entrants were told to seal to.
     pub fn is_about(&self, seal_sha256: &str, room_key: &RoomKey) -> Result<(), AttestError> {

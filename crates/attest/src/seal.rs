@@ -17,7 +17,7 @@ use crate::{ReportData, report_data};
 const MAX_KEY_CHARACTERS: usize = 8192;
 const MAX_PROVIDER_CHARACTERS: usize = 64;
 
-/// Keys by provider. Each is wiped when it is dropped.
+/// API keys, by the id of their provider. Each is wiped when it is dropped.
 pub type Keys = BTreeMap<String, SecretString>;
 
 /// What a room expects to find in a seal. The seal itself never chooses.
@@ -27,37 +27,55 @@ pub enum Profile {
     /// Version 1: one key, for any provider.
     Single,
     /// Version 2: exactly these providers' keys.
-    Named { name: String, providers: BTreeSet<String> },
+    Named {
+        /// The profile's name, which the seal must repeat.
+        name: String,
+        /// The ids of the providers that each need a key.
+        providers: BTreeSet<String>,
+    },
 }
 
-/// Only a room holds one.
+/// The private key that opens seals. Only a room holds one.
 pub struct SealingKey(Zeroizing<[u8; 32]>, RoomKey);
 
-/// The public half, compressed. It is written in hex.
+/// The public half of a [`SealingKey`], to which contestants seal. It is compressed, and written in
+/// hex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RoomKey(#[serde(with = "hex")] [u8; 33]);
 
+/// The content of a seal that has been decrypted and checked.
 pub struct Opened {
+    /// The contestant's API keys.
     pub keys: Keys,
-    /// The digest of the only bundle that may use them.
+    /// The digest of the only bundle that may use the keys.
     pub bundle_binding: String,
 }
 
-/// No message holds any part of a key.
+/// Why a seal could not be made or opened. No message holds any part of a key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SealError {
+    /// The seal is not hex, is damaged, or was made for another room's key.
     #[error("it does not decrypt with this room's key")]
     Undecryptable,
+    /// The content does not have the form or the providers that the [`Profile`] requires.
     #[error("it is not a credential of the version, profile and providers that this room takes")]
     Misshapen,
+    /// A provider's id is not well formed.
     #[error(
         "a provider's id is a lowercase letter, then up to 63 lowercase letters, digits, `_` or `-`"
     )]
     Provider,
+    /// An API key is too short or too long, or holds a control character.
     #[error(
         "the {provider} key must have {least} to {MAX_KEY_CHARACTERS} characters, and no control character"
     )]
-    Key { provider: String, least: usize },
+    Key {
+        /// The id of the provider whose key it is.
+        provider: String,
+        /// The fewest characters that the profile allows in a key.
+        least: usize,
+    },
+    /// The bytes given as a room's public or private key are not a secp256k1 key.
     #[error("that is not a secp256k1 key")]
     NotAKey,
 }
@@ -87,6 +105,7 @@ struct Credential<K> {
 }
 
 impl Profile {
+    /// Checks that `keys` are the ones this profile takes, and that each id and key is well formed.
     pub fn check(&self, keys: &Keys) -> Result<(), SealError> {
         let (fits, least, banned) = match self {
             Self::Single => (keys.len() == 1, 1, '\0'),
@@ -128,6 +147,8 @@ impl Profile {
     }
 }
 
+/// Checks that a provider's id is a lowercase letter, then up to 63 lowercase letters, digits, `_`
+/// or `-`.
 pub fn check_provider(id: &str) -> Result<(), SealError> {
     let is_allowed =
         |each: char| each.is_ascii_lowercase() || each.is_ascii_digit() || "_-".contains(each);
@@ -137,15 +158,20 @@ pub fn check_provider(id: &str) -> Result<(), SealError> {
 }
 
 impl SealingKey {
+    /// Makes a key from its 32 secret bytes, which must be a valid secp256k1 private key.
     pub fn new(secret: Zeroizing<[u8; 32]>) -> Result<Self, SealError> {
         let key = ecies::SecretKey::parse_slice(&*secret).map_err(|_| SealError::NotAKey)?;
         Ok(Self(secret, RoomKey(ecies::PublicKey::from_secret_key(&key).serialize_compressed())))
     }
 
+    /// Returns the public key to which contestants seal.
     pub fn public(&self) -> RoomKey {
         self.1
     }
 
+    /// Decrypts a seal, given in hex, and checks its content against `profile`.
+    ///
+    /// The caller must still compare [`Opened::bundle_binding`] with the bundle's digest.
     pub fn open(&self, profile: &Profile, sealed: &str) -> Result<Opened, SealError> {
         let plaintext = hex::decode(sealed.trim())
             .ok()
@@ -160,7 +186,9 @@ impl SealingKey {
 }
 
 impl RoomKey {
-    /// The content of a `sealed_inference_key` file.
+    /// Encrypts `keys` to this room, for use by the bundle with this digest only.
+    ///
+    /// The result is in hex, and is the content of a `sealed_inference_key` file.
     pub fn seal(
         &self,
         profile: &Profile,
@@ -199,8 +227,8 @@ impl RoomKey {
         ecies::encrypt(&self.0, &plaintext).map(hex::encode).map_err(|_| SealError::NotAKey)
     }
 
-    /// What a room's quote carries when it shows this key. `challenge` is the asker's own random
-    /// bytes, which prove that the quote is new, or else zeros.
+    /// Returns what a room's quote carries when it shows this key. `challenge` is the asker's own
+    /// random bytes, which prove that the quote is new, or else zeros.
     pub fn report_data(&self, challenge: [u8; 32]) -> ReportData {
         report_data(
             Sha256::new_with_prefix("kata-sealing-pubkey:").chain_update(self.0).finalize().into(),

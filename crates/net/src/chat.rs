@@ -24,7 +24,9 @@ const EARLY_STOPS: [&str; 4] = ["length", "content_filter", "tool_calls", "funct
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Message {
+    /// Who is speaking.
     pub role: Role,
+    /// The text of the turn.
     pub content: String,
 }
 
@@ -32,28 +34,35 @@ pub struct Message {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// The instructions that the model is to follow throughout.
     System,
+    /// The person or program that asks.
     User,
+    /// The model itself.
     Assistant,
 }
 
 /// One model on one server.
 #[derive(Debug, Clone)]
 pub struct Chat {
+    /// The client that makes the requests.
     pub client: Client,
-    /// The server's root, its `/v1`, or the whole endpoint.
+    /// The server's address: its root, its `/v1`, or the whole endpoint.
     pub base: BaseUrl,
+    /// The API key to send as a bearer token, if the server needs one.
     pub key: Option<SecretString>,
-    /// Every member of a request but `messages`.
+    /// A JSON object with every member of a request but `messages`, such as `model`.
     pub settings: Value,
 }
 
 /// Why a request gave no completion.
 pub enum ChatError {
+    /// The server could not be reached, or its reply did not arrive.
     Transport(TransportError),
     /// The server will not take the model or one of the settings.
     Refused(RefusedSetting),
-    /// Any other status but success. The caller knows what this server's statuses mean.
+    /// The server answered with some other failing status. The caller knows what this server's
+    /// statuses mean.
     Status(Reply),
     /// The status was a success, but the body holds no completion. This is the server's failure.
     Unusable(Unusable),
@@ -63,18 +72,24 @@ pub enum ChatError {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("it refuses {name} = {value}, with HTTP {status}")]
 pub struct RefusedSetting {
+    /// The setting's name, such as `temperature`.
     pub name: String,
+    /// The value that the request gave it.
     pub value: Value,
+    /// The HTTP status of the refusal.
     pub status: u16,
 }
 
 /// What is wrong with the body of a successful reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Unusable {
+    /// The body reports an error, despite the status.
     #[error("the reply reported a failure inside HTTP 200")]
     Failed,
+    /// The body does not have the form of a chat completion.
     #[error("the reply was not in the shape of a chat completion")]
     Misshapen,
+    /// The model's text is empty or only whitespace. Only [`Chat::complete`] reports this.
     #[error("the reply held no text")]
     Blank,
 }
@@ -82,9 +97,9 @@ pub enum Unusable {
 /// What a model wrote.
 #[derive(Debug)]
 pub struct Completion {
-    /// It may be blank, and still be charged for.
+    /// The model's answer. It may be blank, and still be charged for.
     pub text: String,
-    /// As the server gave it.
+    /// The reply's token counts, as the server gave them, or null if it gave none.
     pub usage: Value,
 }
 
@@ -95,7 +110,8 @@ impl Chat {
         if text.trim().is_empty() { Err(ChatError::Unusable(Unusable::Blank)) } else { Ok(text) }
     }
 
-    /// Sends one request.
+    /// Sends one request, and returns the completion even if it is blank. It sets no time limit and
+    /// does not retry.
     pub async fn ask(&self, messages: &[Message]) -> Result<Completion, ChatError> {
         let url = match self.base.path() {
             "" => self.base.join(&format!("/v1{PATH}")),
@@ -145,6 +161,7 @@ impl Completion {
 }
 
 impl Message {
+    /// Makes a turn in which `role` says `content`.
     pub fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into() }
     }

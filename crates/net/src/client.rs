@@ -19,6 +19,7 @@ pub enum Network {
     Isolated,
 }
 
+/// An HTTP client that never follows a redirect. Its clones share one pool of connections.
 #[derive(Debug, Clone)]
 pub struct Client(reqwest::Client);
 
@@ -26,44 +27,58 @@ pub struct Client(reqwest::Client);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BaseUrl(Url);
 
-/// A GET, or a POST if it has a body.
+/// One HTTP request: a GET, or a POST if it has a body.
 pub struct Request<'a> {
+    /// Where the request is sent.
     pub url: Url,
+    /// The key to send as a bearer token in the `Authorization` header, if any.
     pub bearer: Option<&'a SecretString>,
+    /// The JSON to post, if any.
     pub body: Option<Value>,
-    /// The rest of a longer reply is not read.
+    /// The most bytes of the reply's body to keep. The rest of a longer reply is not read.
     pub reply_bytes: usize,
 }
 
+/// A server's answer to one request, whatever its status.
 pub struct Reply {
+    /// The HTTP status code.
     pub status: u16,
+    /// How long the `Retry-After` header asks the client to wait, if there is a valid one.
     pub retry_after: Option<Duration>,
+    /// All of the reply's headers.
     pub headers: HeaderMap,
+    /// The reply's body, up to the request's limit.
     pub body: Vec<u8>,
     /// Whether the body went on past the request's limit.
     pub cut: bool,
 }
 
+/// Why a request got no complete reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum TransportError {
+    /// No connection to the server could be made.
     #[error("no connection could be made")]
     Unreachable,
+    /// The exchange failed, other than in connecting, before the reply was complete.
     #[error("the reply broke off")]
     Broken,
+    /// The time allowed for the reply ran out.
     #[error("no reply came in time")]
     TimedOut,
 }
 
+/// The failure to make a [`Client`], because the proxy setting or the TLS setup is unusable.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot set up HTTPS. Check HTTPS_PROXY, and that the system has root certificates")]
 pub struct SetupError;
 
 impl Client {
+    /// Makes a client with the certificates and proxy that `network` chooses.
     pub fn new(network: Network) -> Result<Self, SetupError> {
         Self::builder(network)?.build().map(Self).map_err(|_| SetupError)
     }
 
-    /// Every request goes to this socket, whatever its URL's host.
+    /// Makes a client that sends every request to this Unix socket, whatever its URL's host.
     pub fn on_socket(path: &Path) -> Result<Self, SetupError> {
         Self::builder(Network::Isolated)?
             .unix_socket(path)
@@ -96,7 +111,9 @@ impl Client {
         Ok(builder)
     }
 
-    /// Waits without limit: a [`Retry`](crate::Retry) keeps the time.
+    /// Sends one request and reads its reply. A failing HTTP status is a reply, not an error.
+    ///
+    /// It waits without limit: a [`Retry`](crate::Retry) keeps the time.
     pub async fn send(&self, request: Request<'_>) -> Result<Reply, TransportError> {
         let mut builder = self.begin(request.url, request.body.map(|body| body.to_string()));
         if let Some(key) = request.bearer {
@@ -105,7 +122,8 @@ impl Client {
         Self::finish(builder, request.reply_bytes).await
     }
 
-    /// As [`send`](Self::send), with exactly this JSON text and one more header.
+    /// Sends a request as [`send`](Self::send) does, with exactly this JSON text and one more
+    /// header.
     pub async fn send_exactly(
         &self,
         url: Url,
@@ -146,6 +164,7 @@ impl Client {
 }
 
 impl Reply {
+    /// Whether the status is from 200 to 299.
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -158,18 +177,19 @@ impl Reply {
 }
 
 impl BaseUrl {
-    /// This URL with `path` after its own.
+    /// Returns this URL with `path` after its own.
     pub fn join(&self, path: &str) -> Url {
         let mut url = self.0.clone();
         url.set_path(&format!("{}{path}", self.path()));
         url
     }
 
-    /// Without a final slash.
+    /// Returns the URL's path, without a final slash.
     pub fn path(&self) -> &str {
         self.0.path().trim_end_matches('/')
     }
 
+    /// Whether requests to this URL use TLS.
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

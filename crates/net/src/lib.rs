@@ -1,6 +1,11 @@
-//! The one HTTP client, retry policy, OpenAI-compatible client and accept loop.
+//! The HTTP code that the other crates share, for both making requests and serving them.
 //!
-//! No error from here holds a URL or anything that a server said, since either may hold a key.
+//! [`Client`] sends one request and reads a bounded reply, and [`Retry`] adds time limits and
+//! further attempts. [`chat`] asks any OpenAI-compatible server for a completion. [`serve`] runs a
+//! router with limits on what each connection can hold.
+//!
+//! No error message from here holds a URL or anything that a server said, since either may hold a
+//! key.
 
 pub mod chat;
 mod client;

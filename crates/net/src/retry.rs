@@ -7,18 +7,23 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::TransportError;
 
+/// A policy for trying an operation again: how often, how soon, and for how long.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Retry {
+    /// The most attempts to make, counting the first.
     pub attempts: u32,
-    /// Doubles after each attempt, and is lengthened by up to a quarter at random.
+    /// The wait after the first failure. It doubles after each attempt, and is lengthened by up to
+    /// a quarter at random.
     pub first_wait: Duration,
+    /// The time limit on one attempt.
     pub attempt_time: Duration,
-    /// Covers every attempt and every wait.
+    /// The time limit on all attempts and waits together.
     pub total_time: Duration,
 }
 
-/// A failed attempt.
+/// The error of a failed attempt, which says whether and when to try again.
 pub trait Retryable {
+    /// Returns the error for an attempt that ran out of time.
     fn timed_out() -> Self;
 
     /// The least wait before another attempt, or nothing if another cannot help.
@@ -42,7 +47,7 @@ impl Retryable for TransportError {
 }
 
 impl Retry {
-    /// For a service whose calls are free and quick.
+    /// Three attempts within a minute, for a service whose calls are free and quick.
     pub const BRIEF: Self = Self {
         attempts: 3,
         first_wait: Duration::from_secs(1),
@@ -50,7 +55,8 @@ impl Retry {
         total_time: Duration::from_secs(60),
     };
 
-    /// The first success, or the last setback.
+    /// Calls `attempt` until it succeeds or the policy gives up, and returns the first success or
+    /// the last error.
     pub async fn run<T, E: Retryable, F: Future<Output = Result<T, E>>>(
         &self,
         mut attempt: impl FnMut() -> F,

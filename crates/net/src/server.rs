@@ -33,7 +33,7 @@ pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
     serve_at_most(MAX_CONNECTIONS, listener, router).await
 }
 
-/// As [`serve`], with this limit on connections.
+/// Serves `router` as [`serve`] does, with at most this many connections at once.
 pub async fn serve_at_most(
     connections: usize,
     listener: TcpListener,

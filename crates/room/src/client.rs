@@ -29,45 +29,68 @@ const SILENCE: Duration = Duration::from_secs(25);
 /// Every job ends long before this, by its lane's own deadlines.
 const LONGEST_JOB: Duration = Duration::from_secs(2 * 3600);
 
+/// What a client needs to check a room's quotes.
 pub struct Verifier {
+    /// The rooms that are trusted.
     pub policy: Policy,
+    /// Where Intel's statements about a room's hardware come from.
     pub collateral: collateral::Source,
 }
 
 /// A room that has just proven itself.
 #[derive(Debug, Clone, Serialize)]
 pub struct Identity {
+    /// The key to seal to, which the room's quote vouches for.
     pub sealing_key: RoomKey,
+    /// The grounds on which the room's quote was accepted.
     pub platform: Platform,
-    /// Its own word.
+    /// The hash of the lane's rules that the room says it plays under. The quote does not cover
+    /// it.
     pub policy_hash: Option<String>,
-    /// What it takes in a seal, also on its own word.
+    /// What the room says it takes in a seal. The quote does not cover this either.
     pub credentials: Option<Profile>,
 }
 
-/// Where jobs may be sent.
+/// The rooms that jobs may be sent to, and what each must prove first.
 pub struct Rooms {
+    /// The address of each room.
     pub urls: Vec<BaseUrl>,
+    /// The client that makes the requests.
     pub client: Client,
+    /// The secret that signs requests for jobs and results.
     pub secret: Secret,
+    /// What checks each room's quotes.
     pub verifier: Verifier,
     /// The key that entrants were told to seal to.
     pub sealing_key: RoomKey,
+    /// The hash of the lane's rules that every room must play under.
     pub policy_hash: String,
 }
 
+/// Why a request to a room gave no answer that can be trusted.
 #[derive(Debug, thiserror::Error)]
 pub enum RoomError {
+    /// The room could not be reached, or its reply did not arrive.
     #[error(transparent)]
     Transport(#[from] TransportError),
+    /// The room answered with an error status.
     #[error("it answered HTTP {status}: {words}")]
-    Refused { status: u16, words: String },
+    Refused {
+        /// The reply's HTTP status.
+        status: u16,
+        /// The room's own reason, cut to 200 characters.
+        words: String,
+    },
+    /// The reply could not be parsed, or was over the size limit.
     #[error("its reply is malformed or too long")]
     Malformed,
+    /// The room's proof was not accepted.
     #[error(transparent)]
     Attest(#[from] AttestError),
+    /// The collateral for checking the room's quote could not be fetched.
     #[error(transparent)]
     Collateral(#[from] FetchError),
+    /// This machine gave no random bytes for a challenge.
     #[error("the system gave no random bytes: {0}")]
     Random(getrandom::Error),
 }
@@ -78,7 +101,9 @@ pub(crate) struct Answer {
     pub log: Value,
 }
 
-/// What a room says of itself, and the challenge that it was given.
+/// Sends a room a random challenge, and returns what the room says of itself with that challenge.
+///
+/// Nothing is verified until the pair is given to [`Verifier::identify`].
 pub async fn introduce(
     client: &Client,
     url: &BaseUrl,
@@ -97,6 +122,10 @@ pub async fn introduce(
 }
 
 impl Verifier {
+    /// Checks that a reply from [`introduce`] comes from a trusted room, and that its quote covers
+    /// the room's key and the challenge.
+    ///
+    /// A room whose host is trusted may leave the challenge out.
     pub async fn identify(
         &self,
         (room, challenge): &(Introduction, [u8; 32]),
@@ -131,7 +160,9 @@ impl Verifier {
 }
 
 impl Rooms {
-    /// Whether this room is fit for a job, which holds the secret tasks.
+    /// Checks that the room at `url` is trusted, and has the expected sealing key and policy hash.
+    ///
+    /// This comes before a job is sent, since a job holds the secret tasks.
     pub async fn check(&self, url: &BaseUrl) -> Result<Identity, RoomError> {
         let identity = self.verifier.identify(&introduce(&self.client, url).await?).await?;
         let claims = [
@@ -150,12 +181,13 @@ impl Rooms {
         }
     }
 
-    /// Whether this room takes our secret and our clock. Nothing is played.
+    /// Checks that the room at `url` accepts our secret and our clock. Nothing is played.
     pub async fn check_secret(&self, url: &BaseUrl) -> Result<(), RoomError> {
         self.fetch(url, &Nonce::default()).await.map(drop)
     }
 
-    /// Why the rooms cannot use this seal with this bundle, if they cannot. Nothing is spent.
+    /// Asks a room why it cannot use this seal with this bundle, and returns `None` if it can.
+    /// Nothing is spent.
     pub async fn try_seal(
         &self,
         bundle: &Bundle,

@@ -12,9 +12,9 @@ use serde_json::Value;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Journal {
-    /// One for each attempt that has been answered.
+    /// One receipt for each attempt that has been answered.
     pub receipts: Vec<Receipt>,
-    /// Present for as long as the last receipt counts.
+    /// The last receipt's log, present for as long as that receipt counts.
     pub standing: Option<Standing>,
     /// The room that may be playing the next attempt.
     pub sent_to: Option<String>,

@@ -1,7 +1,9 @@
-//! Playing a lane's jobs elsewhere: in a room that opens the contestant's sealed keys, runs the
-//! contestant's files, and has the hardware vouch for the result.
+//! Plays a lane's jobs in a room: a confidential virtual machine that opens the contestant's sealed
+//! keys, runs the contestant's files, and has the hardware vouch for the result.
 //!
-//! [`server`] is the room. [`RoomExecutor`] sends any lane's jobs there.
+//! This crate holds both ends. [`server::serve`] runs a room. An arena lists its rooms in
+//! [`Rooms`], and [`RoomExecutor`] sends any lane's jobs there and verifies each reply. To learn
+//! which key to seal to, call [`introduce`] and then [`Verifier::identify`].
 
 mod client;
 mod executor;
@@ -15,7 +17,7 @@ pub use client::{Identity, RoomError, Rooms, Verifier, introduce};
 pub use executor::RoomExecutor;
 pub use protocol::{Introduction, SECRET_VARIABLE, Secret};
 
-/// In Unix seconds.
+/// Returns the current time, in Unix seconds.
 pub fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

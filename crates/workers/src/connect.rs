@@ -5,38 +5,55 @@ use std::path::PathBuf;
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
 use secrecy::{ExposeSecret, SecretString};
 
+/// A NATS server's address, and how to connect to it securely.
 pub struct Server {
+    /// The address, such as `tls://nats.example:4222`. It must hold no user or password.
     pub url: String,
-    /// Or else anything but a loopback address must use TLS.
+    /// Whether a server on another machine may be used without TLS. A loopback address always may.
     pub allow_plaintext: bool,
-    /// Trusted instead of the system's certificates.
+    /// A file of root certificates to trust instead of the system's.
     pub ca: Option<PathBuf>,
-    /// A client certificate, and its key.
+    /// The files of a client certificate and of its key, in that order.
     pub identity: Option<(PathBuf, PathBuf)>,
+    /// How to log in to the server.
     pub login: Login,
 }
 
+/// A way to log in to a NATS server.
 pub enum Login {
+    /// No login, for a server that needs none or goes by the client certificate.
     Anonymous,
-    /// A `.creds` file.
+    /// The path of a NATS `.creds` file.
     Credentials(PathBuf),
+    /// A secret token that the server knows.
     Token(SecretString),
+    /// A user name and its password.
     Password {
+        /// The name to log in as.
         user: String,
+        /// That user's password.
         password: SecretString,
     },
 }
 
+/// Why a [`Queue`](crate::Queue) could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
+    /// The connection's settings are malformed or unsafe, so no connection was tried.
     #[error("[workers]: {0}")]
     Settings(String),
+    /// The server could not be reached, refused the login, or could not set up the streams.
     #[error("cannot use NATS at {url}: {cause}")]
-    Unavailable { url: String, cause: String },
+    Unavailable {
+        /// The server's address.
+        url: String,
+        /// What went wrong.
+        cause: String,
+    },
 }
 
 impl Server {
-    /// Once it is connected, the client reconnects by itself for ever.
+    /// Connects and logs in. After that, the client reconnects by itself for ever.
     pub(crate) async fn connect(&self) -> Result<Client, ConnectError> {
         let refuse = |problem: &str| ConnectError::Settings(problem.into());
         if self.url.contains('@') {

@@ -60,8 +60,10 @@ struct PendingJob<'a> {
 }
 
 impl<'a> WorkerExecutor<'a> {
-    /// `arena` is a word that no other arena on the server has. A job waits for `patience` with NATS
-    /// down, or with no worker there, before its duel is deferred.
+    /// Makes an executor that hands `runner`'s jobs to the workers on `queue`.
+    ///
+    /// `arena` is a word that no other arena on the server has. A job waits for `patience` with
+    /// NATS down, or with no worker there, before its duel is deferred.
     pub async fn new(
         runner: &'a dyn AnyRunner,
         queue: Queue,

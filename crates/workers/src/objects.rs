@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 
 use crate::queue::{NatsError, Queue};
 
-/// One arena's.
+/// One arena's object store, which holds files under their hashes.
 pub(crate) struct Objects<'a> {
     queue: &'a Queue,
     bucket: String,
@@ -41,7 +41,7 @@ impl Queue {
 }
 
 impl Objects<'_> {
-    /// An empty file is never sent.
+    /// Whether the store has this file. An empty file is never sent, and counts as there.
     pub async fn has(&self, file: &Attachment) -> Result<bool, NatsError> {
         Ok(file.bytes == 0 || self.find(file).await?.is_some())
     }
@@ -54,7 +54,7 @@ impl Objects<'_> {
         Ok(self.store().await?.put(&*file.sha256, &mut content).await.map(drop)?)
     }
 
-    /// Unless the store has it.
+    /// Checks a file against its hash and uploads it, unless the store has it.
     pub async fn send(&self, file: &AttachedFile) -> Result<(), TransferError> {
         if self.has(&file.attachment).await? {
             return Ok(());
@@ -68,7 +68,7 @@ impl Objects<'_> {
         Ok(self.put(&file.attachment, tokio::fs::File::from_std(content)).await?)
     }
 
-    /// Those that are not in `into` yet.
+    /// Downloads the wanted files that are not in `into` yet.
     pub async fn fetch(
         &self,
         wanted: impl IntoIterator<Item = &Attachment>,

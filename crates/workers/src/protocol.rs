@@ -13,7 +13,7 @@ pub(crate) struct Order {
     /// The hash of everything that its result depends on.
     pub id: String,
     pub job: Value,
-    /// Nothing if the job is to be prepared.
+    /// The entry that plays the job, or `None` if the job is to be prepared.
     pub seat: Option<Seating>,
     /// The workers that have failed it.
     pub avoid: Vec<String>,
@@ -30,7 +30,7 @@ pub(crate) struct Seating {
 pub(crate) struct Done {
     pub worker: String,
     pub result: Body,
-    /// Those that the result names. They are in the object store before this is sent.
+    /// The files that the result names. They are in the object store before this is sent.
     pub files: Vec<Attachment>,
 }
 
@@ -42,7 +42,8 @@ pub(crate) enum Body {
     Stored(Attachment),
 }
 
-/// It is not stored. If it is missed, the job is simply handed out again.
+/// A worker's notice that it gave a job up. It is not stored: if it is missed, the job is simply
+/// handed out again.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Failed {
     pub worker: String,
@@ -58,7 +59,8 @@ pub(crate) struct Present {
 }
 
 impl Order {
-    /// Each try has a subject of its own, since the last one may not be acknowledged yet.
+    /// Returns the subject that this job is queued on. Each try has one of its own, since the last
+    /// one may not be acknowledged yet.
     pub fn subject(&self, terms: &str) -> String {
         format!("dethrone.jobs.{terms}.{}.{}.{}", self.arena, self.id, self.avoid.len())
     }
@@ -67,7 +69,8 @@ impl Order {
         format!("dethrone.results.{}.{}", self.arena, self.id)
     }
 
-    /// Carries null once a result is stored, or else a [`Failed`].
+    /// Returns the subject for news of this job: null once a result is stored, or else a
+    /// [`Failed`].
     pub fn news_subject(&self) -> String {
         format!("dethrone.news.{}.{}", self.arena, self.id)
     }

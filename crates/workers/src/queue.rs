@@ -29,10 +29,12 @@ const PROTOCOL: u32 = 1;
 /// A failure of NATS, which may pass.
 pub(crate) type NatsError = async_nats::Error;
 
+/// A connection to the NATS streams that carry one lane's jobs and results.
 pub struct Queue {
     pub(crate) client: Client,
     pub(crate) context: Context,
-    /// Names the lane's settings. A worker takes only the jobs of an arena that has the same.
+    /// A short hash of the protocol version, the lane and its settings. A worker takes only the
+    /// jobs of an arena that has the same.
     pub terms: String,
     lease: Duration,
     /// The object stores that are known to exist, by name.
@@ -40,6 +42,8 @@ pub struct Queue {
 }
 
 impl Queue {
+    /// Connects to `server`, and makes the streams for `runner`'s lane if they are missing.
+    ///
     /// A job goes to another worker once its own has been silent for `lease`.
     pub async fn open(
         server: &Server,
@@ -64,7 +68,7 @@ impl Queue {
         Ok(queue)
     }
 
-    /// The name of each worker that answers a roll call, and whether it has our terms.
+    /// Returns the name of each worker that answers a roll call, and whether it has our terms.
     pub async fn workers(&self) -> Vec<(String, bool)> {
         let present = WorkerPresence::call(self.client.clone(), &self.terms).await.present();
         present.into_iter().map(|Present { name, terms, .. }| (name, terms == self.terms)).collect()

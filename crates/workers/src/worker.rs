@@ -33,11 +33,15 @@ const MAX_INLINE_BYTES: usize = 256 << 10;
 /// A King and its challenger.
 const ENTRIES_KEPT: usize = 2;
 
+/// A worker, which takes jobs from a [`Queue`] and plays them on this machine.
 pub struct Worker<'a> {
+    /// The lane that prepares and plays the jobs.
     pub runner: &'a dyn AnyRunner,
+    /// Where jobs come from, and where their results go.
     pub queue: &'a Queue,
-    /// No other worker may have it.
+    /// The name that arenas know this worker by. No other worker may have it.
     pub name: String,
+    /// The folder under which the files of jobs and entries are kept while they are needed.
     pub workspace: PathBuf,
     /// How long a job may make no progress before it is given up.
     pub stall: Duration,
@@ -66,6 +70,8 @@ struct Pulse {
 }
 
 impl Worker<'_> {
+    /// Takes and plays jobs for ever, as many at once as the runner has slots.
+    ///
     /// Dropping the future ends every job, each of which then goes to another worker.
     pub async fn work(&self) -> Infallible {
         let entries = Entries::default();

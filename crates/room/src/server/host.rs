@@ -14,10 +14,15 @@ use crate::protocol::{Report, Task};
 /// A duel's two entries, and the two before them.
 const PLAYERS_KEPT: usize = 4;
 
+/// The part of a room that plays jobs. [`LaneHost`] implements it for any lane.
 pub trait Host {
+    /// Returns what is the same for every job. The room asks once, when it starts.
     fn terms(&self) -> Terms;
 
-    /// Nothing if `project_key` is not a job. The keys are dropped, and so wiped, with the future.
+    /// Carries out the request in `project_key` for `entry`, with that contestant's `keys`.
+    ///
+    /// Returns `None` if `project_key` is not a job. The keys are dropped, and so wiped, with the
+    /// future.
     fn work(
         &self,
         entry: &Bundle,
@@ -29,8 +34,11 @@ pub trait Host {
 /// What is the same for every job.
 #[derive(Debug, Clone)]
 pub struct Terms {
+    /// The name of the lane that the room plays.
     pub lane: &'static str,
+    /// The keys that a seal must hold.
     pub credentials: Profile,
+    /// The hash of the lane's rules that jobs are played under.
     pub policy_hash: String,
     /// How entries are really held, as the sandbox reports it.
     pub confinement: &'static str,
@@ -38,17 +46,20 @@ pub struct Terms {
     pub fixture: String,
 }
 
+/// What came of one request to a [`Host`].
 pub struct Work {
-    /// False for a control request, which has no result that anyone could prefer.
+    /// Whether the request was to play a job. It is false for a control request, which has no
+    /// result that anyone could prefer.
     pub is_play: bool,
+    /// The report to attest, or the fault that stopped the job.
     pub result: Result<Value, Fault>,
-    /// For the entry's author. It is not attested, and not for publishing.
+    /// The job's log, for the entry's author. It is not attested, and not for publishing.
     pub log: Value,
     /// How long the lane took. The rest of a request's time is the room's.
     pub lane_time: Duration,
 }
 
-/// Any lane as a host. `with_keys` makes the lane that spends one contestant's keys.
+/// A [`Host`] for any lane. For each job, `F` makes a runner that spends one contestant's keys.
 pub struct LaneHost<F> {
     reader: Reader,
     terms: Terms,
@@ -58,6 +69,8 @@ pub struct LaneHost<F> {
 }
 
 impl<F: Fn(Keys) -> Result<Box<dyn AnyRunner>, Fault>> LaneHost<F> {
+    /// Makes a host that parses jobs with `reader`, and plays each on the runner that `with_keys`
+    /// makes from the contestant's keys.
     pub fn new(terms: Terms, reader: Reader, with_keys: F) -> Self {
         Self { terms, reader, with_keys, players: RefCell::default() }
     }
@@ -113,6 +126,7 @@ impl<F: Fn(Keys) -> Result<Box<dyn AnyRunner>, Fault>> Host for LaneHost<F> {
 }
 
 impl Work {
+    /// Makes an outcome that has no log and took none of the lane's time.
     pub fn without_log(is_play: bool, result: Result<Value, Fault>) -> Self {
         Self { is_play, result, log: Value::Null, lane_time: Duration::ZERO }
     }

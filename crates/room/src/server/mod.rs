@@ -28,17 +28,23 @@ const BODY_BYTES_IN_FLIGHT: usize = 32 << 20;
 /// Quotes of the key that may be in the making at once, so that strangers cannot crowd out a job's.
 const INTRODUCTIONS_AT_ONCE: usize = 2;
 
+/// A room's secret, its limits on requests, and its clock.
 pub struct Settings {
-    /// Without one, no job is taken.
+    /// The secret that requests must be signed with. Without one, no job is taken.
     pub secret: Option<Secret>,
+    /// The most bytes that a request's body may have.
     pub request_bytes: usize,
+    /// The longest that a request may be valid for, from its `issued_at` to its `expires_at`.
     pub request_lifetime_seconds: u64,
+    /// How far a sender's clock may differ from the room's.
     pub clock_skew_seconds: u64,
+    /// The most bytes that a bundle's compressed archive may have.
     pub archive_bytes: usize,
+    /// The limits on a bundle as it is unpacked.
     pub archive: ArchiveLimits,
     /// The most jobs that one bundle's keys can be made to pay for in a day.
     pub jobs_per_day: u32,
-    /// In Unix seconds.
+    /// Returns the current time, in Unix seconds.
     pub clock: Box<dyn Fn() -> u64 + Send + Sync>,
 }
 
@@ -68,7 +74,9 @@ impl Default for Settings {
     }
 }
 
-/// Answers requests, for ever. The log is told of each job, and never of a key or of what an entry wrote.
+/// Runs a room on `listener` for ever, with `host` playing its jobs one at a time.
+///
+/// The log is told of each job, and never of a key or of what an entry wrote.
 pub async fn serve(
     listener: TcpListener,
     host: impl Host,

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use zeroize::Zeroizing;
 
+/// The source of a room's sealing key and quotes: dstack, or a software stand-in.
 pub struct Platform {
     kind: Kind,
     key: OnceCell<SealingKey>,
@@ -21,7 +22,8 @@ enum Kind {
 }
 
 impl Platform {
-    /// `endpoint` is the guest agent's socket, or a simulator's URL. Nothing is asked of it yet.
+    /// Makes a platform that uses dstack's guest agent. `endpoint` is its socket, or a simulator's
+    /// URL. Nothing is asked of it yet.
     pub fn dstack(endpoint: &str) -> Result<Self, dethrone_net::SetupError> {
         let agent = GuestAgent::at(endpoint)?;
         Ok(Self {
@@ -30,7 +32,8 @@ impl Platform {
         })
     }
 
-    /// Whoever has `seed` can open every seal.
+    /// Makes a software platform, whose quotes prove nothing. Whoever has `seed` can open every
+    /// seal.
     pub fn development(seed: Zeroizing<[u8; 32]>) -> Self {
         let signer = Box::new(DevelopmentKey::from_seed(
             &Sha256::new_with_prefix("quotes").chain_update(*seed).finalize().into(),
@@ -38,6 +41,7 @@ impl Platform {
         Self { kind: Kind::Development { seed, signer }, key: OnceCell::new() }
     }
 
+    /// Returns the room's sealing key, which is fetched on first use and then kept.
     pub async fn key(&self) -> Result<&SealingKey, GuestError> {
         #[derive(Deserialize)]
         struct Reply {
@@ -62,6 +66,8 @@ impl Platform {
         self.key.get_or_try_init(fetch).await
     }
 
+    /// Returns a quote that carries `report_data`, with the event log and, if dstack gives it, the
+    /// compose file.
     pub async fn quote(&self, report_data: &ReportData) -> Result<Quoted, GuestError> {
         match &self.kind {
             Kind::Development { signer, .. } => Ok(Quoted {

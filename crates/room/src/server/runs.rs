@@ -41,6 +41,8 @@ struct Run {
 }
 
 impl Runs {
+    /// Marks a nonce as spent, and returns both ends of the channel for its outcome.
+    ///
     /// A full table refuses. To forget a live nonce would let its request be run again.
     pub fn spend(
         &mut self,
@@ -69,6 +71,8 @@ impl Runs {
         Ok((promise, outcome))
     }
 
+    /// Returns the outcome to wait on for this nonce, if it has a job.
+    ///
     /// A refusal is not a result: its job can be sent again once its nonce has lapsed.
     pub fn find(&self, nonce: &[u8]) -> Option<Awaited> {
         let outcome = &self.by_nonce.get(nonce)?.outcome;
@@ -76,7 +80,7 @@ impl Runs {
             .then(|| outcome.clone())
     }
 
-    /// For a request that was turned away only for now, before anything was spent on it.
+    /// Frees the nonce of a request that was turned away only for now, before anything was spent.
     pub fn release(&mut self, nonce: &[u8]) {
         self.by_nonce.remove(nonce);
     }
