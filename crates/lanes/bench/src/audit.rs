@@ -6,6 +6,8 @@ use serde::de::DeserializeOwned;
 use crate::score::{Examiner, Need, Past, Report, Verdict, conclude};
 use crate::{Contest, Evidence};
 
+/// Computes an epoch's verdict again from its evidence and the files in `store`.
+///
 /// The error says what keeps the evidence from having any verdict.
 pub fn recompute(
     contest: &Contest,
@@ -36,7 +38,7 @@ pub fn recompute(
     })
 }
 
-/// An epoch's evidence or report.
+/// Reads and parses the epoch's evidence or report that `store` holds under `hash`.
 pub fn load<T: DeserializeOwned>(store: &Store, hash: &str) -> Result<T, String> {
     let bytes = store.evidence(hash).map_err(|error| error.to_string())?;
     serde_json::from_slice(&bytes)
@@ -44,7 +46,7 @@ pub fn load<T: DeserializeOwned>(store: &Store, hash: &str) -> Result<T, String>
 }
 
 impl Report {
-    /// Without the words that a later version may put better.
+    /// Clears each row's detail, which a later version may word differently and an audit ignores.
     pub fn without_details(mut self) -> Self {
         self.miners.iter_mut().for_each(|row| row.detail.clear());
         self

@@ -14,7 +14,9 @@ use crate::play::{SIMULATED, TASKS_AT_ONCE};
 use crate::quote::Trust;
 use crate::read::Grader;
 
-/// Of the checks and the readers. An old ledger is audited under the version that it names.
+/// The latest version of the checks and the answer readers.
+///
+/// An old ledger is audited under the version that it names.
 pub const VERSION: u32 = 2;
 
 const RUNTIME: &str = "dethrone-bench-runtime-1";
@@ -23,20 +25,27 @@ const MAX_TASKS: usize = 256;
 /// What a miner is left for its quote and its upload.
 const UPLOAD_SECONDS: f64 = 60.0;
 
+/// The published rules of a bench arena: what miners run, and how and when it is scored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Contest {
+    /// The version of the checks and the answer readers, from 1 to [`VERSION`].
     pub version: u32,
+    /// The tasks, models and limits of a run.
     pub suite: Suite,
-    /// Of each benchmark, in suite order.
+    /// The weight of each benchmark in the score, in suite order.
     pub weights: Vec<f64>,
+    /// How answers become a score, and what it takes to dethrone the King.
     pub scoring: Scoring,
+    /// When epochs open and are scored.
     pub timing: Timing,
+    /// Which VM images and platforms a hardware quote may come from.
     pub trust: Trust,
     /// Whether development quotes are refused.
     pub enforce: bool,
     /// Whether a commit counts in the epoch that reveals it, though its miner has seen the slice.
     pub late_commits: bool,
+    /// The terms for running leading miners again on secret tasks, if the arena does so.
     pub probe: Option<Probe>,
 }
 
@@ -44,74 +53,99 @@ pub struct Contest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Suite {
-    /// A URL, or [`SIMULATED`].
+    /// The URL of the API that serves the models, or [`SIMULATED`].
     pub pool: String,
+    /// The models that an agent may call.
     pub models: BTreeSet<String>,
-    /// Dollars for a million tokens in, and out, where the pool's usage has no cost.
+    /// Each model's price in dollars for a million tokens in, and for a million out.
+    ///
+    /// It is used only where the pool reports no cost.
     pub prices: BTreeMap<String, [f64; 2]>,
+    /// The most tokens that one call may ask for.
     pub max_tokens: u32,
+    /// The seconds that an agent has for one task, its calls included.
     pub task_seconds: f64,
+    /// The Python packages that the sandbox gives an agent.
     pub packages: Vec<String>,
-    /// From each benchmark, each epoch.
+    /// How many tasks each epoch deals from each benchmark.
     pub tasks: usize,
+    /// The benchmarks, each with all the tasks that can be dealt from it.
     pub benchmarks: Vec<Pool>,
 }
 
+/// The settings that decide a miner's score, its eligibility and whether it may take the crown.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scoring {
+    /// How the lower bound on each accuracy is computed.
     pub bound: Bound,
-    /// In dollars, for an epoch.
+    /// The most dollars that a miner may spend in an epoch. It is unused under `accumulate`.
     pub budget: f64,
-    /// The least accuracy on each benchmark.
+    /// The least accuracy that a miner needs on each benchmark to be eligible.
     pub floor: f64,
+    /// How far a challenger's lower bound must exceed the King's accuracy to count as a gain.
     pub margin: f64,
+    /// How far a challenger's accuracy may fall below the King's on any benchmark.
     pub tolerance: f64,
+    /// The fewest tasks on each benchmark with which a challenger can dethrone the King.
     pub min_tasks: u32,
+    /// The share of the King's cost that a challenger with no gain must save instead.
     pub cost_margin: f64,
+    /// The share of answers that may fail each check that they came from the pool.
     pub max_ungrounded: f64,
+    /// Whether an artifact's results add up across epochs. If so, the dethrone guard is skipped.
     pub accumulate: bool,
+    /// Under `accumulate`, the number of epochs after which a result counts for half.
     pub half_life_epochs: f64,
+    /// Under `accumulate`, the most dollars that a miner may spend on a task, on average.
     pub budget_per_task: f64,
 }
 
+/// A way to compute a one-sided 95% lower confidence bound on an accuracy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Bound {
+    /// The lower end of the Wilson score interval.
     Wilson,
+    /// The fifth percentile of the bootstrap distribution, computed exactly. It needs whole counts.
     Bootstrap,
 }
 
+/// The schedule of epochs, in blocks of the chain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Timing {
+    /// How many blocks an epoch lasts.
     pub epoch_blocks: u64,
-    /// How long after it opens an epoch is scored. With 0, that is when it ends.
+    /// How many blocks after it opens an epoch is scored. With 0, it is scored when it ends.
     pub grace_blocks: u64,
-    /// How many blocks a miner has to commit to its proof.
+    /// How many blocks a miner has to commit to its proof, or `None` if it need not commit to it.
     pub commit_window: Option<u64>,
 }
 
+/// The terms of a probe, in which a validator runs an artifact on secret tasks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {
-    /// From each benchmark.
+    /// How many tasks a probe deals from each benchmark.
     pub tasks: usize,
-    /// Of the secret bank.
+    /// The hash of the secret bank of tasks, from [`bank_commit`](crate::benchmark::bank_commit).
     pub commit: String,
 }
 
 impl Contest {
+    /// Parses and checks a contest from the bytes that [`Contest::materials`] wrote.
     pub fn from_materials(materials: &[u8]) -> Result<Self, String> {
         let contest: Self = serde_json::from_slice(materials).map_err(|error| error.to_string())?;
         contest.check().map(|()| contest)
     }
 
+    /// The contest as canonical JSON, which is the form in which it is published.
     pub fn materials(&self) -> Vec<u8> {
         dethrone_rules::canonical::compact(self).expect("its keys are text").into_bytes()
     }
 
-    /// The readers that its version names.
+    /// The version of the answer readers that this contest uses.
     pub fn grader(&self) -> Grader {
         if self.version == 1 { Grader::First } else { Grader::Second }
     }
@@ -125,7 +159,7 @@ impl Contest {
         }
     }
 
-    /// What produces its results.
+    /// Describes what produces its results: the pool, the platform and the tasks.
     pub fn labels(&self) -> BTreeMap<String, String> {
         let Suite { pool, benchmarks, tasks, .. } = &self.suite;
         let describe = |each: &Pool| format!("{tasks} of {} {}", each.tasks.len(), each.origin);
@@ -139,6 +173,7 @@ impl Contest {
             .into()
     }
 
+    /// Checks that the settings are in range and consistent. The error names the first problem.
     pub fn check(&self) -> Result<(), String> {
         let Self { suite, weights, scoring, timing, .. } = self;
         require(
@@ -174,11 +209,12 @@ impl Contest {
 }
 
 impl Suite {
+    /// The hash that identifies this suite and the runtime. Every proof must carry it.
     pub fn measurement(&self) -> String {
         hash(&json!({"runtime": RUNTIME, "suite": hash(self)}))
     }
 
-    /// Nothing for the simulated pool.
+    /// The pool's URL, or `None` for the simulated pool. It must be https or a loopback address.
     pub fn url(&self) -> Result<Option<BaseUrl>, String> {
         let url = (self.pool != SIMULATED).then(|| self.pool.parse::<BaseUrl>()).transpose();
         let url = url.map_err(|remedy| format!("pool: {remedy}, or \"{SIMULATED}\""))?;
@@ -256,10 +292,12 @@ impl Default for Scoring {
 }
 
 impl Timing {
+    /// The number of the epoch that `block` is in.
     pub fn epoch_at(&self, block: u64) -> u64 {
         block / self.epoch_blocks
     }
 
+    /// The blocks that make up `epoch`.
     pub fn blocks(&self, epoch: u64) -> Range<u64> {
         let first = |epoch: u64| epoch.saturating_mul(self.epoch_blocks);
         first(epoch)..first(epoch.saturating_add(1))

@@ -1,4 +1,8 @@
-//! The bench lane: each miner runs the owner's suite in its own confidential VM, and publishes a proof.
+//! The bench lane: each miner runs the owner's suite of benchmarks in its own confidential VM, and
+//! publishes a proof of its answers and their cost.
+//!
+//! This crate owns the lane's rules ([`Contest`]), its proof format, its scoring and its commands.
+//! A binary adds the lane by registering [`BenchLane`].
 //!
 //! [`prove`] is the miner's runtime. A [`Validator`] gathers an epoch's evidence, and everything in
 //! [`score`] is a pure function of that evidence, which [`audit`] computes again.
@@ -27,4 +31,5 @@ pub use miner::Miner;
 pub use plugin::BenchLane;
 pub use validator::{Prober, Validator};
 
+/// The lane's name, in settings and on the command line.
 pub const NAME: &str = "bench";

@@ -7,11 +7,17 @@ use crate::proof::{self, MAX_PROOF_BYTES, MAX_TRACE_BYTES};
 use crate::prove::Proven;
 use crate::{Artifact, Contest, Epoch};
 
+/// One miner's means to publish its artifact and proofs, and to prepare its commitments.
 pub struct Miner<'a> {
+    /// The rules that it competes under.
     pub contest: &'a Contest,
+    /// The chain, from which it reads epochs and commitments.
     pub board: &'a dyn Board,
+    /// The service that hosts its repository.
     pub host: &'a dyn Host,
+    /// Its public key on the chain.
     pub hotkey: &'a str,
+    /// The name of the repository that it publishes to.
     pub repo: &'a str,
 }
 
@@ -95,6 +101,7 @@ impl Miner<'_> {
         }))
     }
 
+    /// Uploads a proof of `epoch` and its trace to the miner's repository on `host`.
     pub async fn publish(
         &self,
         host: &dyn Host,
@@ -107,7 +114,7 @@ impl Miner<'_> {
             .map(drop)
     }
 
-    /// What it must commit in the clear, if there is a commit window.
+    /// The text that the miner must commit in the clear for a proof, if there is a commit window.
     pub fn proof_commit(&self, proven: &Proven) -> Option<String> {
         let said = || commit::of_proof(proven.proof.epoch, &proven.proof.clone().unquote().1);
         self.contest.timing.commit_window.map(|_| said())

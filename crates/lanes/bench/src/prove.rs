@@ -11,16 +11,24 @@ use crate::proof::{self, Answer, Call, Proof, total};
 use crate::quote::Platform;
 use crate::{Artifact, Contest, Epoch};
 
+/// The runtime that runs an artifact on an epoch's tasks and has the result attested.
 pub struct Prover<'a> {
+    /// The rules, whose suite is run.
     pub contest: &'a Contest,
+    /// The sandbox that the agent runs in.
     pub sandbox: &'a Sandbox,
+    /// The client for the models that the agent calls.
     pub gateway: &'a ModelGateway,
+    /// The platform that attests the proof.
     pub platform: &'a Platform,
 }
 
+/// A proof together with its trace, which is all that a miner publishes of a run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Proven {
+    /// The answers and their cost, with the quote.
     pub proof: Proof,
+    /// Every model call that was answered, in task order.
     pub trace: Vec<Call>,
 }
 
@@ -29,20 +37,25 @@ pub struct Proven {
 pub struct ProofWarnings {
     /// Each failed task's id, its failure and its prints.
     pub tasks: Vec<(String, Failure, String)>,
+    /// The first fault of the pool that no request was to blame for.
     pub pool: Option<PoolFault>,
 }
 
+/// Why a run gave no proof.
 #[derive(Debug)]
 pub enum ProveError {
+    /// The sandbox could not run the agent.
     Sandbox(SandboxError),
+    /// The platform gave no quote.
     Platform(GuestError),
-    /// With its prints.
+    /// The agent did not load. This holds the error, and then what the agent printed.
     Unloaded(String, String),
-    /// No call was answered.
+    /// The pool answered none of the agent's calls, or a model has no price.
     Pool(PoolFault),
 }
 
 impl Prover<'_> {
+    /// Runs `artifact` on the tasks of `epoch`, and returns the attested proof with any warnings.
     pub async fn prove(
         &self,
         artifact: &Artifact,
@@ -109,6 +122,7 @@ impl Prover<'_> {
 }
 
 impl Proven {
+    /// Has `platform` quote the proof as it now is, and replaces any earlier quote.
     pub async fn attest(&mut self, platform: &Platform) -> Result<(), GuestError> {
         let (_, report_data) = self.proof.unquote();
         self.proof.quote = Some(platform.quote(&self.proof.measurement, &report_data).await?);

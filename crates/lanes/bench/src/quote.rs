@@ -22,43 +22,61 @@ static DEVELOPMENT_KEY: LazyLock<SigningKey> = LazyLock::new(|| {
     SigningKey::from_bytes(&Sha256::digest("koth-stage1-mock-vendor-root").into())
 });
 
+/// A platform's signed statement that a proof came from a run on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Quote {
+    /// The measurement of the suite and runtime, which must match the proof's.
     pub measurement: String,
+    /// The hash of the proof without its quote, in hex.
     pub report_data: String,
+    /// Either `tdx:` and a hardware quote in base64, or a development signature in hex.
     pub platform_sig: String,
-    /// Under dstack, whose RTMR3 differs for each instance.
+    /// The VM's log of boot events. Only dstack gives one, as its RTMR3 differs for each instance.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event_log: Option<String>,
 }
 
+/// Where a miner's quotes come from.
 pub enum Platform {
     /// Linux's configfs-tsm, with the folder of its reports.
     Tsm(PathBuf),
+    /// The guest agent of a dstack VM.
     Dstack(GuestAgent),
+    /// A signing key whose secret is public. Its quotes are for rehearsals, and prove nothing.
     Development,
 }
 
+/// The VM images and platform states from which a hardware quote is accepted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trust {
+    /// The approved VM images. With none, every hardware quote is refused.
     pub images: Vec<Image>,
+    /// The accepted statuses of the platform's trusted computing base (TCB), such as `UpToDate`.
     pub tcb_accept: Vec<String>,
 }
 
-/// A VM image that holds the runtime. Its last part is known by one of the last two fields.
+/// The measurements, in hex, of a VM image that holds the runtime.
+///
+/// Exactly one of `rt_mr3` and `compose_hash` must be set.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Image {
+    /// The MRTD register, which measures the VM's initial memory.
     pub mr_td: String,
+    /// The RTMR1 register, which measures the kernel.
     pub rt_mr1: String,
+    /// The RTMR2 register, which measures the kernel's command line and initial file system.
     pub rt_mr2: String,
+    /// The RTMR3 register, for an image on which it is the same in every instance.
     pub rt_mr3: Option<String>,
+    /// Under dstack, the hash of the app's compose file, which the event log must show.
     pub compose_hash: Option<String>,
 }
 
 impl Platform {
+    /// Makes a quote of `report_data`, which is a proof's hash in hex.
     pub async fn quote(&self, measurement: &str, report_data: &str) -> Result<Quote, GuestError> {
         let mut quote = Quote {
             measurement: measurement.into(),
@@ -82,7 +100,7 @@ impl Platform {
 }
 
 impl Quote {
-    /// Its bytes, if it has the form of a TDX quote.
+    /// The bytes of the hardware quote, if this has the form of a TDX quote. They are not verified.
     pub fn hardware(&self) -> Option<Vec<u8>> {
         let bytes = BASE64_STANDARD.decode(self.platform_sig.strip_prefix(HARDWARE)?).ok()?;
         Registers::claimed(&bytes).map(|_| bytes)

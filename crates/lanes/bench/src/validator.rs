@@ -27,21 +27,31 @@ const DOWNLOADS_AT_ONCE: usize = 4;
 /// A pool that passes a control may only just have recovered, so a spoiled probe runs once more.
 const PROBE_TRIES: usize = 2;
 
+/// Gathers an epoch's evidence from the chain and the miners' repositories, and judges it.
 pub struct Validator<'a> {
+    /// The rules that it judges by.
     pub contest: &'a Contest,
+    /// The chain, from which it reads block hashes and commitments.
     pub board: &'a dyn Board,
+    /// The service that hosts the miners' repositories.
     pub host: &'a dyn Host,
-    /// For hardware quotes.
+    /// Where it gets the collateral that is needed to verify hardware quotes.
     pub collateral: Option<&'a collateral::Source>,
+    /// The command that tests patches. Without one, a patch that needs testing is an outage.
     pub grader: Option<&'a PatchGrader>,
+    /// The means to run probes. Without them, a probe that is due is an outage.
     pub prober: Option<Prober<'a>>,
     /// Where the results of tests and probes are kept, so that none is paid for twice.
     pub cache_dir: Option<PathBuf>,
 }
 
+/// What a validator needs to run a miner's artifact on secret tasks.
 pub struct Prober<'a> {
+    /// The secret tasks of each benchmark.
     pub bank: &'a [Pool],
+    /// The sandbox that the artifact runs in.
     pub sandbox: &'a Sandbox,
+    /// The client for the models that the artifact calls, at the validator's expense.
     pub gateway: &'a ModelGateway,
 }
 
@@ -79,7 +89,9 @@ impl Prober<'_> {
 }
 
 impl Validator<'_> {
-    /// Nothing if the board no longer knows who took part. Quotes are checked as of `at`.
+    /// Gathers the evidence of epoch `number`, and returns it with the verdict.
+    ///
+    /// It returns `None` if the board no longer knows who took part. Quotes are checked as of `at`.
     ///
     /// While it `is_patient`, any failed download is an outage. After that, a miner whose download
     /// fails while the host works is excused, so that nobody can hold up the rest.

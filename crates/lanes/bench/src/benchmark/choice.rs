@@ -15,9 +15,13 @@ const ANSWER: [&str; 2] = ["answer", "target"];
 const GPQA_OPTIONS: [&str; 4] =
     ["correct answer", "incorrect answer 1", "incorrect answer 2", "incorrect answer 3"];
 
+/// The MMLU benchmark of multiple-choice questions.
+///
 /// Its authors' rows are a question, four options and a letter. An export names its fields.
 pub struct Mmlu;
 
+/// The GPQA benchmark of graduate-level multiple-choice questions.
+///
 /// Its header names the right answer, so the options are shuffled.
 pub struct Gpqa;
 

@@ -9,7 +9,7 @@ use super::{Kind, Pool, Task};
 const COUNT: usize = 400;
 const GOODS: [&str; 6] = ["bolts", "pears", "tiles", "stamps", "candles", "bricks"];
 
-/// Nothing for a kind that cannot be made up.
+/// Makes up a benchmark's tasks, the same each time. It returns `None` for [`Kind::Patch`].
 pub fn pool(name: &str, kind: Kind) -> Option<Pool> {
     let make = match kind {
         Kind::Number => shipment,

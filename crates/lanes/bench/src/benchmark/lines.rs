@@ -6,9 +6,10 @@ use serde::Deserialize;
 use super::{Benchmark, Kind, Task};
 use crate::read::numbers;
 
+/// The GSM8K benchmark of school word problems, whose answers are numbers.
 pub struct Gsm8k;
 
-/// SWE-bench, and SWE-bench Pro.
+/// The SWE-bench and SWE-bench Pro benchmarks, whose answers are patches to a repository.
 pub struct Swe;
 
 #[derive(Deserialize)]

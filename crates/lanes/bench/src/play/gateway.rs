@@ -21,7 +21,7 @@ const RETRY: Retry = Retry {
 /// For a check that need not succeed.
 const ONCE: Retry = Retry { attempts: 1, attempt_time: Duration::from_secs(10), ..Retry::BRIEF };
 
-/// The pool. Of all this, a miner supplies only the key.
+/// A client for the pool, which is the API that serves the models. A miner supplies only the key.
 #[derive(Clone)]
 pub struct ModelGateway {
     client: Client,
@@ -32,33 +32,48 @@ pub struct ModelGateway {
 /// Why a request to the pool failed. It never has the pool's own words, which may hold the key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PoolFault {
+    /// The pool refuses the key or its account is unpaid. This holds the HTTP status.
     #[error("the pool refuses the key, with HTTP {0}")]
     Key(u16),
+    /// The pool answers with a timeout, a rate limit or a server error.
     #[error("the pool answers HTTP {status}")]
-    Down { status: u16, retry_after: Option<Duration> },
+    Down {
+        /// The HTTP status of the reply.
+        status: u16,
+        /// How long the pool asks to be left before another try, if it says.
+        retry_after: Option<Duration>,
+    },
+    /// The request or its reply did not get through.
     #[error("the pool gives no usable reply")]
     Unreachable,
+    /// The pool replied, but not with a completion that can be used.
     #[error("the pool gives no usable reply: {0}")]
     Unusable(Unusable),
+    /// The pool did not reply in time.
     #[error("the pool did not reply in time")]
     Slow,
+    /// The pool reports no cost for this model, and the suite has no price for it.
     #[error(
         "the pool reports no cost for {0}, and the contract has no price for it. The operator must \
          add it to `prices` in [bench], as dollars for a million tokens in and out"
     )]
     Unpriced(String),
+    /// The pool reports neither a cost nor counts of tokens for this model.
     #[error(
         "the pool reports neither a cost nor counts of tokens for {0}, so it cannot be metered"
     )]
     Unmetered(String),
-    /// The request was at fault.
+    /// The request was at fault. This holds the HTTP status.
     #[error("the pool refuses the request, with HTTP {0}")]
     Refused(u16),
+    /// The pool refuses the value of one of the request's settings.
     #[error("the pool refuses {} = {}, with HTTP {}", .0.name, .0.value, .0.status)]
     Setting(RefusedSetting),
 }
 
 impl ModelGateway {
+    /// Makes a client for the pool at `url`.
+    ///
     /// No proxy or certificate from the environment is used, since either could forge a response.
     pub fn new(url: BaseUrl, key: Option<SecretString>) -> Result<Self, SetupError> {
         Ok(Self { client: Client::new(Network::Isolated)?, url, key })

@@ -23,6 +23,7 @@ const LEAST_RESPONSE_BYTES: usize = 4 << 10;
 
 /// One run's account with the pool.
 pub struct Meter<'a> {
+    /// The suite whose models and limits the run is held to.
     pub suite: &'a Suite,
     gateway: &'a ModelGateway,
     /// Past this many dollars, no call is made.
@@ -65,6 +66,7 @@ enum Stops {
 }
 
 impl<'a> Meter<'a> {
+    /// Opens the account for a run of `tasks` tasks. Calls stop once twice their budget is spent.
     pub fn new(contest: &'a Contest, gateway: &'a ModelGateway, tasks: usize) -> Self {
         let (suite, scoring) = (&contest.suite, &contest.scoring);
         let slice = (suite.tasks * suite.benchmarks.len()) as f64;

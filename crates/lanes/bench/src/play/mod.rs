@@ -32,6 +32,7 @@ use meter::{TaskUsage, size};
 
 const HOST: &[u8] = include_bytes!("../../python/bench_host.py");
 
+/// How many tasks of a run are played at the same time.
 pub const TASKS_AT_ONCE: usize = 8;
 
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -39,23 +40,30 @@ const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_ERROR_CHARACTERS: usize = 300;
 const MAX_THREADS: u64 = 64;
 
-/// One task, once it is over.
+/// What an agent did on one task, once the task is over.
 #[derive(Debug)]
 pub struct Played {
-    /// Empty after a failure.
+    /// The text that the agent returned. It is empty after a failure.
     pub answer: String,
+    /// The model calls that were answered, in order.
     pub calls: Vec<Call>,
+    /// Why the agent gave no answer, if it failed.
     pub failure: Option<Failure>,
+    /// What the agent printed, up to the sandbox's limit.
     pub prints: String,
 }
 
+/// Why an agent gave no answer to a task.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Failure {
     /// `build_agent` gave no agent.
     Unloaded(String),
+    /// The agent raised an error, broke a limit or ended early, as the text says.
     Failed(String),
 }
 
+/// Runs an artifact on every task of `slice`, and returns the outcomes in the same order.
+///
 /// Each task has a fresh process, so the runtime knows whose each call is.
 pub async fn run(
     sandbox: &Sandbox,
@@ -178,6 +186,7 @@ impl<'a> Service for ModelCalls<'a, '_, '_> {
 }
 
 impl Failure {
+    /// What went wrong, in words for the miner.
     pub fn reason(&self) -> &str {
         let (Self::Unloaded(words) | Self::Failed(words)) = self;
         words

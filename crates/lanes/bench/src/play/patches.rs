@@ -13,15 +13,19 @@ use crate::score::Patch;
 /// The rest of the environment may hold keys.
 const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TMPDIR", "DOCKER_HOST"];
 
+/// The operator's command that applies a patch and runs its task's tests.
 pub struct PatchGrader {
-    /// A program and its arguments.
+    /// The program to run, followed by its arguments.
     pub command: Vec<String>,
-    /// Where it runs.
+    /// The folder that the command runs in.
     pub folder: PathBuf,
+    /// How long one run of the command may take.
     pub limit: Duration,
 }
 
 impl PatchGrader {
+    /// Runs the tests on a patch, and returns whether they passed.
+    ///
     /// A patch can hang or crash the tests, so only the control shows that the grader is broken.
     pub async fn grade(&self, patch: &Patch) -> Result<bool, Outage> {
         match self.run(&patch.task_id, &patch.diff).await? {
@@ -30,7 +34,7 @@ impl PatchGrader {
         }
     }
 
-    /// The empty patch must be graded, and must fail.
+    /// Checks that the grader works on task `id`: the empty patch must be graded, and must fail.
     pub async fn control(&self, id: &str) -> Result<(), Outage> {
         match self.run(id, "").await? {
             Ok(false) => Ok(()),

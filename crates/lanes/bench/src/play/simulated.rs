@@ -16,9 +16,13 @@ use tokio::task::AbortHandle;
 use crate::benchmark::{Kind, Pool};
 use crate::read::numbers;
 
+/// The value of a suite's `pool` that selects the simulated pool in place of a URL.
 pub const SIMULATED: &str = "simulated";
 
-/// Each with the percentages of choices and of numbers that it gets right, and its price for a call.
+/// The models of the simulated pool.
+///
+/// Each has a name, the percentages of choices and of numbers that it gets right, and its price in
+/// dollars for a call.
 pub const SIMULATED_MODELS: [(&str, [u64; 2], f64); 4] = [
     ("small", [45, 40], 0.001),
     ("reader", [92, 35], 0.004),
@@ -26,13 +30,15 @@ pub const SIMULATED_MODELS: [(&str, [u64; 2], f64); 4] = [
     ("large", [95, 95], 0.04),
 ];
 
-/// It stops when this is dropped.
+/// A running simulated pool, which stops when this is dropped.
 pub struct Simulated {
+    /// The loopback address that it listens on.
     pub url: BaseUrl,
     server: AbortHandle,
 }
 
 impl Simulated {
+    /// Starts a server on a free loopback port, which knows the answers to the tasks in `pools`.
     pub async fn start(pools: Vec<Pool>) -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?).parse().map_err(io::Error::other)?;

@@ -23,8 +23,10 @@ const DENIALS: [&str; 12] = [
 const WRONG: [&str; 5] = ["wrong", "incorrect", "not", "false", "too"];
 const RIGHT: [&str; 4] = ["correct", "right", "best", "answer"];
 
-/// The last letter that it states as its answer; or else the one that it opens with; or else the
-/// last that it does not rule out.
+/// Reads the letter that a text gives as its answer to a multiple-choice question.
+///
+/// That is the last letter that it states as its answer; or else the one that it opens with; or
+/// else the last that it does not rule out.
 pub fn choice(text: &str) -> Option<char> {
     let text = spoken(text);
     let mut tokens = lex(&text);

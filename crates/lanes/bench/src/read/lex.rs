@@ -56,7 +56,7 @@ fn narrow(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.chars().map(ascii).collect() }
 }
 
-/// Every number that is written in digits.
+/// Finds every number that is written in digits in `text`, in order.
 pub fn numbers(text: &str) -> Vec<f64> {
     lex(&narrow(text)).iter().filter_map(Token::number).collect()
 }

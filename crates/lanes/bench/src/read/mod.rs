@@ -23,35 +23,44 @@ const UNITS: [(&str, f64); 3] = [("cents", 100.0), ("million", 1e-6), ("billion"
 /// A version of the readers. An epoch is always graded by the one that its contract names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grader {
+    /// The readers of version 1, with which its epochs are still audited.
     First,
-    /// It follows the last sum of a sentence, and takes $0.25 for 25 cents.
+    /// The readers of version 2, which follow a sentence's last sum and take $0.25 for 25 cents.
     Second,
 }
 
 /// What an answer comes to.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reading {
+    /// The number that the answer concludes with.
     Number(f64),
+    /// The letter of the option that it picks.
     Choice(char),
+    /// The unified diff that it holds.
     Patch(String),
+    /// It holds no answer of the kind that the task takes, so it is wrong.
     Unreadable,
 }
 
 /// A task, ready to have its answers read.
 pub struct Question<'a> {
+    /// The prompt and its right answer.
     pub task: &'a Task,
+    /// The kind of answer that the task takes.
     pub kind: Kind,
-    /// The numbers in the owner's text.
+    /// The numbers in the prompt. It is empty unless the answer is a number.
     pub givens: Vec<f64>,
     grader: Grader,
 }
 
 impl<'a> Question<'a> {
+    /// Prepares `task` to have its answers read by this version of the readers.
     pub fn new(task: &'a Task, kind: Kind, grader: Grader) -> Self {
         let givens = if kind == Kind::Number { numbers(&task.prompt) } else { Vec::new() };
         Self { task, kind, givens, grader }
     }
 
+    /// Finds the answer that `text` gives, without looking at the right one.
     pub fn read(&self, text: &str) -> Reading {
         let read = match self.kind {
             Kind::Number => number(text, &self.givens, self.grader).map(Reading::Number),
@@ -61,7 +70,7 @@ impl<'a> Question<'a> {
         read.unwrap_or(Reading::Unreadable)
     }
 
-    /// Nothing for a patch, which only its tests can grade.
+    /// Whether a reading is right. It is `None` for a patch, which only its tests can grade.
     pub fn grade(&self, reading: &Reading) -> Option<bool> {
         let gold = &self.task.gold;
         Some(match reading {
@@ -87,6 +96,7 @@ impl<'a> Question<'a> {
 }
 
 impl Reading {
+    /// Whether two readings are the same answer, apart from rounding or a patch's spacing.
     pub fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Number(one), Self::Number(other)) => is_near(*one, *other),
@@ -98,7 +108,7 @@ impl Reading {
     }
 }
 
-/// To six significant digits.
+/// Whether two numbers agree to six significant digits.
 pub fn is_near(one: f64, other: f64) -> bool {
     (one - other).abs() <= 5e-7 * one.abs().max(other.abs())
 }

@@ -42,8 +42,10 @@ const AFTERTHOUGHTS: [&str; 4] = ["check", "checking", "verification", "note"];
 const MOST_LINKS: usize = 8;
 const MOST_UNITS: usize = 2;
 
-/// The last answer that it states as such, or else what its last sentence comes to. `givens` are the
-/// numbers in the question, which a conclusion often repeats.
+/// Reads the number that a text gives as its answer.
+///
+/// That is the last answer that it states as such, or else what its last sentence comes to.
+/// `givens` are the numbers in the question, which a conclusion often repeats.
 pub fn number(text: &str, givens: &[f64], grader: Grader) -> Option<f64> {
     let text = spoken(text);
     let tokens = lex(&text);

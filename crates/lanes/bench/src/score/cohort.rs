@@ -26,6 +26,9 @@ struct Member<'a> {
     probe: Option<&'a Probed>,
 }
 
+/// Compares the examined miners and settles the seats, to give the epoch's verdict.
+///
+/// If `trials` lacks a test or probe that the verdict depends on, the error says what to run.
 pub fn conclude<'a>(
     examiner: &Examiner,
     examined: &'a [Examined],

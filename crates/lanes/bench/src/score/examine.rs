@@ -21,10 +21,15 @@ const COST_TOLERANCE: f64 = 1e-9;
 
 /// What every miner of one epoch is checked against.
 pub struct Examiner<'a> {
+    /// The rules of the arena.
     pub contest: &'a Contest,
+    /// The epoch that is being judged.
     pub epoch: &'a Epoch,
+    /// The measurement of the contest's suite, which each proof must carry.
     pub measurement: String,
+    /// The epoch's nonce, which each proof must carry.
     pub nonce: String,
+    /// The tasks that the epoch dealt.
     pub slice: Slice<'a>,
     at: u64,
     questions: Vec<(&'a str, Question<'a>)>,
@@ -33,26 +38,33 @@ pub struct Examiner<'a> {
     scanner: Scanner,
 }
 
+/// What the checks of one miner's files found.
+///
 /// It is small, so that a miner's files can be dropped before the next one's are read.
 #[derive(Debug, Clone)]
 pub struct Examined {
+    /// The miner and its commitments.
     pub entrant: Entrant,
+    /// Its commit to an artifact, parsed. The fields are empty if the text is not a commit.
     pub commit: Commit,
     /// The hash of its source and weights together, once they are seen to be those committed.
     pub artifact: Option<String>,
+    /// Its marks if it passed every check, or else the first failure.
     pub result: Result<Passed, Rejection>,
 }
 
+/// The results of a miner whose files passed every check.
 #[derive(Debug, Clone)]
 pub struct Passed {
-    /// In slice order.
+    /// The mark for each task, in slice order.
     pub marks: Vec<Mark>,
+    /// What its run cost, in dollars.
     pub cost_usd: f64,
     pub(super) prints: Prints,
 }
 
 impl<'a> Examiner<'a> {
-    /// Quotes are checked as of `at`, in Unix seconds.
+    /// Prepares the checks for one epoch. Quotes are checked as of `at`, in Unix seconds.
     pub fn new(contest: &'a Contest, epoch: &'a Epoch, at: u64) -> Self {
         let suite = &contest.suite;
         let slice = epoch.slice(&suite.benchmarks, suite.tasks);
@@ -72,7 +84,7 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    /// No download means an outage.
+    /// Checks one miner's files, and stops at the first failure. No download means an outage.
     pub fn examine(&self, entrant: &Entrant, download: Option<&Download<Vec<u8>>>) -> Examined {
         let (commit, mut artifact) =
             (Commit::parse(&entrant.commit.text).unwrap_or_default(), None);

@@ -9,13 +9,19 @@ use crate::read::{Question, Reading, is_near, numbers};
 
 /// One task, as a miner worked it.
 pub struct Worked<'a> {
+    /// The task, with the means to read its answers.
     pub question: &'a Question<'a>,
+    /// The miner's answer, which is empty if it gave none.
     pub answer: &'a str,
+    /// What the proof says that the task cost, in dollars.
     pub cost_usd: f64,
+    /// The calls in the trace that were made for this task, in order.
     pub calls: Vec<&'a Call>,
 }
 
-/// What each answer comes to. `most` is the share of them that may fail either check.
+/// Checks that the answers came from the pool and were not fed to it, and returns their readings.
+///
+/// `most` is the share of them that may fail either check.
 pub fn check(worked: &[Worked], most: f64) -> Result<Vec<Reading>, Rejection> {
     let readings = Vec::from_iter(worked.iter().map(|each| each.question.read(each.answer)));
     let answered = || worked.iter().zip(&readings).filter(|(each, _)| each.is_answered());
@@ -55,7 +61,7 @@ pub fn check(worked: &[Worked], most: f64) -> Result<Vec<Reading>, Rejection> {
 }
 
 impl Worked<'_> {
-    /// An empty answer is only wrong.
+    /// Whether the answer has any text. An empty answer is only wrong, and fails no check.
     pub fn is_answered(&self) -> bool {
         !self.answer.trim().is_empty()
     }

@@ -28,40 +28,54 @@ use crate::read::{Question, Reading};
 /// What an epoch follows on from.
 #[derive(Debug, Clone, Default)]
 pub struct Past {
+    /// The rules for filling the seats.
     pub seating: Seating,
+    /// Who holds the seats before the epoch.
     pub seats: Seats,
-    /// Of the last epoch that was settled.
+    /// The report of the last epoch that was settled, if there is one.
     pub report: Option<Report>,
 }
 
+/// The outcome of an epoch: how each miner did, and who is seated and paid.
 #[derive(Debug, Clone)]
 pub struct Verdict {
+    /// Each miner's result, as it is published.
     pub report: Report,
-    /// Of only those who make a difference to the seats.
+    /// The scores and absences of only those miners who make a difference to the seats.
     pub attendance: Attendance,
+    /// The King, the seats and the shares of the reward after the epoch.
     pub settled: Settled,
 }
 
 /// What must be run before there can be a verdict.
 #[derive(Debug)]
 pub enum Need<'a> {
+    /// These patches must have their tests run.
     Tests(Vec<&'a Patch>),
+    /// These miners must be probed on secret tasks.
     Probes(Vec<&'a Examined>),
 }
 
+/// The grade of one answer, or the patch that must be tested to grade it.
 #[derive(Debug, Clone)]
 pub enum Mark {
+    /// The answer is known to be right (`true`) or wrong.
     Graded(bool),
+    /// The answer is a patch, whose tests decide.
     Untested(Patch),
 }
 
+/// A diff that a miner gave as its answer to a task.
 #[derive(Debug, Clone)]
 pub struct Patch {
+    /// The task whose tests grade it.
     pub task_id: String,
+    /// The unified diff, without any prose around it.
     pub diff: String,
 }
 
 impl Mark {
+    /// Grades a reading of an answer to `question`, or sets it aside if it is a patch.
     pub fn of(question: &Question, reading: Reading) -> Self {
         match (question.grade(&reading), reading) {
             (None, Reading::Patch(diff)) => {
@@ -73,6 +87,7 @@ impl Mark {
 }
 
 impl Patch {
+    /// The hash of the task and the diff, under which the result of the tests is kept.
     pub fn key(&self) -> String {
         ids::hash(&[&self.task_id, &self.diff])
     }

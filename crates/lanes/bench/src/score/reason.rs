@@ -4,56 +4,94 @@ use std::fmt;
 
 const MAX_DETAIL_CHARACTERS: usize = 300;
 
-/// In the order in which they are checked.
+/// Why a miner is left out of an epoch. The variants are roughly in the order of their checks.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reason {
-    /// The one that is not the miner's fault.
+    /// Its files could not be fetched in time, which is not the miner's fault.
     DownloadOutage,
+    /// The revision in its commit is not 40 hex digits.
     UnpinnedRevision,
+    /// Its source or weights are too large, or are not public at the committed revision.
     ArtifactUnavailable,
+    /// The digest in its commit is not that of its files and its hotkey.
     BadCommit,
+    /// Its proof or trace cannot be used. The text is `malformed`, `too_large` or `version`.
     ProduceError(&'static str),
+    /// Its proof or trace of this epoch is not published.
     NoProof,
+    /// Its quote is missing, or cannot be verified.
     BadPlatformQuote,
+    /// It has a development quote, and the arena takes only hardware quotes.
     MockQuoteRejected,
+    /// Its platform has this TCB status, in snake case, which the arena does not accept.
     Tcb(String),
+    /// Its quote and its proof name different measurements.
     MeasurementMismatch,
+    /// Its quote attests something other than this proof.
     ReportDataMismatch,
+    /// It ran in a VM image that is not approved, or ran another suite or runtime.
     UnapprovedRuntime,
+    /// Its proof does not say that the agent ran in the sandbox.
     UnconfinedAgent,
+    /// Its proof is of another epoch.
     EpochNonceMismatch,
+    /// Its proof is another miner's.
     HotkeyMismatch,
+    /// Its proof is of other source or weights than those it committed.
     ArtifactBindingMismatch,
+    /// The total cost in its proof is negative.
     BadCost,
+    /// It answered a task that was not dealt.
     UnexpectedTask,
+    /// It answered a task twice.
     DuplicateResult,
+    /// The contest has a commit window, and it made no commitment to a proof of this epoch.
     NoProofCommit,
+    /// It committed to its proof outside the commit window.
     CommitOutOfWindow,
+    /// It committed to a different proof from the one that it published.
     CommitMismatch,
+    /// Its trace is not the one whose hash is in the proof.
     TraceMismatch,
+    /// Its proof miscounts the calls in its trace, or a call is for a task that was not dealt.
     CallsMismatch,
+    /// Its costs are not the sums of those in its trace, or a call's cost is negative.
     CostMismatch,
+    /// It called a model that is not in the suite.
     UnlistedModel,
+    /// It answered a task without calling any model.
     NoPoolCall,
+    /// Its source is not UTF-8, or cannot be parsed as Python.
     UnreadableSource,
+    /// Its artifact holds a table of answers, or too many of the scored questions.
     HardcodedAnswers,
+    /// Too many of its answers are in no response from the pool.
     Ungrounded,
+    /// Too many of its answers were in its own prompts before any model gave them.
     Laundered,
+    /// It spent more than the budget.
     OverBudget,
+    /// Its accuracy on this benchmark is under the floor.
     BelowFloor(String),
+    /// Its artifact could not be run for a probe. The text is the kind of failure.
     AuditError(String),
+    /// Its artifact did much worse on secret tasks, in this epoch's probe or an earlier one.
     Memorization,
+    /// It is a copy of the agent of this hotkey, which committed first.
     CopyOf(String),
 }
 
+/// The reason that a miner is left out of an epoch, with an explanation.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rejection {
+    /// The check that failed.
     pub reason: Reason,
-    /// For the miner. An audit does not compare it.
+    /// An explanation for the miner. An audit does not compare it.
     pub detail: String,
 }
 
 impl Reason {
+    /// Makes a rejection for this reason. `detail` is cut to 300 characters.
     pub fn because(self, detail: impl fmt::Display) -> Rejection {
         Rejection {
             reason: self,

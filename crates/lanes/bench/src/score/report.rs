@@ -7,32 +7,44 @@ use serde::{Deserialize, Serialize};
 use super::Standing;
 use crate::Probed;
 
+/// The reason in the row of a miner that passed every check.
 pub const OK: &str = "ok";
 
+/// The published account of an epoch: how each miner did, and what the next epoch must know.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Report {
+    /// The number of the epoch.
     pub epoch: u64,
+    /// The epoch's [nonce](crate::Epoch::nonce).
     pub nonce: String,
-    /// By hotkey.
+    /// A row for each entrant, in order of hotkey.
     pub miners: Vec<Row>,
+    /// The state that carries over to the next epoch.
     pub memory: Memory,
 }
 
+/// How one miner did in an epoch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Row {
+    /// The miner's public key on the chain.
     pub hotkey: String,
+    /// The text of its commit to an artifact.
     pub commit: String,
+    /// The block that revealed that commit.
     pub commit_block: u64,
-    /// A reason's code, or [`OK`].
+    /// The code of the reason that it was left out, or [`OK`].
     pub reason: String,
+    /// The reason in words, which is empty for [`OK`]. An audit does not compare it.
     pub detail: String,
+    /// Its accuracy and cost, if its answers were counted.
     pub standing: Option<Standing>,
-    /// Only for an eligible miner, and before the guard.
+    /// Its score before the dethrone guard is applied. Only an eligible miner has one.
     pub score: Option<f64>,
     /// Why it cannot take the crown, whatever its score.
     pub guard: Option<String>,
+    /// The result of its probe, if it had one.
     pub probe: Option<Probed>,
 }
 
@@ -40,21 +52,25 @@ pub struct Row {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Memory {
+    /// The suite's measurement in this epoch, so that the next can tell if the suite changed.
     pub measurement: String,
-    /// The King's latest.
+    /// The King's latest standing, which challengers face in an epoch where it has none.
     pub king: Option<Standing>,
-    /// Artifacts that collapsed under a probe.
+    /// The hashes of the artifacts that collapsed under a probe.
     pub banned: BTreeSet<String>,
-    /// By hotkey.
+    /// Each miner's running totals, by hotkey. It is empty unless the contest accumulates.
     pub accumulated: BTreeMap<String, Accumulated>,
 }
 
+/// A miner's totals across epochs, in which older results count for less.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Accumulated {
+    /// The hash of the artifact that earned them. A new artifact starts again from zero.
     pub artifact: String,
-    /// Right answers and tasks, for each benchmark.
+    /// The number of right answers and the number of tasks, for each benchmark in suite order.
     pub counts: Vec<[f64; 2]>,
+    /// The dollars spent on those tasks.
     pub cost_usd: f64,
 }
 

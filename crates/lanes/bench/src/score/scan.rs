@@ -25,6 +25,7 @@ const LEAST_GOLDS: usize = 20;
 /// A table holds over half of the golds, and this much more of them than of the decoys.
 const EXCESS: f64 = 0.4;
 
+/// Searches artifacts for a suite's questions and answers. An encoded table is not found.
 pub struct Scanner {
     table: Regex,
     questions: AhoCorasick,
@@ -33,6 +34,7 @@ pub struct Scanner {
 }
 
 impl Scanner {
+    /// Prepares to search for the questions and the numeric answers in `pools`.
     pub fn new(pools: &[Pool]) -> Self {
         let tasks = pools.iter().flat_map(|pool| &pool.tasks);
         let openings = BTreeSet::from_iter(tasks.filter_map(|task| {
@@ -62,6 +64,7 @@ impl Scanner {
         }
     }
 
+    /// Returns the parsed source, unless it cannot be parsed or the artifact holds answers.
     pub fn scan(&self, source: &[u8], weights: &[u8]) -> Result<Module, Rejection> {
         let text =
             str::from_utf8(source).map_err(|error| Reason::UnreadableSource.because(error))?;

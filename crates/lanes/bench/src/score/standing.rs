@@ -9,23 +9,30 @@ use crate::contest::{Bound, Scoring};
 const Z: f64 = 1.645;
 const ALPHA: f64 = 0.05;
 
+/// A miner's accuracy on each benchmark, and what it cost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
+    /// The dollars spent on all the tasks that are counted.
     pub total_cost_usd: f64,
-    /// In suite order.
+    /// Its result on each benchmark, in suite order.
     pub benchmarks: Vec<Tally>,
 }
 
+/// A miner's result on one benchmark.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
+    /// The benchmark's short name.
     pub name: String,
-    /// Under accumulation, old tasks count for less than one.
+    /// How many tasks are counted. Under accumulation, an old task counts for less than one.
     pub n: f64,
+    /// The accuracy, which is the share of those tasks that it got right.
     pub acc: f64,
+    /// The lower confidence bound on the accuracy, from which the score is computed.
     pub lcb: f64,
 }
 
 impl Bound {
+    /// The lower bound on the accuracy of a miner that got `right` of `tasks` right.
     pub fn of(self, right: f64, tasks: f64) -> f64 {
         match self {
             _ if right <= 0.0 => 0.0,
@@ -58,18 +65,20 @@ impl Bound {
 }
 
 impl Tally {
+    /// Computes the accuracy and its lower bound for `right` answers to `tasks` tasks.
     pub fn new(name: &str, right: f64, tasks: f64, bound: Bound) -> Self {
         Self { name: name.into(), n: tasks, acc: right / tasks, lcb: bound.of(right, tasks) }
     }
 }
 
 impl Standing {
-    /// Cost has no part in it.
+    /// The weighted mean of the benchmarks' lower bounds. Cost has no part in it.
     pub fn score(&self, weights: &[f64]) -> f64 {
         let weighed = self.benchmarks.iter().zip(weights).map(|(tally, weight)| weight * tally.lcb);
         weighed.sum::<f64>() / weights.iter().sum::<f64>()
     }
 
+    /// Fails if the cost is over `budget`, or the accuracy on any benchmark is under `floor`.
     pub fn check_eligible(&self, budget: f64, floor: f64) -> Result<(), Rejection> {
         let cost = self.total_cost_usd;
         Reason::OverBudget
