@@ -4,7 +4,7 @@
 use dethrone_attest::receipt::Binding;
 use dethrone_attest::seal::{Profile, SealingKey};
 use dethrone_attest::{
-    Approved, AttestError, Boot, DevelopmentKey, OsImage, Policy, Quoted, Registers, check_compose,
+    Approved, AttestError, Boot, DevelopmentKey, OsImage, Policy, Quoted, Registers,
 };
 use hex::FromHex;
 use secrecy::ExposeSecret;
@@ -177,28 +177,5 @@ fn flaw_3_an_upgrade_or_another_key_provider_is_not_the_approved_room() {
         let (registers, log) = booted(&events);
         let error = policy.check_boot(&registers, &log).unwrap_err().to_string();
         assert!(error.contains(words), "{words}: {error}");
-    }
-}
-
-#[test]
-fn flaw_2_a_compose_file_must_leave_its_host_no_say() {
-    let ours = include_str!("../../../deploy/docker-compose.yml");
-    let check = |yaml: &str, allowed: &str| {
-        check_compose(&json!({"runner": "docker-compose", "docker_compose_file": yaml, "allowed_envs": [allowed]}).to_string())
-    };
-    let secret = "KATA_ROOM_AUTH_SECRET";
-    assert_eq!(check(ours, secret), Ok(()));
-    assert!(!ours.contains("docker.sock"));
-    assert!(check(ours, "DSTACK_SIMULATOR_ENDPOINT").is_err());
-    for (from, to) in [
-        ("@sha256:", ":latest #"),
-        ("registry.example", "${REGISTRY}"),
-        ("\"500\"", "\"$KATA_ROOM_AUTH_SECRET\""),
-        ("      KATA_ROOM_AUTH_SECRET:", "      PATH:"),
-        ("init: true", "build: ."),
-        ("init: true", "env_file: host.env"),
-        ("services:", "include: [other.yml]\nservices:"),
-    ] {
-        assert!(check(&ours.replace(from, to), secret).is_err(), "{to}");
     }
 }

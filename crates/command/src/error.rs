@@ -175,12 +175,7 @@ impl From<LedgerError> for Error {
 
 impl From<SandboxError> for Error {
     fn from(error: SandboxError) -> Self {
-        // The others name something that the user must install or set.
-        if matches!(error, SandboxError::Server(_)) {
-            Self::host(error)
-        } else {
-            Self::input(error)
-        }
+        if error.needs_setting_up() { Self::input(error) } else { Self::host(error) }
     }
 }
 

@@ -147,7 +147,7 @@ impl ChainSettings {
             Source::Local => Box::new(Local),
             Source::Bittensor => Box::new(Blocks(self.subnet(false)?)),
             Source::Drand => {
-                let relays = self.relays().map_err(|remedy| Error::input(remedy))?;
+                let relays = self.relays().map_err(Error::input)?;
                 Box::new(Drand { client: crate::client(&Vec::from_iter(&relays))?, relays })
             }
         })

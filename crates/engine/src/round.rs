@@ -287,7 +287,7 @@ impl Round<'_> {
             match self.players[side].play(job, self.progress).await {
                 Ok(played) => self.output.save(&entry.slot, entry.played.insert(played)).await?,
                 // Every job that waits its turn would most likely fail too, and as slowly.
-                Err(fault @ Fault::Infrastructure(_)) => {
+                Err(fault @ (Fault::Infrastructure(_) | Fault::Setup(_))) => {
                     return Err(Halt::Deferred(Delay::from(fault).on_turn_of(side)));
                 }
                 Err(fault) => return Ok(Some((side, fault))),

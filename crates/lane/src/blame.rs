@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use dethrone_sandbox::SandboxError;
 use serde::{Deserialize, Serialize};
 
 use crate::{Cause, Delay};
@@ -25,6 +26,9 @@ pub enum Fault {
     /// The operator's machines failed, or the cause is unclear. The duel is deferred.
     #[error("{0}")]
     Infrastructure(String),
+    /// This machine lacks something that the user must install or choose. It defers a duel too.
+    #[error("{0}")]
+    Setup(String),
 }
 
 impl From<Fault> for Delay {
@@ -95,6 +99,20 @@ pub const RUNS_TO_BLAME_A_KEY: u32 = 3;
 
 impl From<Fault> for crate::Error {
     fn from(fault: Fault) -> Self {
-        if matches!(fault, Fault::Credential(_)) { Self::input(fault) } else { Self::host(fault) }
+        if matches!(fault, Fault::Credential(_) | Fault::Setup(_)) {
+            Self::input(fault)
+        } else {
+            Self::host(fault)
+        }
+    }
+}
+
+impl From<SandboxError> for Fault {
+    fn from(error: SandboxError) -> Self {
+        if error.needs_setting_up() {
+            Self::Setup(error.to_string())
+        } else {
+            Self::infrastructure(error)
+        }
     }
 }

@@ -1,4 +1,81 @@
 //! What a lane implements, and the results that it gives.
+//!
+//! A lane of duels has three parts. Its [`Game`] is pure: it deals, scores and explains, and an audit
+//! runs that same code. Its [`Runner`] plays entries, and returns only evidence. Its [`DuelPlugin`] opens
+//! a [`DuelContest`] for each command, and goes in a binary's [`Registry`]. A lane that scores everyone
+//! each epoch implements [`EpochPlugin`] instead. `crates/lanes/example` is a whole lane to copy.
+//!
+//! A game is a [`Referee`] with no more code:
+//!
+//! ```
+//! use dethrone_lane::*;
+//! use dethrone_rules::compare::{Difference, same};
+//! use dethrone_rules::deal::Dealer;
+//! use serde::{Deserialize, Serialize};
+//!
+//! /// Each side guesses a dealt digit, and the nearer guess scores more.
+//! struct Guessing;
+//!
+//! #[derive(Clone, Serialize, Deserialize)]
+//! struct Digit(u64);
+//!
+//! #[derive(Serialize, Deserialize)]
+//! struct Guess {
+//!     digit: u64,
+//!     guess: u64,
+//! }
+//!
+//! impl Job for Digit {
+//!     fn name(&self) -> String {
+//!         "digit".into()
+//!     }
+//!     fn task_count(&self) -> usize {
+//!         1
+//!     }
+//! }
+//!
+//! impl Evidence for Guess {
+//!     fn policy_hash(&self) -> &str {
+//!         "guessing/1"
+//!     }
+//! }
+//!
+//! impl Game for Guessing {
+//!     type Job = Digit;
+//!     type Evidence = Guess;
+//!     type Log = ();
+//!     const NAME: &'static str = "guessing";
+//!
+//!     fn deal(&self, seed: &str) -> Deal<Digit> {
+//!         Deal { first: Side::King, jobs: vec![Digit(Dealer::new(&[seed]).below(10))] }
+//!     }
+//!
+//!     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
+//!         let value = |Guess { digit, guess }: &Guess| 1.0 / (1.0 + digit.abs_diff(*guess) as f64);
+//!         played.map(|jobs| SideScore {
+//!             score: jobs.iter().map(|job| value(&job.evidence)).sum(),
+//!             ..SideScore::default()
+//!         })
+//!     }
+//!
+//!     fn explain(_: &PlayedBy<Self>) -> Vec<TaskExplanation> {
+//!         Vec::new()
+//!     }
+//!
+//!     /// The evidence must be about the digit that was dealt.
+//!     fn check(&self, round: PublishedRound<Self>) -> Result<(), Box<Difference>> {
+//!         let mut all = round.evidence.king.iter().chain(&round.evidence.challenger);
+//!         all.try_for_each(|evidence| same("digit", &evidence.digit, &round.jobs[0].0))
+//!     }
+//! }
+//!
+//! let digit = Guessing.deal("a seed").jobs[0].0;
+//! let guesses = Sides { king: digit + 1, challenger: digit };
+//! let files = guesses.map(|guess| serde_json::value::to_raw_value(&Guess { digit, guess }).unwrap());
+//! let published = files.as_ref().map(|file| Submitted::Unattested(vec![file]));
+//! let audited = Guessing.audit("a seed", "guessing/1", published).unwrap();
+//! assert_eq!(audited.scores.map(|side| side.score), Sides { king: 0.5, challenger: 1.0 });
+//! ```
 
 mod any_runner;
 mod arena;

@@ -7,6 +7,7 @@ use hmac::{Hmac, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
+/// The environment variable that holds the text of the [`Secret`].
 pub const SECRET_VARIABLE: &str = "KATA_ROOM_AUTH_SECRET";
 
 pub(crate) const SIGNATURE: &str = "x-kata-signature";
@@ -17,7 +18,7 @@ pub(crate) const CHALLENGE: &str = "x-dethrone-challenge";
 /// What a failure names as its provider when the seal itself is at fault.
 pub(crate) const SEALED: &str = "sealed";
 
-/// Shared by a room and whoever may send it jobs.
+/// The key that signs requests to a room. It is shared by the room and whoever may send it jobs.
 #[derive(Clone)]
 pub struct Secret(Hmac<Sha256>);
 
@@ -44,15 +45,18 @@ pub(crate) struct ResultRequest {
     pub expires_at: u64,
 }
 
-/// The reply to `GET /pubkey`.
+/// What a room says of itself, in reply to `GET /pubkey`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Introduction {
+    /// The key to which contestants seal.
     pub pubkey: RoomKey,
+    /// The quote that vouches for the key.
     #[serde(flatten)]
     pub quoted: Quoted,
-    /// Not attested here. It lets a client notice a mismatch before paying for a job.
+    /// The hash of the lane's rules that the room plays under. It is not attested here, but lets a
+    /// client notice a mismatch before paying for a job.
     pub policy_hash: Option<String>,
-    /// Likewise.
+    /// What the room takes in a seal. This is not attested either.
     pub credentials: Option<Profile>,
 }
 
@@ -90,17 +94,20 @@ pub(crate) enum Report<E> {
 }
 
 impl Secret {
-    /// Nothing if it is blank.
+    /// Makes a secret from `text` without its surrounding whitespace, or returns `None` if it is
+    /// blank.
     pub fn new(text: &str) -> Option<Self> {
         Hmac::new_from_slice(Some(text.trim()).filter(|text| !text.is_empty())?.as_bytes())
             .ok()
             .map(Self)
     }
 
+    /// Reads the secret from [`SECRET_VARIABLE`], or returns `None` if that is unset or blank.
     pub fn from_environment() -> Option<Self> {
         Self::new(&std::env::var(SECRET_VARIABLE).ok()?)
     }
 
+    /// Returns the signature of a request's body: its HMAC-SHA256, in hex.
     pub fn sign(&self, body: &[u8]) -> String {
         hex::encode(self.0.clone().chain_update(body).finalize().into_bytes())
     }
@@ -121,7 +128,7 @@ impl<E> From<Fault> for Report<E> {
             Fault::Outage { provider, service, reason } => {
                 Self::Outage { provider, service, reason }
             }
-            Fault::Infrastructure(_) => Self::Infrastructure,
+            Fault::Infrastructure(_) | Fault::Setup(_) => Self::Infrastructure,
         }
     }
 }

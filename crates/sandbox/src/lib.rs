@@ -142,6 +142,13 @@ pub enum SandboxError {
 const UNAVAILABLE_REMEDY: &str = "It needs Linux 5.13 or later with Landlock and seccomp. \
     To rehearse code that you trust without it, add --unconfined";
 
+impl SandboxError {
+    /// Whether the user must install or choose something first. Any other error may pass by itself.
+    pub fn needs_setting_up(&self) -> bool {
+        !matches!(self, Self::Stage { .. } | Self::Server(_))
+    }
+}
+
 impl Sandbox {
     /// Probes the `python3` on `PATH`.
     pub fn open(confinement: Confinement) -> Result<Self, SandboxError> {

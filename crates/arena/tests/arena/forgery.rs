@@ -222,7 +222,9 @@ async fn the_operators_own_key_cannot_make_a_false_record_pass() {
     });
     finds("kind", &|history| {
         let act = &mut last(history, "round").0.act;
-        *act = Some(json!({"kind": "void", "key": keys[2], "secret": "", "commitment": ""}));
+        *act = Some(
+            json!({"kind": "void", "key": keys[2], "secret": "", "commitment": "0".repeat(64)}),
+        );
     });
 
     let improved = forged(&competition, |history, files| {

@@ -83,9 +83,7 @@ pub fn cmd_weights(args: &WeightsArgs, context: Context) -> Result<(), Error> {
         terminal::print(&(lines.join("\n") + "\n"))?
     }
     match paying {
-        Some(waiting @ Paying::Waiting { .. }) => {
-            Err(Error::deferred(format!("{}", background::paying(waiting))))
-        }
+        Some(waiting @ Paying::Waiting { .. }) => Err(Error::deferred(background::paying(waiting))),
         _ => Ok(()),
     }
 }

@@ -44,6 +44,8 @@ impl<'a, H: Host> Worker<'a, H> {
         Self { room, host, boot_id, played: 0, repeats: HashMap::new(), spending: HashMap::new() }
     }
 
+    /// Plays the queued jobs one at a time, for ever.
+    ///
     /// A job goes on, and its result is kept, whether or not its sender is still listening.
     pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) -> Infallible {
         loop {
@@ -122,7 +124,7 @@ impl<'a, H: Host> Worker<'a, H> {
         if let Profile::Named { name, .. } = &terms.credentials {
             provenance["credential_profile"] = json!(name);
         }
-        let crashed = matches!(work.result, Err(Fault::Infrastructure(_)));
+        let crashed = matches!(work.result, Err(Fault::Infrastructure(_) | Fault::Setup(_)));
         let report = work.result.unwrap_or_else(|fault| json!(Report::<()>::from(fault)));
         let binding = Binding::of(&request.nonce, project_key, digest, &report, &provenance);
         let mut body = json!(binding);

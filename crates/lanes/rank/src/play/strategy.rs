@@ -81,7 +81,7 @@ impl Sandboxed {
             },
             share,
         };
-        let server = sandbox.start(&program).await.map_err(Fault::infrastructure)?;
+        let server = sandbox.start(&program).await?;
         let mut strategy = Self {
             server,
             code: Ok(String::new()),
@@ -137,15 +137,14 @@ impl Sandboxed {
         &self,
         task: Value,
     ) -> Result<(Result<A, CallFailure>, String), Fault> {
-        let mut session =
-            self.server.session(Reservation::Full, NoCalls).await.map_err(Fault::infrastructure)?;
+        let mut session = self.server.session(Reservation::Full, NoCalls).await?;
         let answer =
             match session.ask(task, Duration::from_secs_f64(self.budget.call_seconds)).await {
                 Ok(answer) => session.expect_end().await.map(|()| answer),
                 Err(stop) => Err(stop),
             };
         self.spent.update(|spent| spent + session.elapsed());
-        let exit = session.finish().await.map_err(Fault::infrastructure)?;
+        let exit = session.finish().await?;
         let reason = match answer.map_err(Stop::into_failure) {
             Ok(answer) if exit.status.success() => return Ok((Ok(answer), exit.prints)),
             Ok(_) | Err(EntryFailure::Ended) => {

@@ -16,7 +16,7 @@ pub(super) const LIMITS: Limits = Limits {
     print_bytes: 16 << 10,
 };
 
-/// Each file's path and content.
+/// The Python SDK that agents import, as each file's path and content.
 pub const SDK: [(&str, &[u8]); 8] = crate::embedded!("kata_sn22_sdk":
     "__init__.py",
     "_channel.py",
@@ -27,6 +27,7 @@ pub const SDK: [(&str, &[u8]); 8] = crate::embedded!("kata_sn22_sdk":
     "models.py", "py.typed"
 );
 
+/// One side's entry, ready in the sandbox to start a process for each task.
 #[derive(Debug)]
 pub struct Player {
     pub(crate) side: Side,
@@ -53,6 +54,6 @@ impl Player {
                 Share { index: side as usize, of: Side::BOTH.len() }
             },
         };
-        Ok(Self { side, server: sandbox.start(&program).await.map_err(Fault::infrastructure)? })
+        Ok(Self { side, server: sandbox.start(&program).await? })
     }
 }

@@ -59,8 +59,7 @@ pub(super) async fn run(
     let task_id = &task.task_id;
     let mut reservation = Reservation::Small;
     loop {
-        let session = player.server.session(reservation, TaskCalls { broker, task_id }).await;
-        let mut session = session.map_err(Fault::infrastructure)?;
+        let mut session = player.server.session(reservation, TaskCalls { broker, task_id }).await?;
         let loaded = session.load(LOAD_TIME).await;
         let has_loaded = loaded.is_ok();
         let ending = match loaded {
@@ -73,7 +72,7 @@ pub(super) async fn run(
             Err(stop) => Err(stop),
         };
         let elapsed = if has_loaded { to_millisecond(session.elapsed()) } else { 0.0 };
-        let exit = session.finish().await.map_err(Fault::infrastructure)?;
+        let exit = session.finish().await?;
         // An excuse never takes an answer under the second that would zero it.
         let seconds = (elapsed - broker.excused(task_id).as_secs_f64()).max(elapsed.min(1.0));
         let answer = match ending {

@@ -135,12 +135,7 @@ impl Relay<'_> {
             return Ok(Err(failure));
         }
         if self.session.is_none() {
-            self.session = Some(
-                self.server
-                    .session(Reservation::Full, NoCalls)
-                    .await
-                    .map_err(Fault::infrastructure)?,
-            );
+            self.session = Some(self.server.session(Reservation::Full, NoCalls).await?);
             if let Err(failure) =
                 self.ask(json!(self.hosting.file).to_string(), self.time_left).await
             {

@@ -84,7 +84,7 @@ impl EvaluatorPool {
             library: vec![("dethrone_policy_host.py", HOST)],
             host: "dethrone_policy_host",
             entry: Entry::Staged(&staged.folder()),
-            packages: Packages::probe(&names).map_err(Fault::infrastructure)?,
+            packages: Packages::probe(&names)?,
             limits: Limits {
                 memory_mib: hosting.memory_mib,
                 // A backstop: the clock ends it long before this.
@@ -95,6 +95,6 @@ impl EvaluatorPool {
             },
             share: Share::WHOLE,
         };
-        sandbox.start(&program).await.map_err(Fault::infrastructure)
+        Ok(sandbox.start(&program).await?)
     }
 }

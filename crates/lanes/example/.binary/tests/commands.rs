@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 fn command(folder: &Path, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_dethrone-example"));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_dethrone-coins"));
     command.current_dir(folder).args(line.split(' '));
     command
 }
