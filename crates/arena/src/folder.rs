@@ -90,7 +90,8 @@ impl Arena {
 
     /// Everything about the folder that would stop a competition.
     pub fn inspect(&self) -> Vec<String> {
-        let (key, probe) = (self.folder.root().join(SIGNING_KEY), "probe");
+        let key = self.folder.root().join(SIGNING_KEY);
+        let probe = "probe";
         let mut faults = vec![self.signing_key().map(drop)];
         if fs::metadata(&key).is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0) {
             faults.push(Err(ArenaError::Refused(format!(

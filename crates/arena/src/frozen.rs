@@ -85,8 +85,8 @@ impl Arena {
         let bundle = Bundle::unpack(&self.archive(entry)?, ArchiveLimits::ANY_ENTRY);
         let bundle = bundle.map_err(|error| refused(error.to_string()))?;
         for file in bundle.attachments() {
-            let (frozen, published) =
-                (self.attached().path(&file), Files::shelf(&file).name(&file.sha256));
+            let frozen = self.attached().path(&file);
+            let published = Files::shelf(&file).name(&file.sha256);
             if !frozen.exists()
                 && durable::link(&self.store.root().join(published), &frozen).is_err()
             {
@@ -121,7 +121,7 @@ impl Arena {
         let waiting = || state.queue.iter().map(|entry| &entry.submission);
         let champions = state.reign.line().iter().map(|champion| &champion.submission);
         let seals = waiting().chain(champions).filter_map(|entry| entry.seal_sha256.as_deref());
-        let mut needed = BTreeSet::from_iter(seals.map(|hash| self.frozen(hash)));
+        let mut needed: BTreeSet<_> = seals.map(|hash| self.frozen(hash)).collect();
         for entry in waiting().chain(state.king()) {
             needed.insert(self.frozen(&entry.bundle_sha256));
             let attachments = self.bundle(entry)?.attachments();

@@ -35,7 +35,8 @@ impl<'a> TaskCount<'a> {
             if !is_shown() {
                 continue;
             }
-            let (store, event_id) = (self.arena.store.clone(), event_id.clone());
+            let store = self.arena.store.clone();
+            let event_id = event_id.clone();
             let live =
                 TaskProgress { tasks: self.all.get() as u64, finished: self.finished.get() as u64 };
             // Off this thread, which keeps the entries' clocks. Progress is not worth an error.

@@ -130,7 +130,8 @@ impl Transaction<'_> {
     pub(crate) fn publish_source(&self, entry: &Submission) -> Result<(), ArenaError> {
         let frozen = self.arena.attached();
         for file in self.arena.bundle(entry)?.attachments() {
-            let (shelf, path) = (Files::shelf(&file), frozen.path(&file));
+            let shelf = Files::shelf(&file);
+            let path = frozen.path(&file);
             if !self.arena.store.root().join(shelf.name(&file.sha256)).exists() {
                 frozen.check(&file).map_err(ArenaError::file("publish", &path))?;
             }

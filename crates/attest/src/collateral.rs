@@ -56,7 +56,8 @@ impl Source {
             .and_then(|quote| Ok((intel::quote_fmspc(&quote)?, intel::quote_ca(&quote)?)));
         let (fmspc, authority) =
             platform.map_err(|error| FetchError(format!("the quote is malformed: {error}")))?;
-        let (fmspc, authority) = (hex::encode_upper(fmspc), authority.as_id_str());
+        let fmspc = hex::encode_upper(fmspc);
+        let authority = authority.as_id_str();
         let path = cache.as_ref().map(|folder| folder.join(format!("{fmspc}-{authority}.json")));
         let kept = path.as_ref().and_then(|path| {
             let is_fresh = fs::metadata(path)

@@ -93,7 +93,8 @@ impl GuestAgent {
         };
         let failed = |cause| GuestError::Agent { call, cause };
         let reply = Retry::BRIEF.run(send).await.map_err(|error| failed(error.to_string()))?;
-        let (status, body) = (reply.status, Zeroizing::new(reply.body));
+        let status = reply.status;
+        let body = Zeroizing::new(reply.body);
         let parsed = serde_json::from_slice(&body).ok().filter(|_| status == 200);
         parsed.ok_or_else(|| failed(format!("HTTP {status}, without the expected reply")))
     }
@@ -118,7 +119,8 @@ impl TsmReport {
         let text = |name| fs::read_to_string(self.0.join(name)).map(|text| text.trim().to_owned());
         let generation = || text("generation")?.parse::<u64>().map_err(io::Error::other);
         let quote = || {
-            let (provider, before) = (text("provider")?, generation()?);
+            let provider = text("provider")?;
+            let before = generation()?;
             if provider != "tdx_guest" {
                 return Err(io::Error::other(format!("its provider is {provider}")));
             }

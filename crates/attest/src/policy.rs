@@ -158,7 +158,8 @@ impl Approved {
     }
 
     fn parts(&self) -> [(&'static str, String); 7] {
-        let (image, provider) = (&self.os_image, &self.key_provider);
+        let image = &self.os_image;
+        let provider = &self.key_provider;
         [
             ("mr_td", hex::encode(image.mr_td)),
             ("rt_mr0", hex::encode(image.rt_mr0)),

@@ -22,7 +22,8 @@ pub(super) struct EntropyAudit<'a> {
 
 /// The heights whose hashes an audit of this store would need.
 pub fn seed_blocks(root: &Path) -> Result<BTreeSet<u64>, LedgerError> {
-    let (store, mut heights) = (Store::at(root), BTreeSet::new());
+    let store = Store::at(root);
+    let mut heights = BTreeSet::new();
     let seed = |line: &[u8]| {
         let record: Record = serde_json::from_slice(line).ok()?;
         match record.act {

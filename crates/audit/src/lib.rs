@@ -115,7 +115,9 @@ pub fn verify(root: &Path, known: &Known, referees: Referees) -> Result<Report, 
     {
         return Err(AuditError::NotAStore(root.into()));
     }
-    let (store, findings, mut summary) = (Store::at(root), Findings::default(), Summary::default());
+    let store = Store::at(root);
+    let findings = Findings::default();
+    let mut summary = Summary::default();
     let mut log = Log::open(&store, known, &findings);
     let replayed = if log.is_ours() {
         replay::audit(&mut log, known, referees, &mut summary)

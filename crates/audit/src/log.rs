@@ -103,7 +103,8 @@ impl<'a> Log<'a> {
             .filter_map(|file| file.file_name().into_string().ok());
         let parts: Vec<_> =
             names.filter(|name| name.starts_with("index-") && name.ends_with(".jsonl")).collect();
-        let (store, findings) = (self.store, self.findings);
+        let store = self.store;
+        let findings = self.findings;
         self.check_root();
         let last = store.lines(0, |line| {
             let place = findings.at(Some(line.seq), part_name(line.part));

@@ -59,7 +59,8 @@ impl Expected {
         files: Sides<Vec<&RawValue>>,
         seen: &ReceiptTotals,
     ) -> Option<Sides<Option<Vec<Evidence>>>> {
-        let (deal_sha256, mut boots) = (deal.sha256(), BTreeSet::new());
+        let deal_sha256 = deal.sha256();
+        let mut boots = BTreeSet::new();
         let mut sides = Sides::<Vec<Attempts>>::default();
         for side in Side::BOTH {
             if files[side].len() > deal.jobs.len() {

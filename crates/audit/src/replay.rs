@@ -220,7 +220,8 @@ impl<'a> Replay<'a> {
         let Some((_, AnyReferee::Epochs(referee))) = self.referee.clone() else { return };
         self.add_claims(referee.claims());
         self.skipped += previous.last.as_ref().map_or(0, |last| settlement.epoch - last.epoch - 1);
-        let (store, place) = (self.store, place.clone());
+        let store = self.store;
+        let place = place.clone();
         scope.spawn(move |_| match referee.audit(store, &previous, &settlement, time) {
             Ok(differences) => differences.into_iter().for_each(|difference| place.add(difference)),
             Err(problem) => place.report("the epoch's evidence", problem.to_string(), "whole"),
@@ -274,8 +275,9 @@ impl<'a> Replay<'a> {
                     .as_ref()
                     .map_or(king.len() + challenger.len(), |count| 2 * count.units())
             });
-            let (store, seed, seen) =
-                (self.store, round_seed(&seed, number + 1), self.seen.clone());
+            let store = self.store;
+            let seed = round_seed(&seed, number + 1);
+            let seen = self.seen.clone();
             scope.spawn(move |_| {
                 in_deal.same("act.deal_sha256", &deal_sha256, &referee.deal_any(&seed).sha256());
                 if let Some((round, evidence_files)) = round.zip(evidence_files) {
@@ -365,9 +367,10 @@ fn evidence_files<'a>(
     detail: RoundDetail,
     count: &Option<Count>,
 ) -> Option<RoundEvidence<'a>> {
-    let (entry, contract) = (state.entry(key)?, state.contract.as_ref()?);
-    let (sides, duel) =
-        (Sides { king: state.king()?, challenger: &entry.submission }, entry.duel.as_ref()?);
+    let entry = state.entry(key)?;
+    let contract = state.contract.as_ref()?;
+    let sides = Sides { king: state.king()?, challenger: &entry.submission };
+    let duel = entry.duel.as_ref()?;
     let rooms = state.room_key().map(|sealing_key| Expected {
         policies: policies
             .iter()

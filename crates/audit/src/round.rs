@@ -84,10 +84,11 @@ impl RoundEvidence<'_> {
 }
 
 pub(super) fn check_files(store: &Store, place: &Place, files: Vec<Attachment>) {
-    let each_once =
-        BTreeMap::from_iter(files.iter().map(|file| (Files::shelf(file).name(&file.sha256), file)));
+    let each_once: BTreeMap<_, _> =
+        files.iter().map(|file| (Files::shelf(file).name(&file.sha256), file)).collect();
     for file in each_once.into_values() {
-        let (shelf, hash) = (Files::shelf(file), &file.sha256);
+        let shelf = Files::shelf(file);
+        let hash = &file.sha256;
         place.fetched(shelf, hash, store.check(shelf, hash));
     }
 }

@@ -66,11 +66,13 @@ impl Bundle {
     pub fn unpack(archive: &[u8], limits: ArchiveLimits) -> Result<Self, ArchiveError> {
         let inflated = GzDecoder::new(archive)
             .take(limits.bytes + 2 * OVERHEAD_BYTES * (limits.files as u64 + 1));
-        let (mut archive, mut files, mut room) =
-            (Archive::new(inflated), BTreeMap::new(), limits.bytes);
+        let mut archive = Archive::new(inflated);
+        let mut files = BTreeMap::new();
+        let mut room = limits.bytes;
         for entry in archive.entries()? {
             let mut entry = entry?;
-            let (kind, path) = (entry.header().entry_type(), entry.path_bytes());
+            let kind = entry.header().entry_type();
+            let path = entry.path_bytes();
             let path = str::from_utf8(&path).map_err(|_| ArchiveError::Irregular)?;
             let path = path.strip_prefix("./").unwrap_or(path).to_owned();
             if kind == EntryType::Directory {

@@ -55,7 +55,9 @@ struct Unchecked {
 impl Attachment {
     /// Hashes and measures `content`, while passing it on to `copy`.
     pub fn read(name: &str, mut content: impl Read, mut copy: impl Write) -> io::Result<Self> {
-        let (mut hash, mut bytes, mut chunk) = (Sha256::new(), 0, vec![0; CHUNK_BYTES]);
+        let mut hash = Sha256::new();
+        let mut bytes = 0;
+        let mut chunk = vec![0; CHUNK_BYTES];
         while let count @ 1.. = content.read(&mut chunk)? {
             hash.update(&chunk[..count]);
             copy.write_all(&chunk[..count])?;

@@ -203,7 +203,7 @@ impl Folder {
         };
         let attached = folder.unread.iter().map(attach).collect::<Result<Vec<_>, _>>()?;
         if !attached.is_empty() {
-            let list = Vec::from_iter(attached.iter().map(|file| &file.attachment));
+            let list: Vec<_> = attached.iter().map(|file| &file.attachment).collect();
             let list =
                 serde_json::to_vec_pretty(&list).map_err(|error| unreadable(root, error.into()))?;
             folder.bundle.files.insert(ATTACHED.into(), list);
@@ -290,14 +290,16 @@ impl Folder {
         if !fs::metadata(root).map_err(|source| unreadable(root, source))?.is_dir() {
             return Err(BundleError::NotAFolder(root.into()));
         }
-        let (mut folder, mut seen) = (Self::default(), 0);
+        let mut folder = Self::default();
+        let mut seen = 0;
         let mut walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
             let entry = entry.map_err(|error| {
                 let path = error.path().unwrap_or(root).to_owned();
                 unreadable(&path, error.into())
             })?;
-            let (path, kind) = (entry.path(), entry.file_type());
+            let path = entry.path();
+            let kind = entry.file_type();
             let treatment = treat(&entry, &entry.file_name().to_string_lossy());
             if kind.is_dir() && treatment != Treatment::Read {
                 walk.skip_current_dir();
@@ -318,8 +320,8 @@ impl Folder {
             } else if treatment == Treatment::List {
                 folder.unread.push((name, None));
             } else if kind.is_file() {
-                let (size, mut content) =
-                    (entry.metadata().map_or(0, |metadata| metadata.len()), Vec::new());
+                let size = entry.metadata().map_or(0, |metadata| metadata.len());
+                let mut content = Vec::new();
                 if size > room.min(largest) {
                     folder.unread.push((name, Some(size)));
                     continue;

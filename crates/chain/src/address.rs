@@ -54,7 +54,8 @@ mod tests {
     fn any_one_slip_in_an_address_is_refused() {
         assert_eq!(check_if_meant(ADDRESS), Ok(()));
         for at in 1..ADDRESS.len() {
-            let (before, after) = (&ADDRESS[..at], &ADDRESS[at + 1..]);
+            let before = &ADDRESS[..at];
+            let after = &ADDRESS[at + 1..];
             for slip in ["", "m", "0", "mm"] {
                 assert!(check_if_meant(&format!("{before}{slip}{after}")).is_err(), "{at} {slip}");
             }

@@ -164,7 +164,8 @@ impl Reward {
         let (registered, gone): (Vec<_>, Vec<_>) =
             shares.partition(|(hotkey, _)| uids.contains_key(hotkey));
         let total = |shares: &[&(String, f64)]| shares.iter().map(|(_, share)| share).sum::<f64>();
-        let (kept, lost) = (total(&registered), total(&gone));
+        let kept = total(&registered);
+        let lost = total(&gone);
         let (factor, burn) = if self.resplits && kept > 0.0 {
             ((kept + lost) / kept, self.burn)
         } else {
@@ -209,9 +210,9 @@ impl Weighed {
             ),
         ];
         let named = groups.into_iter().filter(|(hotkeys, _)| !hotkeys.is_empty());
-        let sentences = Vec::from_iter(
-            named.map(|(hotkeys, why)| format!("these champions {why}: {}", hotkeys.join(", "))),
-        );
+        let sentences: Vec<_> = named
+            .map(|(hotkeys, why)| format!("these champions {why}: {}", hotkeys.join(", ")))
+            .collect();
         (!sentences.is_empty()).then(|| sentences.join("; "))
     }
 }

@@ -66,7 +66,8 @@ impl BackgroundTask {
         };
         match self {
             Self::Entries => {
-                let (blocks, hub) = (Blocks(config.chain.subnet(false)?), config.hub.open(None)?);
+                let blocks = Blocks(config.chain.subnet(false)?);
+                let hub = config.hub.open(None)?;
                 let chain = ChainIntake {
                     arena,
                     hub: &*hub,

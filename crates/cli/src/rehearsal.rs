@@ -225,7 +225,8 @@ impl RehearsalArgs {
     ) -> Result<(), Error> {
         write_report(engine.runner.referee().reader(), root, output, result)?;
         if !self.json {
-            let (page, folder) = (root.join("report.html"), terminal::shell_word(root));
+            let page = root.join("report.html");
+            let folder = terminal::shell_word(root);
             terminal::note(&format!(
                 "\nTo see why: dethrone explain {folder}, or open {}",
                 page.display()

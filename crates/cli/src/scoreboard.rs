@@ -35,7 +35,8 @@ fn accounts(cards: &Sides<SideScore>) -> impl Iterator<Item = String> {
 }
 
 fn table(result: &DuelResult) -> String {
-    let (king, challenger) = (&result.cards.king, &result.cards.challenger);
+    let king = &result.cards.king;
+    let challenger = &result.cards.challenger;
     let quality =
         |part: &Part| format!("{}{:.3}", if part.below_bar { "*" } else { "" }, part.quality);
     let number = |value: f64| format!("{value:.3}");
@@ -159,17 +160,17 @@ pub fn tally(series: &Series) -> String {
 /// The units that the challenger won by most, and those that it lost by most.
 pub fn widest(whole: &DuelResult) -> impl Iterator<Item = String> {
     let pairs = whole.cards.king.units.iter().zip(&whole.cards.challenger.units);
-    let leads = Vec::from_iter(
-        pairs.filter_map(|(king, challenger)| Some((challenger.score? - king.score?, &king.id))),
-    );
+    let leads: Vec<_> = pairs
+        .filter_map(|(king, challenger)| Some((challenger.score? - king.score?, &king.id)))
+        .collect();
     [("won", 1.0), ("lost", -1.0)].into_iter().filter_map(move |(how, sign)| {
-        let mut own = Vec::from_iter(leads.iter().filter(|(lead, _)| lead * sign > 0.0));
+        let mut own: Vec<_> = leads.iter().filter(|(lead, _)| lead * sign > 0.0).collect();
         own.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-        let named = Vec::from_iter(
-            own.iter()
-                .take(UNITS_SHOWN)
-                .map(|(lead, id)| format!("{} ({lead:+.2})", one_line(id, 40))),
-        );
+        let named: Vec<_> = own
+            .iter()
+            .take(UNITS_SHOWN)
+            .map(|(lead, id)| format!("{} ({lead:+.2})", one_line(id, 40)))
+            .collect();
         (!named.is_empty()).then(|| format!("The challenger {how} most on: {}", named.join(", ")))
     })
 }

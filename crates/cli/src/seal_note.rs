@@ -38,7 +38,7 @@ pub fn check(folder: &Path) -> Result<Option<Finding>, Error> {
         return Ok(None);
     };
     let (sealed, present): (SealNote, _) = (input::read_json(&path, 1)?, SealNote::of(&bundle));
-    let names = BTreeSet::from_iter(sealed.files.keys().chain(present.files.keys()));
+    let names: BTreeSet<_> = sealed.files.keys().chain(present.files.keys()).collect();
     let changed =
         names.into_iter().filter(|name| sealed.files.get(*name) != present.files.get(*name));
     let changed = Vec::from_iter(changed.map(String::as_str)).join(", ");

@@ -101,7 +101,8 @@ impl TrustArgs {
 
     /// The room at `url`, once it has proven itself.
     pub async fn identify(&self, client: &Client, url: &BaseUrl) -> Result<Identity, Error> {
-        let (verifier, expected) = (self.verifier(None)?, self.policy()?.1);
+        let verifier = self.verifier(None)?;
+        let expected = self.policy()?.1;
         let identity =
             async { verifier.identify(&dethrone_room::introduce(client, url).await?).await };
         let identity = identity.await.map_err(|error| room_error(url, &error))?;

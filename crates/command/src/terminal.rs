@@ -72,7 +72,8 @@ pub fn escape_control(text: &str) -> String {
         matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
             || (character.is_control() && character != '\n')
     };
-    let (mut safe, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut safe = String::with_capacity(text.len());
+    let mut copied = 0;
     for (at, active) in text.match_indices(is_active) {
         safe.push_str(&text[copied..at]);
         safe.extend(active.escape_default());

@@ -213,7 +213,8 @@ impl Output {
         let record = |played| {
             serde_json::to_string(&Record { key: slot.key.clone(), paid: slot.paid, played })
         };
-        let mut files = Vec::from_iter(played.transcript().map(|text| (slot.transcript(), text)));
+        let mut files: Vec<_> =
+            played.transcript().map(|text| (slot.transcript(), text)).into_iter().collect();
         // The record comes last: a crash between the two leaves a job that is simply played again.
         files.push((slot.record(), played.to_json().and_then(record)));
         self.write_aside(played.files(), files).await?;
@@ -234,10 +235,12 @@ impl Output {
         files: Vec<(String, serde_json::Result<String>)>,
     ) -> Result<(), OutputError> {
         let Some(Folder { root, lock }) = &self.folder else { return Ok(()) };
-        let (folder, lock, named) =
-            (root.clone(), lock.clone(), Vec::from_iter(named.into_iter().cloned()));
+        let folder = root.clone();
+        let lock = lock.clone();
+        let named: Vec<_> = named.into_iter().cloned().collect();
         let written = tokio::task::spawn_blocking(move || {
-            let (_held, kept) = (lock, Files::inside(&folder));
+            let _held = lock;
+            let kept = Files::inside(&folder);
             kept.sync(&named).map_err(|source| OutputError::Write { path: kept.0, source })?;
             files.into_iter().try_for_each(|(name, content)| {
                 let path = folder.join(name);
@@ -331,7 +334,8 @@ impl Output {
 
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T, OutputError> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let (before, result) = (state.clone(), change(&mut state));
+        let before = state.clone();
+        let result = change(&mut state);
         if *state != before {
             self.change(OUTPUT_MARK, |path| write(path, &canonical::pretty(&*state)?))?;
         }

@@ -227,8 +227,8 @@ impl Round<'_> {
             let (one, other) = try_join(self.play_job(job, one), self.play_job(job, other)).await?;
             Ok::<_, Halt>(one.into_iter().chain(other).map(move |fault| (at, fault)))
         };
-        let (mut all, mut faults) =
-            (FuturesUnordered::from_iter(jobs.iter_mut().enumerate().map(play)), Vec::new());
+        let mut all = FuturesUnordered::from_iter(jobs.iter_mut().enumerate().map(play));
+        let mut faults = Vec::new();
         while let Some(found) = all.next().await {
             faults.extend(found?);
         }

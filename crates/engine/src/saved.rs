@@ -63,7 +63,8 @@ impl Saved {
         let Some(series) = read::<Value>(&self.root.join(SERIES))? else {
             return self.explain_round(reader, "", side);
         };
-        let (mut tasks, rounds) = (Vec::new(), series["epochs"].as_array().map_or(0, Vec::len));
+        let mut tasks = Vec::new();
+        let rounds = series["epochs"].as_array().map_or(0, Vec::len);
         for number in 1..=rounds {
             let round =
                 self.explain_round(reader, &format!("{}/", Series::folder_of(number)), side)?;

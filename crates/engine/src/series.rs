@@ -77,7 +77,8 @@ impl Series {
         };
         let epochs: Vec<_> = results.iter().map(epoch).collect();
         let lead = Lead::of(&Vec::from_iter(standing.pairs.iter().map(|pair| pair.lead())));
-        let (first, count) = (results.first()?, epochs.len() as f64);
+        let first = results.first()?;
+        let count = epochs.len() as f64;
         let means = Pair::mean(&standing.pairs).map(Sides::from).unwrap_or_default();
         let won = epochs.iter().filter(|epoch| epoch.outcome == Verdict::Dethroned).count();
         Some(Self {
@@ -133,7 +134,8 @@ impl Series {
 
     /// All of the rounds as one result, if they are made of units.
     pub fn whole(&self, results: &[DuelResult]) -> Option<DuelResult> {
-        let (count, first) = (self.count.as_ref()?, results.first()?);
+        let count = self.count.as_ref()?;
+        let first = results.first()?;
         let cards = Sides::from_fn(|side| self.whole_card(side, count, results));
         Some(DuelResult {
             outcome: self.outcome,

@@ -39,7 +39,8 @@ pub fn records(text: &str, known: &[&str]) -> Result<Vec<Record>, RowError> {
         return Err(RowError::new(header.line, problem));
     }
     let read = |Row { line, cells }| {
-        let (count, named) = (Vec::len(&cells), header.cells.len());
+        let count = Vec::len(&cells);
+        let named = header.cells.len();
         if count > named {
             let problem = format!("it has {count} cells, and the header names {named}");
             return Err(RowError::new(line, problem));

@@ -71,7 +71,9 @@ impl Store {
             .map_err(|error| self.damaged(CHECKPOINT, error))?;
         let is_at_checkpoint =
             |tree: &Tree| tree.size() == checkpoint.size() && tree.root() == checkpoint.root();
-        let (mut records, mut torn, mut met) = (Vec::new(), None, is_at_checkpoint(tree));
+        let mut records = Vec::new();
+        let mut torn = None;
+        let mut met = is_at_checkpoint(tree);
         self.lines(tree.size(), |line| {
             let record = serde_json::from_slice::<Record>(line.bytes).ok().filter(|record| {
                 let is_vouched_for = line.seq <= checkpoint.size()

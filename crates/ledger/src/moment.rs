@@ -110,7 +110,7 @@ impl Store {
             else {
                 break;
             };
-            let lines = Vec::from_iter(part.split_inclusive(|&byte| byte == b'\n').take(left));
+            let lines: Vec<_> = part.split_inclusive(|&byte| byte == b'\n').take(left).collect();
             left -= lines.len();
             whole(&name, &lines.concat())?;
         }

@@ -168,7 +168,8 @@ impl Store {
 
     /// Checks that a file of any size on `shelf` has this hash, without keeping its content.
     pub fn check(&self, shelf: Shelf, hash: &str) -> Result<(), LedgerError> {
-        let (name, mut found) = (shelf.name(hash), Sha256::new());
+        let name = shelf.name(hash);
+        let mut found = Sha256::new();
         let hashed =
             self.open(&name).and_then(|(file, size)| io::copy(&mut file.take(size), &mut found));
         hashed.map_err(|error| self.unreadable(&name, error))?;

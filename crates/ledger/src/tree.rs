@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn every_size_has_the_root_that_the_rfc_defines() {
-        let lines = Vec::from_iter((0..70).map(|number| format!("line {number}")));
+        let lines: Vec<_> = (0..70).map(|number| format!("line {number}")).collect();
         let mut tree = Tree::default();
         for (size, line) in lines.iter().enumerate() {
             assert_eq!(tree.root(), hex::encode(by_definition(&lines[..size])), "{size}");

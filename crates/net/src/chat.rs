@@ -138,7 +138,8 @@ impl Completion {
     /// Gateways report a failure of the model's host in the body, since their status is sent already.
     fn read(document: &Value) -> Result<Self, Unusable> {
         let choice = &document["choices"][0];
-        let (message, stop) = (&choice["message"], &choice["finish_reason"]);
+        let message = &choice["message"];
+        let stop = &choice["finish_reason"];
         let is_given = |value: &Value| match value {
             Value::Object(members) => !members.is_empty(),
             Value::String(text) => !text.is_empty(),
@@ -205,7 +206,8 @@ fn text_of_parts(parts: &[Value]) -> Result<Option<String>, Unusable> {
 
 /// OpenAI names the setting in `error.param`. Other servers only mention it.
 fn refused_setting(settings: &Value, reply: &Reply, document: &Value) -> Option<RefusedSetting> {
-    let (error, status) = (&document["error"], reply.status);
+    let error = &document["error"];
+    let status = reply.status;
     let is_mentioned = |name: &&str| *name != "model" && reply.mentions(&[name]);
     let name = match (status, error["param"].as_str()) {
         _ if is_unpaid(reply) => return None,

@@ -62,7 +62,8 @@ impl Retry {
         mut attempt: impl FnMut() -> F,
     ) -> Result<T, E> {
         let deadline = Instant::now() + self.total_time;
-        let (mut left, mut backoff) = (self.attempts, self.first_wait);
+        let mut left = self.attempts;
+        let mut backoff = self.first_wait;
         loop {
             let limit = deadline.min(Instant::now() + self.attempt_time);
             let setback = match timeout_at(limit, attempt()).await {
@@ -109,7 +110,8 @@ mod tests {
 
     /// Attempts made and whole seconds spent, on a paused clock, if each takes `seconds` to fail.
     async fn failing(seconds: u32, setback: Option<u32>) -> (u32, u64) {
-        let (start, mut made) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut made = 0;
         let attempt = || {
             made += 1;
             async {

@@ -58,7 +58,7 @@ impl State {
                 .or((behind == 0).then_some(0.0))
                 .map(|share| (champion, share))
         });
-        let seats = Vec::from_iter(placed.map(seat));
+        let seats: Vec<_> = placed.map(seat).collect();
         let paid: f64 = seats.iter().map(|seat| seat.share).sum();
         (seats, (1.0 - paid).max(0.0))
     }

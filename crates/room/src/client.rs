@@ -193,10 +193,8 @@ impl Rooms {
         bundle: &Bundle,
         seal: &str,
     ) -> Result<Option<CredentialFailure>, Fault> {
-        let (digest, archive) = (
-            bundle.digest(),
-            bundle.pack().map_err(|error| Fault::Infrastructure(error.to_string()))?,
-        );
+        let digest = bundle.digest();
+        let archive = bundle.pack().map_err(|error| Fault::Infrastructure(error.to_string()))?;
         let order = Order {
             deal_sha256: "",
             side: "",

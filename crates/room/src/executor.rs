@@ -155,7 +155,8 @@ impl Player for RoomPlayer<'_> {
 impl RoomPlayer<'_> {
     /// Adds the next attempt's receipt to the journal, once it is verified.
     async fn attempt(&self, order: &Order<'_>, journal: &mut Journal) -> Result<(), Fault> {
-        let (attempt, rooms) = (journal.receipts.len(), &self.executor.rooms);
+        let attempt = journal.receipts.len();
+        let rooms = &self.executor.rooms;
         let nonce = order.nonce(attempt);
         // Another room is never asked while this one may have the job, since both would be paid.
         let sent_to = rooms.urls.iter().find(|url| journal.sent_to == Some(url.to_string()));

@@ -57,7 +57,8 @@ fn write_members<'a>(
     members: impl ExactSizeIterator<Item = (Option<&'a String>, &'a Value)>,
     depth: Option<usize>,
 ) {
-    let (inner, empty) = (depth.map(|depth| depth + 1), members.len() == 0);
+    let inner = depth.map(|depth| depth + 1);
+    let empty = members.len() == 0;
     out.push(open);
     for (position, (key, item)) in members.enumerate() {
         if position > 0 {

@@ -228,7 +228,7 @@ impl Seats {
 
     /// Each seat with its share, and what is burned. Only those who were present are paid.
     pub fn shares(&self) -> (Vec<(&Holder, f64)>, f64) {
-        let split = Vec::from_iter(self.holders().iter().map(|seat| f64::from(seat.is_present)));
+        let split: Vec<_> = self.holders().iter().map(|seat| f64::from(seat.is_present)).collect();
         let Payout { shares, burn } = Payout::of(&split, split.iter().map(|_| true));
         (self.holders().iter().zip(shares).collect(), burn + 0.0)
     }

@@ -69,7 +69,7 @@ impl EntryCommitment {
 
 /// While a repository is private, only its owner can make this, so a commitment cannot be copied.
 fn salt(hotkey: &str, files: &[Listed]) -> String {
-    let files = BTreeMap::from_iter(files.iter().map(|file| (&*file.path, &*file.oid)));
+    let files: BTreeMap<_, _> = files.iter().map(|file| (&*file.path, &*file.oid)).collect();
     let fields = [hotkey].into_iter().chain(files.into_iter().flat_map(<[_; 2]>::from));
     ids::hash(&Vec::from_iter(fields))
 }
@@ -178,7 +178,8 @@ impl ChainIntake<'_> {
 
     /// Records that a commitment is refused, for good.
     pub fn refuse(&self, commitment: &EntryCommitment, reason: &str) -> Result<(), ArenaError> {
-        let (entrant, origin) = (commitment.entrant.clone(), commitment.origin.clone());
+        let entrant = commitment.entrant.clone();
+        let origin = commitment.origin.clone();
         let reason = reason.chars().take(MAX_REASON_CHARACTERS).collect();
         self.arena
             .write(|transaction| transaction.record(&Action::Refusal { entrant, origin, reason }))

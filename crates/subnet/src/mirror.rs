@@ -53,7 +53,8 @@ impl<'a> Mirror<'a> {
 
     /// Brings the dataset up to date with the ledger, and returns its revision.
     pub async fn push(&mut self, arena: &Arena) -> Result<String, MirrorError> {
-        let (store, repo) = (arena.store(), Repo::Dataset(self.name));
+        let store = arena.store();
+        let repo = Repo::Dataset(self.name);
         let checkpoint = store.read(CHECKPOINT).ok();
         if let Some(known) = self
             .known
@@ -64,7 +65,8 @@ impl<'a> Mirror<'a> {
         }
         arena.state().map_err(|error| MirrorError::Refused(error.to_string()))?;
         let mut remote = self.remote(store).await?;
-        let (mut loose, mut together) = (BTreeMap::new(), BTreeMap::new());
+        let mut loose = BTreeMap::new();
+        let mut together = BTreeMap::new();
         let listed = store.copy(|name, size, content| {
             if !name.contains('/') {
                 content.read_to_end(together.entry(name.to_owned()).or_insert_with(Vec::new))?;
@@ -93,9 +95,12 @@ impl<'a> Mirror<'a> {
         let is_settled = head.zip(signed).is_some_and(|(head, signed)| head.seq == signed.size());
 
         // Nothing names these files until the last commit, which holds the index and all that restates it.
-        let loose = Vec::from_iter(loose.into_iter().map(|(name, size)| {
-            (remote.name_of(&name), store.root().join(store.stored_name(&name)), size)
-        }));
+        let loose: Vec<_> = loose
+            .into_iter()
+            .map(|(name, size)| {
+                (remote.name_of(&name), store.root().join(store.stored_name(&name)), size)
+            })
+            .collect();
         for batch in loose.chunks(FILES_IN_A_COMMIT) {
             let files =
                 batch.iter().map(|(name, path, _)| (name.clone(), Upload::File(path.clone())));
@@ -131,7 +136,8 @@ impl<'a> Mirror<'a> {
 
     /// The dataset as it is, which is made if need be.
     async fn remote(&mut self, store: &Store) -> Result<Remote, MirrorError> {
-        let (hub, repo) = (self.hub, Repo::Dataset(self.name));
+        let hub = self.hub;
+        let repo = Repo::Dataset(self.name);
         let unseen = || Outage(format!("the Hub does not show {repo}"));
         let revision = match hub.pin(repo, "main").await? {
             Some(revision) => revision,
@@ -146,7 +152,7 @@ impl<'a> Mirror<'a> {
         let Lookup::Found(files) = hub.list(repo, &revision, MAX_MIRRORED).await? else {
             return Err(unseen().into());
         };
-        let files = BTreeMap::from_iter(files.into_iter().map(|file| (file.path, file.bytes)));
+        let files: BTreeMap<_, _> = files.into_iter().map(|file| (file.path, file.bytes)).collect();
         if let Some(name) = files
             .keys()
             .find(|name| !Store::is_public(name) && !HUB_DEFAULT_FILES.contains(&name.as_str()))

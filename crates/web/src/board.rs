@@ -31,8 +31,9 @@ pub struct Task<'a> {
 
 impl<'a> Board<'a> {
     pub fn new(parts: Sides<&'a [Part]>, explanations: Sides<Vec<&'a TaskExplanation>>) -> Self {
-        let (mut groups, mut group_of, mut task_of) =
-            (Vec::<Group>::new(), HashMap::new(), HashMap::new());
+        let mut groups = Vec::<Group>::new();
+        let mut group_of = HashMap::new();
+        let mut task_of = HashMap::new();
         for (side, part) in
             Side::BOTH.into_iter().flat_map(|side| parts[side].iter().map(move |part| (side, part)))
         {
@@ -79,9 +80,10 @@ impl<'a> Board<'a> {
         let lead = |task: &Task| {
             Some(task.explanations[side]?.value - task.explanations[side.other()]?.value)
         };
-        let mut won = Vec::from_iter(
-            self.tasks().filter_map(|task| Some((lead(task).filter(|lead| *lead > 0.0)?, task))),
-        );
+        let mut won: Vec<_> = self
+            .tasks()
+            .filter_map(|task| Some((lead(task).filter(|lead| *lead > 0.0)?, task)))
+            .collect();
         won.sort_by(|a, b| b.0.total_cmp(&a.0));
         (won.len(), won.into_iter().take(WINS_SHOWN).collect())
     }

@@ -71,8 +71,9 @@ impl<'a> WorkerExecutor<'a> {
         patience: Duration,
     ) -> Self {
         let presence = WorkerPresence::call(queue.client.clone(), &queue.terms).await;
-        let (out, sent, set_aside) =
-            (Semaphore::new(JOBS_OUT), Mutex::default(), RefCell::default());
+        let out = Semaphore::new(JOBS_OUT);
+        let sent = Mutex::default();
+        let set_aside = RefCell::default();
         Self { runner, queue, arena, patience, presence, out, sent, set_aside }
     }
 
@@ -125,8 +126,8 @@ impl<'a> WorkerExecutor<'a> {
             if let Some(Failed { worker, reason }) =
                 heard.and_then(|news| serde_json::from_slice(&news.payload).ok())
             {
-                let (avoid, account) =
-                    (&mut pending.order.avoid, format!("worker {worker} gave up, since {reason}"));
+                let avoid = &mut pending.order.avoid;
+                let account = format!("worker {worker} gave up, since {reason}");
                 avoid.push(worker);
                 if avoid.len() >= WORKERS_TO_TRY || self.shortage(avoid).is_some() {
                     return Err(Fault::infrastructure(account));

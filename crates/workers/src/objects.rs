@@ -122,7 +122,8 @@ impl Objects<'_> {
         progress: &dyn Progress,
     ) -> Result<(), NatsError> {
         let stream = self.queue.context.get_stream_no_info(format!("OBJ_{}", self.bucket)).await?;
-        let (subject, mut next) = (format!("$O.{}.C.{}", self.bucket, info.nuid), 1);
+        let subject = format!("$O.{}.C.{}", self.bucket, info.nuid);
+        let mut next = 1;
         for _ in 0..info.chunks {
             let chunk = match stream.direct_get_next_for_subject(&subject, Some(next)).await {
                 Err(error) if error.kind() == DirectGetErrorKind::NotFound => break,

@@ -47,7 +47,8 @@ async fn keep_calling(
     terms: String,
     answered: watch::Sender<Answers>,
 ) -> Result<(), NatsError> {
-    let (inbox, mut beat) = (client.new_inbox(), interval(CALL_EVERY));
+    let inbox = client.new_inbox();
+    let mut beat = interval(CALL_EVERY);
     beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut replies = client.subscribe(inbox.clone()).await?;
     loop {

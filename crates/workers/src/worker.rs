@@ -86,8 +86,8 @@ impl Worker<'_> {
             terms: terms.clone(),
             slots: self.runner.slots_any(),
         };
-        let (answer, mut strangers) =
-            (serde_json::to_vec(&present).unwrap_or_default(), Vec::new());
+        let answer = serde_json::to_vec(&present).unwrap_or_default();
+        let mut strangers = Vec::new();
         loop {
             if let Ok(mut calls) = client.subscribe(PRESENCE_SUBJECT).await {
                 while let Some(call) = calls.next().await {
@@ -200,12 +200,11 @@ impl Worker<'_> {
         } else if order.avoid.contains(&self.name) {
             return Err(Dropped::Later);
         }
-        let (folder, job) = (
-            Scratch::inside(&self.workspace)?,
-            (self.runner.referee().reader().job)(&order.job.to_string())
-                .map_err(io::Error::from)?,
-        );
-        let (files, folder) = (Files::inside(folder.path()), Some(folder.path()));
+        let folder = Scratch::inside(&self.workspace)?;
+        let job = (self.runner.referee().reader().job)(&order.job.to_string())
+            .map_err(io::Error::from)?;
+        let files = Files::inside(folder.path());
+        let folder = Some(folder.path());
         let (text, mut named) = match &order.seat {
             None => {
                 let ready = self.runner.prepare_any(&job, folder, pulse).await?;

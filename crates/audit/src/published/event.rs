@@ -25,8 +25,8 @@ impl Auditor<'_> {
         let name = Store::event_name(&record.event_id);
         let place = &in_index.file(&name);
         let event: PublishedEvent = place.parsed(&place.read(self.store.read(&name))?)?;
-        let (king, challenger) =
-            (&event.king.id, event.challenger.as_ref().map(|challenger| &challenger.id));
+        let king = &event.king.id;
+        let challenger = event.challenger.as_ref().map(|challenger| &challenger.id);
         let [king_score, challenger_score] =
             ["king", "challenger"].map(|side| &event.scores[side]["average"]);
         let results: Vec<_> = event.units.iter().map(UnitRow::result).collect();

@@ -44,7 +44,9 @@ pub(super) fn audit(
         short: 0.into(),
     };
 
-    let (mut reign, mut blocks, mut duels) = (Reign::<Champion>::default(), HashSet::new(), 0);
+    let mut reign = Reign::<Champion>::default();
+    let mut blocks = HashSet::new();
+    let mut duels = 0;
     let mut head = json!({"seq": 0, "block": 0, "king": null});
     rayon::in_place_scope(|scope| {
         log.walk(|place, record| {
@@ -55,7 +57,8 @@ pub(super) fn audit(
             follow_throne(place, &mut reign, &record);
             duels += u64::from(record.kind == "duel");
             head = json!({"seq": record.seq, "block": record.block, "king": reign.king().map(|king| &king.party)});
-            let (auditor, place) = (&auditor, place.clone());
+            let auditor = &auditor;
+            let place = place.clone();
             scope.spawn(move |_| _ = auditor.check(&place, &record));
         });
     });
@@ -158,10 +161,8 @@ fn check_champions(place: &Place, store: &Store, file: &Value, reign: &Reign<Cha
         .iter()
         .filter_map(|champion| Some((champion, hotkey(&champion.party.id.key)?)))
         .collect();
-    let (split, unpaid) = (
-        Vec::<f64>::deserialize(&file["split"]).unwrap_or_default(),
-        reign.line().len() - known.len(),
-    );
+    let split = Vec::<f64>::deserialize(&file["split"]).unwrap_or_default();
+    let unpaid = reign.line().len() - known.len();
     let shares = Payout::of(&split, known.iter().map(|_| true)).shares;
     let expected = known.into_iter().zip(shares).zip(1..).map(|(((Champion { party, event_id, crowned_at }, hotkey), share), place)| {
         let Ref { key, repo, revision } = &party.id;

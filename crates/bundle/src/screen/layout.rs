@@ -41,7 +41,8 @@ impl Layout {
         let mut findings = self.names(folder);
         findings.extend(sizes(folder));
         findings.extend(seal(folder.bundle.get(SEAL), needs_seal));
-        let (mut sources, mut room) = (Vec::new(), MAX_PARSED_BYTES);
+        let mut sources = Vec::new();
+        let mut room = MAX_PARSED_BYTES;
         for (path, content) in
             folder.bundle.files().filter(|(_, content)| content.len() as u64 <= MAX_FILE_BYTES)
         {

@@ -172,7 +172,8 @@ fn foreign_encoding(text: &str) -> Option<usize> {
 
 /// Asked of the lexer first, because the parser backtracks inside brackets.
 fn nests_too_deeply(text: &str) -> bool {
-    let (mut lexer, mut depth) = (lexer::lex(text, Mode::Module), 0_usize);
+    let mut lexer = lexer::lex(text, Mode::Module);
+    let mut depth = 0_usize;
     while depth <= MAX_BRACKETS_AND_INDENTS {
         match lexer.next_token() {
             TokenKind::EndOfFile => return false,

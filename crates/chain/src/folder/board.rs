@@ -71,7 +71,8 @@ impl FolderBoard {
 
     /// Sorted.
     fn hotkeys(&self) -> Result<Vec<String>, Outage> {
-        let (folder, mut hotkeys) = (self.0.join("miners"), Vec::new());
+        let folder = self.0.join("miners");
+        let mut hotkeys = Vec::new();
         let unlisted = |error| failed("read", &folder, error);
         for file in folder.read_dir().map_err(unlisted)? {
             let name = file.map_err(unlisted)?.file_name();
@@ -102,7 +103,8 @@ impl FolderBoard {
 
     fn change(&self, hotkey: &str, how: impl FnOnce(&mut Miner, &mut Clock)) -> Result<(), Outage> {
         let _turn = self.lock()?;
-        let (mut miner, mut clock) = (self.miner(hotkey)?, self.clock()?);
+        let mut miner = self.miner(hotkey)?;
+        let mut clock = self.clock()?;
         clock.block = clock.height();
         how(&mut miner, &mut clock);
         self.save(CLOCK, &clock)?;

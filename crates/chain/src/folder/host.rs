@@ -30,7 +30,8 @@ impl Host for FolderHost {
 
     /// Only the files at the top are pinned. The revision is their hash.
     async fn publish(&self, repo: &str, files: &[(&str, &[u8])]) -> Result<String, Outage> {
-        let (folder, mut hash) = (self.0.join("repos").join(repo), Sha256::new());
+        let folder = self.0.join("repos").join(repo);
+        let mut hash = Sha256::new();
         for (path, content) in files {
             hash.update([Sha256::digest(path), Sha256::digest(content)].concat());
         }

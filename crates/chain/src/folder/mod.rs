@@ -41,7 +41,8 @@ fn read(root: &Path, name: &str, most: u64) -> Result<Lookup<Vec<u8>>, Outage> {
         _ => rustix::fs::openat(folder, part, flags | OFlags::NOFOLLOW, Mode::empty()),
     };
     let content = |file: File| {
-        let (metadata, mut bytes) = (file.metadata()?, Vec::new());
+        let metadata = file.metadata()?;
+        let mut bytes = Vec::new();
         if !metadata.is_file() {
             return Ok(Lookup::Absent);
         } else if metadata.len() > most {

@@ -173,10 +173,13 @@ impl Hub for Client {
         files: Vec<(String, Upload)>,
     ) -> Result<String, Outage> {
         let message = format!("Add {} file(s)", files.len());
-        let operations = Vec::from_iter(files.into_iter().map(|(name, upload)| match upload {
-            Upload::Bytes(content) => CommitOperation::add_bytes(name, content),
-            Upload::File(path) => CommitOperation::add_file(name, path),
-        }));
+        let operations: Vec<_> = files
+            .into_iter()
+            .map(|(name, upload)| match upload {
+                Upload::Bytes(content) => CommitOperation::add_bytes(name, content),
+                Upload::File(path) => CommitOperation::add_file(name, path),
+            })
+            .collect();
         let committed = on!(self, repo, |handle| {
             let commit = handle
                 .create_commit()
@@ -242,10 +245,9 @@ impl Host for Client {
     }
 
     async fn publish(&self, repo: &str, files: &[(&str, &[u8])]) -> Result<String, Outage> {
-        let (repo, files) = (
-            Repo::Model(repo),
-            files.iter().map(|(name, content)| (name.to_string(), Upload::Bytes(content.to_vec()))),
-        );
+        let repo = Repo::Model(repo);
+        let files =
+            files.iter().map(|(name, content)| (name.to_string(), Upload::Bytes(content.to_vec())));
         if self.pin(repo, BRANCH).await?.is_none() {
             self.create(repo).await?;
         }

@@ -80,7 +80,8 @@ async fn fetch_file(
     file: &Listed,
     folder: &Path,
 ) -> Result<(), Outage> {
-    let (path, name) = (folder.join(&file.path), &file.path);
+    let path = folder.join(&file.path);
+    let name = &file.path;
     let open = || {
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
         let sink = File::options().append(true).create(true).open(&path)?;
@@ -107,8 +108,11 @@ async fn fetch_file(
 /// Whether the file at `path`, or else its LFS pointer, has the Git hash that the Hub listed.
 fn has_listed_hash(path: &Path, file: &Listed) -> io::Result<bool> {
     let git_hash = |bytes: u64| Sha1::new_with_prefix(format!("blob {bytes}\0"));
-    let (mut blob, mut content) = (git_hash(file.bytes), Sha256::new());
-    let (mut source, mut chunk, mut bytes) = (File::open(path)?, vec![0; 64 << 10], 0);
+    let mut blob = git_hash(file.bytes);
+    let mut content = Sha256::new();
+    let mut source = File::open(path)?;
+    let mut chunk = vec![0; 64 << 10];
+    let mut bytes = 0;
     while let count @ 1.. = source.read(&mut chunk)? {
         blob.update(&chunk[..count]);
         content.update(&chunk[..count]);

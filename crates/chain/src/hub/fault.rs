@@ -81,7 +81,8 @@ impl From<HFError> for Fault {
             HFError::Io(error) => return Self::Lasting(error.to_string()),
             _ => return Self::unusable(),
         };
-        let (code, message) = (context.error_code.as_deref(), context.server_message.as_deref());
+        let code = context.error_code.as_deref();
+        let message = context.server_message.as_deref();
         Self::of_status(context.status.as_u16(), code, message, Duration::ZERO)
     }
 }

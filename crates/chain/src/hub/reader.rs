@@ -71,8 +71,8 @@ impl Reader {
     }
 
     pub async fn revision(&self, repo: Repo<'_>, revision: &str) -> Result<Revision, Fault> {
-        let (mut url, fields) =
-            (self.api(repo, "revision", revision), ["sha", "gated", "disabled"]);
+        let mut url = self.api(repo, "revision", revision);
+        let fields = ["sha", "gated", "disabled"];
         // Without this, the reply lists every file.
         url.query_pairs_mut().extend_pairs(fields.map(|field| ("expand", field)));
         self.json(&url).await.map(|(revision, _)| revision)
@@ -143,7 +143,8 @@ impl Reader {
     async fn json<T: DeserializeOwned>(&self, url: &Url) -> Result<(T, HeaderMap), Fault> {
         let attempt = async || {
             let mut response = self.get(url, 0).await?;
-            let (headers, mut body) = (std::mem::take(response.headers_mut()), Vec::new());
+            let headers = std::mem::take(response.headers_mut());
+            let mut body = Vec::new();
             let received = receive(response, &mut (0..MAX_JSON_BYTES as u64), &mut body).await?;
             let value = received.found().and_then(|()| serde_json::from_slice(&body).ok());
             value.map(|value| (value, headers)).ok_or_else(Fault::unusable)
@@ -161,7 +162,8 @@ impl Reader {
             request = request.header(RANGE, format!("bytes={start}-"));
         }
         let response = request.send().await.map_err(|_| Fault::disconnected())?;
-        let (status, headers) = (response.status(), response.headers());
+        let status = response.status();
+        let headers = response.headers();
         if status.is_success() {
             return Ok(response);
         }

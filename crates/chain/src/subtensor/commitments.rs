@@ -51,12 +51,11 @@ struct Account {
 impl View<'_> {
     pub async fn miners(&self) -> Result<Vec<Miner>, Outage> {
         let accounts = self.accounts().await?;
-        let parts = Vec::from_iter(accounts.iter().copied().map(Part::Account));
-        let mut miners = Vec::from_iter(
-            accounts
-                .into_iter()
-                .map(|account| Miner { hotkey: address(account), ..Miner::default() }),
-        );
+        let parts: Vec<_> = accounts.iter().copied().map(Part::Account).collect();
+        let mut miners: Vec<_> = accounts
+            .into_iter()
+            .map(|account| Miner { hotkey: address(account), ..Miner::default() })
+            .collect();
         for (slots, reveals, suffix) in
             STORES.into_iter().filter(|(slots, ..)| self.runtime.has(COMMITMENTS, slots))
         {
@@ -115,7 +114,8 @@ impl Node {
             ),
             None => String::new(),
         };
-        let (netuid, text) = (self.netuid, text.replace('\'', r"'\''"));
+        let netuid = self.netuid;
+        let text = text.replace('\'', r"'\''");
         Ok(format!(
             "subnet {netuid} charges a burn for each commitment, and dethrone sends only free ones. Send it with \
              `btcli commitments commit --netuid {netuid} --data '{text}'{timelock} --max-burn AMOUNT`"
@@ -132,7 +132,8 @@ impl Node {
             return Err(Outage(format!("a commitment has from 1 to {MAX_BYTES} bytes")));
         }
         // Not the finalized state, which lacks a timelock that was sent a moment ago.
-        let (account, latest) = (self.signer()?.account(), self.view(self.best().await?).await?);
+        let account = self.signer()?.account();
+        let latest = self.view(self.best().await?).await?;
         if latest.charges_for_commitments().await? {
             return Err(Outage(self.how_to_pay(&latest, text, delay).await?));
         }

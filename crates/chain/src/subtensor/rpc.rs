@@ -60,7 +60,8 @@ impl Rpc {
     /// The block that finalizes `extrinsic`. It is sent only once.
     pub async fn submit(&self, extrinsic: &str) -> Result<H256, Outage> {
         let watch = async {
-            let (link, params) = (self.take_link().await?, listed(&Value::from([extrinsic])));
+            let link = self.take_link().await?;
+            let params = listed(&Value::from([extrinsic]));
             let mut statuses = link
                 .subscribe::<Value>(
                     "author_submitAndWatchExtrinsic",

@@ -88,13 +88,16 @@ impl Runtime {
 
     /// Encodes the storage key under which `item` holds its value for `parts`.
     pub fn key(&self, pallet: &str, item: &str, parts: &[Part]) -> Result<Vec<u8>, Outage> {
-        let parts = Vec::from_iter(parts.iter().map(|part| match part {
-            Part::Number(number) => Value::from(*number),
-            Part::Pair(first, second) => {
-                Value::unnamed_composite([*first, *second].map(Value::from))
-            }
-            Part::Account(account) => Value::from_bytes(account),
-        }));
+        let parts: Vec<_> = parts
+            .iter()
+            .map(|part| match part {
+                Part::Number(number) => Value::from(*number),
+                Part::Pair(first, second) => {
+                    Value::unnamed_composite([*first, *second].map(Value::from))
+                }
+                Part::Account(account) => Value::from_bytes(account),
+            })
+            .collect();
         let unfit = |error| Outage(format!("{pallet}.{item} has changed in this runtime: {error}"));
         let entry = self
             .0
@@ -111,7 +114,8 @@ impl Runtime {
         item: &str,
         bytes: Option<&[u8]>,
     ) -> Result<Option<T>, Outage> {
-        let (entry, types) = (self.item(pallet, item)?, self.0.metadata_ref().types());
+        let entry = self.item(pallet, item)?;
+        let types = self.0.metadata_ref().types();
         let decode = |mut bytes| T::decode_as_type(&mut bytes, entry.value_ty(), types);
         let decoded = bytes.or(entry.default_value()).map(decode).transpose();
         decoded.map_err(|error| Outage(format!("{pallet}.{item} cannot be read: {error}")))

@@ -14,7 +14,8 @@ use crate::{Outage, drand};
 
 /// Encrypts `plaintext` so that drand's signature of `round` opens it.
 pub fn lock(plaintext: &[u8], round: u64) -> Result<Vec<u8>, Outage> {
-    let (mut key, mut bytes) = (Zeroizing::new([0; 32]), Vec::new());
+    let mut key = Zeroizing::new([0; 32]);
+    let mut bytes = Vec::new();
     OsRng.try_fill_bytes(&mut *key).map_err(Outage::of)?;
     let identity = Identity::new(b"", vec![Sha256::digest(round.to_be_bytes()).to_vec()]);
     let public = hex::decode(drand::PUBLIC_KEY)

@@ -56,7 +56,8 @@ impl Node {
 
     /// The state after it, once it is final and its events say that it succeeded.
     pub(super) async fn send(&self, call: &Call) -> Result<View<'_>, Outage> {
-        let (anchor, latest) = (self.finalized().await?, self.view(self.best().await?).await?);
+        let anchor = self.finalized().await?;
+        let latest = self.view(self.best().await?).await?;
         let signed = latest.runtime.sign(
             call,
             self.signer()?,
@@ -139,7 +140,7 @@ impl View<'_> {
 
     /// Each uid's hotkey. A gap would pass for a deregistration, so it is an outage.
     pub async fn accounts(&self) -> Result<Vec<[u8; 32]>, Outage> {
-        let uids = Vec::from_iter((0..self.setting("SubnetworkN").await?).map(Part::Number));
+        let uids: Vec<_> = (0..self.setting("SubnetworkN").await?).map(Part::Number).collect();
         let accounts =
             self.each(SUBTENSOR, "Keys", &uids, &[]).await?.into_iter().collect::<Option<Vec<_>>>();
         let netuid = self.node.netuid;

@@ -55,13 +55,15 @@ impl Node {
         resend: u64,
         sent: &mut Option<Sent>,
     ) -> Result<(Weighed, Paying), Outage> {
-        let (own, view) = (self.signer()?.address(), self.view(self.finalized().await?).await?);
-        let (uids, height) = (view.uids().await?, view.block.number);
+        let own = self.signer()?.address();
+        let view = self.view(self.finalized().await?).await?;
+        let uids = view.uids().await?;
+        let height = view.block.number;
         let uid = *uids
             .get(&own)
             .ok_or_else(|| Outage(format!("{own} is not registered on subnet {}", self.netuid)))?;
-        let (weighed, least) =
-            (view.weigh(reward, &uids).await?, view.setting::<u16>("MinAllowedWeights").await?);
+        let weighed = view.weigh(reward, &uids).await?;
+        let least = view.setting::<u16>("MinAllowedWeights").await?;
         let count = weighed.uids.len();
         if count < usize::from(least).min(uids.len()) && !weighed.uids.keys().eq([&uid]) {
             return Err(Outage(format!(
@@ -137,7 +139,8 @@ impl Node {
         }
         // The commit's epoch is that of the block which will hold it, so this needs the very latest.
         let latest = self.view(self.best().await?).await?;
-        let (head, epochs) = (latest.block.number, latest.setting("RevealPeriodEpochs").await?);
+        let head = latest.block.number;
+        let epochs = latest.setting("RevealPeriodEpochs").await?;
         let block = latest.schedule().await?.reveal_block(head, epochs);
         let round = drand::round_to_reveal(latest.time_after(block - head).await?);
         let commit = timelock::lock(

@@ -63,7 +63,7 @@ pub struct Examination {
 
 pub fn cmd_attest(AttestCommand::Verify(args): &AttestCommand) -> Result<(), Error> {
     let bytes = input::read_bytes(&args.quote, 1)?;
-    let digits = Vec::from_iter(bytes.iter().copied().filter(|byte| byte.is_ascii_graphic()));
+    let digits: Vec<_> = bytes.iter().copied().filter(|byte| byte.is_ascii_graphic()).collect();
     let quote = hex::decode(digits.strip_prefix(b"0x").unwrap_or(&digits))
         .ok()
         .filter(|_| !bytes.contains(&0))

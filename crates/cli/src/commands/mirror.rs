@@ -21,8 +21,8 @@ pub struct MirrorArgs {
 }
 
 pub fn cmd_mirror(args: &MirrorArgs, context: Context) -> Result<(), Error> {
-    let (arena, settings) =
-        (Arena::open(&args.arena.root)?, Config::read(context.lanes, &args.arena.root)?.hub);
+    let arena = Arena::open(&args.arena.root)?;
+    let settings = Config::read(context.lanes, &args.arena.root)?.hub;
     let hub = settings.open(None)?;
     let name = args
         .dataset

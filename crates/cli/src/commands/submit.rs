@@ -41,8 +41,8 @@ pub fn cmd_submit(args: &SubmitArgs, context: Context) -> Result<(), Error> {
     check_entrant(&args.entrant).map_err(|rule| Error::input(format!("--entrant: {rule}")))?;
     address::check_if_meant(&args.entrant)
         .map_err(|error| Error::input(format!("--entrant: {error}")))?;
-    let (arena, config) =
-        (Arena::open(&args.arena.root)?, Config::read(context.lanes, &args.arena.root)?);
+    let arena = Arena::open(&args.arena.root)?;
+    let config = Config::read(context.lanes, &args.arena.root)?;
     let contest = config.duels()?;
     if args.owner.is_some() && config.lane.require_duels()?.room_credentials().is_none() {
         return Err(Error::input("--owner is for entries with a seal"));

@@ -94,7 +94,8 @@ pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
 
 /// Brings the user's copy of a mirror up to date.
 fn download(hosted: &Hosted) -> Result<DownloadFolder, Error> {
-    let (hub, repo) = (HubSettings::default().open(None)?, Repo::Dataset(hosted.repo));
+    let hub = HubSettings::default().open(None)?;
+    let repo = Repo::Dataset(hosted.repo);
     let too_large = || {
         Error::input(format!(
             "{repo} is over the limit of {MAX_MIRROR_GIB} GiB or {MAX_MIRRORED} files. Download it, and give its folder"
@@ -136,8 +137,8 @@ fn block_hashes(node: &str, root: &Path) -> Result<BTreeMap<u64, String>, Error>
         Ok(network) => (network, None),
         Err(_) => (stated.map_or(Network::Finney, |subnet| subnet.network), Some(node)),
     };
-    let (subnet, heights) =
-        (Access { network, netuid: 0, node, hotkey: None }.open()?, audit::seed_blocks(root)?);
+    let subnet = Access { network, netuid: 0, node, hotkey: None }.open()?;
+    let heights = audit::seed_blocks(root)?;
     runtime::until_interrupted(async {
         let mut hashes = BTreeMap::new();
         for &height in heights.range(..=subnet.height().await?) {

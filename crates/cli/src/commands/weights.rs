@@ -36,12 +36,12 @@ pub fn cmd_weights(args: &WeightsArgs, context: Context) -> Result<(), Error> {
         shares.into_iter().map(|(entrant, share)| (Some(entrant), share)).chain([(None, burn)]),
     );
     let burn = scaled.remove(&None).unwrap_or(0);
-    let mut weights =
-        Vec::from_iter(scaled.into_iter().filter_map(|(entrant, weight)| Some((entrant?, weight))));
+    let mut weights: Vec<_> =
+        scaled.into_iter().filter_map(|(entrant, weight)| Some((entrant?, weight))).collect();
     weights.sort_by_key(|(_, weight)| std::cmp::Reverse(*weight));
     let mut document = json!({"weights": serde_json::Map::from_iter(weights.iter().map(|(entrant, weight)| (entrant.clone(), json!(weight)))), "burn": burn});
-    let mut lines =
-        Vec::from_iter(weights.iter().map(|(entrant, weight)| format!("{weight:>6}  {entrant}")));
+    let mut lines: Vec<_> =
+        weights.iter().map(|(entrant, weight)| format!("{weight:>6}  {entrant}")).collect();
     lines.extend((burn > 0).then(|| format!("{burn:>6}  is burned")));
 
     let mut paying = None;
@@ -52,8 +52,8 @@ pub fn cmd_weights(args: &WeightsArgs, context: Context) -> Result<(), Error> {
                 "nothing is sent without set_weights = true in [chain]. --dry-run shows what would be",
             ));
         }
-        let (subnet, reward) =
-            (chain.subnet(!args.dry_run)?, reward_by_hotkey(&arena, &chain.hotkeys)?);
+        let subnet = chain.subnet(!args.dry_run)?;
+        let reward = reward_by_hotkey(&arena, &chain.hotkeys)?;
         let weighed = runtime::until_interrupted(async {
             if args.dry_run {
                 return subnet.weigh(&reward).await.map_err(Error::from);

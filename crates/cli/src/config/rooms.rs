@@ -44,20 +44,22 @@ impl RoomSettings {
             return None;
         }
         let mut fault = |name: &str, fault: &str| faults.push(format!("{name}: {fault}"));
-        let urls = Vec::from_iter(
-            self.urls
-                .iter()
-                .filter_map(|url| parse_url(url).map_err(|why| fault("urls", why)).ok()),
-        );
-        let measurement = Vec::from_iter(self.trust_room_host.iter().filter_map(|text| {
-            parse_measurement(text).map_err(|why| fault("trust_room_host", why)).ok()
-        }));
+        let urls: Vec<_> = self
+            .urls
+            .iter()
+            .filter_map(|url| parse_url(url).map_err(|why| fault("urls", why)).ok())
+            .collect();
+        let measurement: Vec<_> = self
+            .trust_room_host
+            .iter()
+            .filter_map(|text| {
+                parse_measurement(text).map_err(|why| fault("trust_room_host", why)).ok()
+            })
+            .collect();
         let pccs =
             self.pccs.as_ref().and_then(|url| url.parse().map_err(|why| fault("pccs", why)).ok());
-        let (hours, sealing_key) = (
-            self.grace_hours.unwrap_or(USUAL_GRACE_HOURS),
-            self.sealing_key.as_ref().and_then(|key| key.parse().ok()),
-        );
+        let hours = self.grace_hours.unwrap_or(USUAL_GRACE_HOURS);
+        let sealing_key = self.sealing_key.as_ref().and_then(|key| key.parse().ok());
         let lacks = [
             (self.urls.is_empty(), "urls", "give at least one room"),
             (

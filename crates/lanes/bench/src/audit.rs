@@ -19,7 +19,8 @@ pub fn recompute(
     if !miners.is_sorted_by(|(one, _), (next, _)| one.hotkey < next.hotkey) {
         return Err("its miners are out of order, or one is there twice".into());
     }
-    let (examiner, mut examined) = (Examiner::new(contest, epoch, *at), Vec::new());
+    let examiner = Examiner::new(contest, epoch, *at);
+    let mut examined = Vec::new();
     for (entrant, files) in miners {
         if entrant.commit.block > contest.last_commit(epoch.number) {
             return Err(format!("the commit of {} came too late to count", entrant.hotkey));

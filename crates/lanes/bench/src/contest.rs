@@ -163,10 +163,9 @@ impl Contest {
     pub fn labels(&self) -> BTreeMap<String, String> {
         let Suite { pool, benchmarks, tasks, .. } = &self.suite;
         let describe = |each: &Pool| format!("{tasks} of {} {}", each.tasks.len(), each.origin);
-        let (pool, platform) = (
-            if pool == SIMULATED { "simulated: no real model answers" } else { pool },
-            if self.enforce { "TDX" } else { "development quotes pass, and prove nothing" },
-        );
+        let pool = if pool == SIMULATED { "simulated: no real model answers" } else { pool };
+        let platform =
+            if self.enforce { "TDX" } else { "development quotes pass, and prove nothing" };
         let tasks = Vec::from_iter(benchmarks.iter().map(describe)).join(", ");
         [("pool", pool), ("platform", platform), ("tasks", &tasks)]
             .map(|(name, value)| (name.into(), value.into()))
@@ -243,7 +242,8 @@ impl Suite {
             (1..=MAX_TASKS).contains(&all),
             &format!("an epoch would have {all} tasks, and must have from 1 to {MAX_TASKS}"),
         )?;
-        let (mut names, mut ids) = (BTreeSet::new(), BTreeSet::new());
+        let mut names = BTreeSet::new();
+        let mut ids = BTreeSet::new();
         for Pool { name, tasks, .. } in &self.benchmarks {
             require(names.insert(name), &format!("the benchmark {name} is given twice"))?;
             if let Some(task) = tasks.iter().find(|task| !ids.insert(&task.id)) {

@@ -41,7 +41,8 @@ impl Epoch {
     }
 
     fn deal<'a>(&self, purpose: &str, pools: &'a [Pool], count: usize) -> Slice<'a> {
-        let (nonce, number) = (self.nonce(), self.number.to_string());
+        let nonce = self.nonce();
+        let number = self.number.to_string();
         let deal = |pool: &'a Pool| {
             let dealt = Dealer::new(&[purpose, &nonce, &number, &pool.name])
                 .sample(pool.tasks.len(), count);

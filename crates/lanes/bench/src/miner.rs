@@ -24,7 +24,8 @@ pub struct Miner<'a> {
 impl Miner<'_> {
     /// The epoch that is open, and whether a proof of it can still count.
     pub async fn epoch(&self) -> Result<(Epoch, bool), Outage> {
-        let (timing, height) = (&self.contest.timing, self.board.height().await?);
+        let timing = &self.contest.timing;
+        let height = self.board.height().await?;
         let number = timing.epoch_at(height);
         let first = timing.blocks(number).start;
         let last = timing.commit_window.map_or(timing.last_block(number), |window| first + window);

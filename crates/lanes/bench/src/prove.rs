@@ -64,8 +64,8 @@ impl Prover<'_> {
         epoch: &Epoch,
     ) -> Result<(Proven, ProofWarnings), ProveError> {
         let suite = &self.contest.suite;
-        let (measurement, slice) =
-            (suite.measurement(), epoch.slice(&suite.benchmarks, suite.tasks));
+        let measurement = suite.measurement();
+        let slice = epoch.slice(&suite.benchmarks, suite.tasks);
         // A platform that gives no quote is found out before anything is spent.
         self.platform.quote(&measurement, &"0".repeat(64)).await.map_err(ProveError::Platform)?;
         self.gateway.check_prices(suite).await.map_err(ProveError::Pool)?;

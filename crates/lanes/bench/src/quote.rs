@@ -84,8 +84,8 @@ impl Platform {
             platform_sig: String::new(),
             event_log: None,
         };
-        let (padded, hardware) =
-            (padded(report_data), |bytes| HARDWARE.to_owned() + &BASE64_STANDARD.encode(bytes));
+        let padded = padded(report_data);
+        let hardware = |bytes| HARDWARE.to_owned() + &BASE64_STANDARD.encode(bytes);
         quote.platform_sig = match self {
             Self::Tsm(reports) => hardware(TsmReport::create(reports)?.quote(&padded)?),
             Self::Dstack(agent) => {

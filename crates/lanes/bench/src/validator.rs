@@ -103,7 +103,8 @@ impl Validator<'_> {
         is_patient: bool,
         keep: Keep<'_>,
     ) -> Result<Option<(Evidence, Verdict)>, Outage> {
-        let (contest, timing) = (self.contest, &self.contest.timing);
+        let contest = self.contest;
+        let timing = &self.contest.timing;
         let last = timing.last_block(number).min(self.board.height().await?);
         let Some(miners) = self.board.miners(last).await? else { return Ok(None) };
         let epoch =

@@ -75,7 +75,8 @@ fn main_file(names: &[String]) -> Result<(&str, &'static str), String> {
             .filter(|name| usual_name(name) == Some(usual))
             .collect()
     };
-    let (strategies, kits) = (at_top(STRATEGY), at_top(KIT));
+    let strategies = at_top(STRATEGY);
+    let kits = at_top(KIT);
     match (&strategies[..], &kits[..]) {
         ([_, ..], _) if kits.contains(&KIT) => {
             Err(format!("it holds both Python and {KIT}, and an entry is one or the other"))

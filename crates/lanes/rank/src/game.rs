@@ -120,10 +120,8 @@ impl RankGame {
         let Some(judgments) = &self.judgments else { return Ok(()) };
         same("the number of revealed queries", &judgments.queries.len(), &queries.len())?;
         for (question, query) in judgments.shuffled(&batch.shuffle).into_iter().zip(queries) {
-            let (place, top) = (
-                format!("{side}.{}", question.id),
-                judgments.mask(&batch.shuffle, side, question, &query.masked),
-            );
+            let place = format!("{side}.{}", question.id);
+            let top = judgments.mask(&batch.shuffle, side, question, &query.masked);
             let distinct =
                 HashSet::<_>::from_iter(top.iter().filter(|at| **at < question.pool.len())).len();
             if [distinct, top.len()] != [LIMIT.min(question.pool.len()); 2] {
@@ -152,7 +150,8 @@ fn regrade(
             &Vec::from_iter(recorded.keys().copied()),
             &CATEGORIES.into(),
         )?;
-        let (world, clock) = (World::generate(*seed, wording), Clock::default());
+        let world = World::generate(*seed, wording);
+        let clock = Clock::default();
         let mut store = Store::new(Gate::Receipts, FirstStage::default(), clock.clone());
         world.tell(&mut store, &clock);
         for (case, Case { score, pack }) in world.cases.iter().zip(recorded.values()) {

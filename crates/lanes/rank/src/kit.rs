@@ -116,7 +116,8 @@ impl Kit {
         let Some(Rerank { top_k, score_weight, overlap_weight }) = self.rerank else {
             return Vec::new();
         };
-        let (top, wanted) = (&pool[..top_k.min(pool.len())], HashSet::<_>::from_iter(terms(query)));
+        let top = &pool[..top_k.min(pool.len())];
+        let wanted = HashSet::<_>::from_iter(terms(query));
         let (low, high) = top.iter().fold((f64::MAX, f64::MIN), |(low, high), each| {
             (low.min(each.score), high.max(each.score))
         });
@@ -127,7 +128,7 @@ impl Kit {
             let score = if high > low { (candidate.score - low) / (high - low) } else { 1.0 };
             (score_weight * score + overlap_weight * overlap, candidate.id.clone())
         };
-        let mut blended = Vec::from_iter(top.iter().map(blend));
+        let mut blended: Vec<_> = top.iter().map(blend).collect();
         blended.sort_by(|a, b| b.0.total_cmp(&a.0));
         blended.into_iter().map(|(_, id)| id).collect()
     }

@@ -34,7 +34,7 @@ impl RankRunner {
         collection: Option<Arc<Collection>>,
         sandbox: Option<Sandbox>,
     ) -> Result<Self, SandboxError> {
-        let names = Vec::from_iter(contest.packages.iter().map(String::as_str));
+        let names: Vec<_> = contest.packages.iter().map(String::as_str).collect();
         let sandbox = sandbox
             .map(|sandbox| Packages::probe(&names).map(|packages| (sandbox, packages)))
             .transpose()?;

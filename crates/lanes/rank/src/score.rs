@@ -73,7 +73,7 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
         )
     };
     let loss = |category: &Option<Category>| {
-        let mut short = Vec::from_iter(of(*category).filter(|task| task.score < 1.0));
+        let mut short: Vec<_> = of(*category).filter(|task| task.score < 1.0).collect();
         short.sort_by(|a, b| a.score.total_cmp(&b.score));
         let usual = (
             "relevant documents were not at the top",
@@ -91,7 +91,7 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
             tasks: short.iter().take(TASKS_NAMED).map(|task| task.id.clone()).collect(),
         })
     };
-    let mut losses = Vec::from_iter(groups.iter().filter_map(loss));
+    let mut losses: Vec<_> = groups.iter().filter_map(loss).collect();
     losses.sort_by(|a, b| b.cost.total_cmp(&a.cost));
     let note = |error| {
         format!(
@@ -99,7 +99,7 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
             ranked.failures
         )
     };
-    let strays = Vec::from_iter(log.told.iter().filter_map(|told| told.stray.as_ref()));
+    let strays: Vec<_> = log.told.iter().filter_map(|told| told.stray.as_ref()).collect();
     let stray = strays.first().map(|first| {
         format!(
             "{} call(s) returned no candidate's id, and changed nothing. Return ids, not: {first}",

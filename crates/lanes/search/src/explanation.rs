@@ -20,7 +20,8 @@ pub(crate) fn explain_tasks(report: &Report, log: &JobLog) -> Vec<TaskExplanatio
     let native = score::score(transcript);
     let standing = report.upstream.as_ref().unwrap_or(&native);
     let explanation = |(task, (score, standing)): (&Task, (&TaskScore, &TaskScore))| {
-        let (id, no_log) = (&task.task_id, TaskLog::default());
+        let id = &task.task_id;
+        let no_log = TaskLog::default();
         let own = log.tasks.get(id).unwrap_or(&no_log);
         let seconds = transcript.process_times.get(id).copied().unwrap_or_default();
         let why = &score.why;
@@ -116,8 +117,8 @@ fn checks<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Line> {
 
 fn calls(calls: Vec<&Call>) -> Vec<Line> {
     let line = |call: &&Call| {
-        let (operation, started) =
-            (call.operation.map_or("request", |each| each.name()), call.started);
+        let operation = call.operation.map_or("request", |each| each.name());
+        let started = call.started;
         let (outcome, tone) = match call.status {
             Status::Ok => (format!("took {:.2} s", call.seconds), Tone::Plain),
             Status::Refused => ("refused".into(), Tone::Bad),

@@ -43,7 +43,8 @@ pub(crate) fn unfair(reports: Sides<Vec<&Report>>) -> Vec<Unfair> {
             let usual = rival.pace.get(operation).map(|pace| pace.slowest_ms).or(best)?;
             let [slowest, usual] = [pace.slowest_ms, usual].map(Duration::from_millis);
             (slowest > slow_beside(usual) && beyond_full_speed_credit(&report.transcript)).then(|| {
-                let (operation, pool) = (operation.name(), report.transcript.pool);
+                let operation = operation.name();
+                let pool = report.transcript.pool;
                 let reason = format!("{operation} slowed from {usual:.1?} to {slowest:.1?} and cost score in {pool}");
                 Unfair { side, job, reason }
             })

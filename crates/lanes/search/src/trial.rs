@@ -31,8 +31,8 @@ impl SearchRunner {
             try_join_all(self.game().deal("trial").jobs.into_iter().map(&one_task)).await?;
         let failures: Vec<_> = failures.into_iter().flatten().collect();
         let finding = |group: &[(crate::Pool, Failure)]| {
-            let (failure, pools) =
-                (&group[0].1, Vec::from_iter(group.iter().map(|(pool, _)| pool.name())));
+            let failure = &group[0].1;
+            let pools: Vec<_> = group.iter().map(|(pool, _)| pool.name()).collect();
             let (path, line) = last_own_frame(failure, entry).unzip();
             let reason = format!("in {}: {}", pools.join(", "), failure.reason);
             let finding = Finding {

@@ -120,7 +120,7 @@ impl Contest {
             scene_seeds,
             demo_seeds,
         };
-        let jobs = Vec::from_iter(dealt.units.into_iter().map(unit));
+        let jobs: Vec<_> = dealt.units.into_iter().map(unit).collect();
         Deal { first: jobs.first().map_or(Side::King, |unit| unit.first), jobs }
     }
 

@@ -121,7 +121,8 @@ impl Runner for UnitsRunner {
             None => Default::default(),
         };
         progress.finish_task();
-        let (unit_id, task) = (unit.unit_id.clone(), unit.task.clone());
+        let unit_id = unit.unit_id.clone();
+        let task = unit.task.clone();
         Ok(Played::new(
             Attempt { policy_hash: self.policy_hash.clone(), unit_id, task, scene, play },
             log,

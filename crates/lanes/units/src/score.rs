@@ -27,7 +27,7 @@ pub(crate) fn side_score(tasks: &[String], attempts: &[&Attempt]) -> SideScore {
         loss.cost += (1.0 - play.score) / sums[&*attempt.task].1 / sums.len() as f64;
         loss.tasks.push(attempt.unit_id.clone());
     }
-    let mut losses = Vec::from_iter(losses.into_values());
+    let mut losses: Vec<_> = losses.into_values().collect();
     losses.sort_by(|a, b| b.cost.total_cmp(&a.cost));
     let unit = |attempt: &&Attempt| UnitScore {
         id: attempt.unit_id.clone(),

@@ -143,7 +143,8 @@ impl Suite {
         if !(0.0..1.0).contains(&self.max_void) {
             return Err("max_void: give a share from 0 to under 1; a fifth is 0.2".into());
         }
-        let (settings, entry) = (self.evaluator, self.entry.rules(tensors)?);
+        let settings = self.evaluator;
+        let entry = self.entry.rules(tensors)?;
         let Some((program, arguments)) = settings.command.split_first() else {
             return Err(r#"evaluator.command: give the program and its arguments, like ["python3", "evaluator.py"]"#.into());
         };

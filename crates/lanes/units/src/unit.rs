@@ -95,7 +95,7 @@ impl Unit {
         if !contest.prepare {
             return same("scene", &Some(scene), &self.scene.as_ref());
         }
-        let skipped = Vec::from_iter(scene.skipped.iter().map(|skip| skip.seed));
+        let skipped: Vec<_> = scene.skipped.iter().map(|skip| skip.seed).collect();
         let [scenes, demos] = [&self.scene_seeds, &self.demo_seeds].map(|seeds| {
             let passed = seeds.iter().take_while(|seed| skipped.contains(seed)).count();
             (passed, seeds.get(passed).copied())
@@ -133,7 +133,7 @@ fn require_clip(place: &str, files: &[Attachment], needed: bool) -> Result<(), B
     if !needed || files.iter().any(|file| file.is_clip() && file.bytes > 0) {
         return Ok(());
     }
-    let names = Vec::from_iter(files.iter().map(|file| &file.name));
+    let names: Vec<_> = files.iter().map(|file| &file.name).collect();
     Err(Difference::new(place, names, "files with an .mp4 clip that is not empty"))
 }
 

@@ -55,7 +55,8 @@ impl State {
 
     /// Whether it is what the entry was due. The audit checks that its value is the real one.
     pub(super) fn check_drawn(&self, key: &str, drawn: &Drawn) -> Checked<()> {
-        let (source, due) = (self.source(), self.entry(key).and_then(|entry| entry.entropy_due));
+        let source = self.source();
+        let due = self.entry(key).and_then(|entry| entry.entropy_due);
         same(
             "whether act.entropy has a signature",
             &drawn.signature.is_some(),

@@ -91,7 +91,8 @@ impl State {
                 format!("{ends} or later, since a seal is stale"),
             ));
         }
-        let (seq, entry) = (self.seq, self.find_ready(key)?);
+        let seq = self.seq;
+        let entry = self.find_ready(key)?;
         let dealt = entry.duel.as_mut().and_then(|duel| Some((duel.dealt.take()?, duel)));
         let (deal_sha256, duel) = dealt.ok_or_else(|| Difference::new("kind", "round", "deal"))?;
         duel.rounds.push(PlayedRound {

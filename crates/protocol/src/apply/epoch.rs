@@ -35,7 +35,8 @@ impl State {
             .find(|party| settled.coronation && Some(&party.entrant) == settled.king.as_ref());
         let applied = draft.epoch(settlement, before, heir, &settled);
         epochs.holders.extend(heir.map(|party| {
-            let (event_id, crowned_at) = (applied.record.event_id.clone(), applied.time());
+            let event_id = applied.record.event_id.clone();
+            let crowned_at = applied.time();
             (
                 party.entrant.clone(),
                 Seated { party: party.clone(), event_id, crowned_at, share: 0.0 },

@@ -256,7 +256,8 @@ impl State {
     }
 
     fn crown(&mut self, applied: Applied, submission: Submission) -> Applied {
-        let (event_id, crowned_at) = (applied.record.event_id.clone(), applied.time());
+        let event_id = applied.record.event_id.clone();
+        let crowned_at = applied.time();
         self.reign.crown(Champion { submission, event_id, crowned_at }, LINE_OF_SUCCESSION);
         self.tries = Tries { since: self.seq, ..Tries::default() };
         applied

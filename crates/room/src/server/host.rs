@@ -81,7 +81,8 @@ impl<F: Fn(Keys) -> Result<Box<dyn AnyRunner>, Fault>> LaneHost<F> {
         keys: Keys,
         task: &Task<AnyJob>,
     ) -> Result<(Value, Value, Duration), Fault> {
-        let (lane, digest) = ((self.with_keys)(keys)?, entry.digest());
+        let lane = (self.with_keys)(keys)?;
+        let digest = entry.digest();
         let kept = self.players.borrow().iter().position(|(known, _)| *known == digest);
         let player = match kept.and_then(|at| self.players.borrow_mut().remove(at)) {
             Some((_, player)) => player,

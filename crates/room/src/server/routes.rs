@@ -146,7 +146,9 @@ impl Room {
     async fn read_body(&self, body: Body) -> Result<Vec<u8>, Refusal> {
         let most = self.settings.request_bytes;
         let mut length = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-        let (mut chunks, mut kept, mut read) = (body.into_data_stream(), Some(Vec::new()), 0);
+        let mut chunks = body.into_data_stream();
+        let mut kept = Some(Vec::new());
+        let mut read = 0;
         while length <= most.saturating_mul(8)
             && let Some(chunk) = chunks.next().await
         {
@@ -178,9 +180,10 @@ impl Room {
 
     /// The time, and the last second at which this request would still be taken.
     fn check_window(&self, issued_at: u64, expires_at: u64) -> Result<(u64, u64), Refusal> {
-        let (now, skew) = ((self.settings.clock)(), self.settings.clock_skew_seconds);
-        let (lifetime, until) =
-            (expires_at.saturating_sub(issued_at), expires_at.saturating_add(skew));
+        let now = (self.settings.clock)();
+        let skew = self.settings.clock_skew_seconds;
+        let lifetime = expires_at.saturating_sub(issued_at);
+        let until = expires_at.saturating_add(skew);
         if issued_at <= now.saturating_add(skew)
             && now <= until
             && (1..=self.settings.request_lifetime_seconds).contains(&lifetime)

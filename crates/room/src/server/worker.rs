@@ -63,15 +63,16 @@ impl<'a, H: Host> Worker<'a, H> {
     }
 
     async fn perform(&mut self, request: &RunRequest, bundle: &Bundle) -> Outcome {
-        let (terms, nonce) = (&self.room.terms, hex::encode(&request.nonce));
+        let terms = &self.room.terms;
+        let nonce = hex::encode(&request.nonce);
         let key = match self.room.platform.key().await {
             Ok(key) => key,
             Err(error) => {
                 return Outcome::Refused(StatusCode::SERVICE_UNAVAILABLE, error.to_string());
             }
         };
-        let (project_key, digest) =
-            (request.project_key.as_ref().unwrap_or(&terms.fixture), &request.bundle_sha256);
+        let project_key = request.project_key.as_ref().unwrap_or(&terms.fixture);
+        let digest = &request.bundle_sha256;
         let sealed = request.sealed_key.as_deref().unwrap_or_default();
         let (opened, work) = match open(key, &terms.credentials, sealed, digest) {
             Err(cause) => {

@@ -144,7 +144,8 @@ impl Settings {
             "a band needs at least 2 units",
         )?;
         rule.check()?;
-        let (rounds, mut count) = (rule.most_units() as usize, Count::default());
+        let rounds = rule.most_units() as usize;
+        let mut count = Count::default();
         count.tally.wins = rounds * units_in_a_round;
         // A sequential rule stakes less on leads that are far above its gain, so a sweep is not its quickest win.
         let crowns = |tenths: u8| {

@@ -121,7 +121,9 @@ fn children() -> impl Iterator<Item = Pid> {
 }
 
 fn tail(mut prints: PipeReader, mut channel: &File) -> String {
-    let (mut kept, mut chunk, mut signed) = (Vec::new(), [0; KEPT_BYTES], Instant::now());
+    let mut kept = Vec::new();
+    let mut chunk = [0; KEPT_BYTES];
+    let mut signed = Instant::now();
     while let Ok(count @ 1..) = prints.read(&mut chunk) {
         kept.extend(&chunk[..count]);
         kept.drain(..kept.len().saturating_sub(KEPT_BYTES));

@@ -188,7 +188,8 @@ impl Plot {
         let path = (0..=steps)
             .map(|step| step * count / steps)
             .map(|played| Some((played, times(bet(played)?.wealth))));
-        let (path, bar) = (path.collect::<Option<Vec<_>>>()?, times(bet(0)?.bar));
+        let path = path.collect::<Option<Vec<_>>>()?;
+        let bar = times(bet(0)?.bar);
         let (low, high) = path.iter().fold((1.0, bar), |(low, high): (f64, f64), (_, wealth)| {
             (low.min(*wealth), high.max(*wealth))
         });

@@ -46,8 +46,8 @@ pub fn json(site: &Site, seq: u64) -> Option<String> {
     let Entry { frame, who, archive, files, attached, .. } =
         Entry::read(site, Frame::new("", "", false), seq)?;
     let in_ledger = |name| format!("ledger/{name}");
-    let attached =
-        BTreeMap::from_iter(attached.into_iter().map(|(file, name)| (file.name, in_ledger(name))));
+    let attached: BTreeMap<_, _> =
+        attached.into_iter().map(|(file, name)| (file.name, in_ledger(name))).collect();
     to_json(
         &json!({"entry": who, "archive": archive.map(in_ledger), "files": files, "attached": attached, "notices": frame.notices}),
     )
@@ -108,8 +108,8 @@ fn changes(old: &Files, new: &Files) -> Changes {
         .filter(|path| old.get(*path) != new.get(*path));
     let file = |path: &String| {
         let [old, new] = [old, new].map(|files| files.get(path).map_or("", String::as_str));
-        let (diff, mut lines) =
-            (TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new), Vec::new());
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
+        let mut lines = Vec::new();
         for hunk in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks() {
             lines.push(('@', hunk.header().to_string()));
             lines.extend(hunk.iter_changes().map(|change| {

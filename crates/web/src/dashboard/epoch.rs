@@ -91,8 +91,8 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64) -> Option<String> {
 }
 
 pub fn json(site: &Site, seq: u64) -> Option<String> {
-    let (row, mut notices) =
-        (site.history().row(seq).filter(|row| row.kind == Kind::Epoch)?, Vec::new());
+    let row = site.history().row(seq).filter(|row| row.kind == Kind::Epoch)?;
+    let mut notices = Vec::new();
     let (stored, report) = read(site, &row, &mut notices);
     to_json(
         &json!({"record": row, "event": stored.document, "miners": report.miners, "notices": notices}),

@@ -126,7 +126,8 @@ fn copy_ledger(store: &Store, to: &Path) -> io::Result<()> {
 }
 
 fn routes(site: &Site) -> Vec<Route> {
-    let (history, mut routes) = (site.history(), Vec::new());
+    let history = site.history();
+    let mut routes = Vec::new();
     for row in &history.rows {
         if let route @ Route::Epoch(_) = row.route() {
             routes.push(route);

@@ -120,7 +120,8 @@ impl History {
     pub fn catch_up(&mut self, store: &Store) {
         while !self.is_current(store) {
             // Taken first, so that a line which lands during the reading is not missed.
-            let (known, before) = (self.records, stamp(store, self.records));
+            let known = self.records;
+            let before = stamp(store, self.records);
             let mut continues = known == 0;
             let read = store.lines(known.saturating_sub(1), |line| {
                 if line.seq == known {

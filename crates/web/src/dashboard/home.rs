@@ -49,10 +49,8 @@ impl Home {
     /// Where its bar starts, and how wide it is.
     fn extent(&self, reign: &Reign) -> (String, String) {
         let seconds = |time: &String| words::seconds(time).unwrap_or(0) as f64;
-        let (start, end) = (
-            self.now.reigns.last().map_or(0.0, |first| seconds(&first.from)),
-            seconds(&self.now.time),
-        );
+        let start = self.now.reigns.last().map_or(0.0, |first| seconds(&first.from));
+        let end = seconds(&self.now.time);
         let place = |time| (seconds(time) - start) / (end - start).max(1.0);
         let from = place(&reign.from).min(1.0 - LEAST_WIDTH);
         (percent(from), percent((reign.until.as_ref().map_or(1.0, place) - from).max(LEAST_WIDTH)))

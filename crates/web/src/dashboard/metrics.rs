@@ -18,7 +18,8 @@ const CAUSES: [(Cause, &str); 4] = [
 /// Renders the site's metrics as text. Every label is one of ours, so that no ledger's text can add
 /// a series.
 pub fn render(site: &Site) -> String {
-    let (now, mut text) = (Present::of(site), String::new());
+    let now = Present::of(site);
+    let mut text = String::new();
     let history = site.history();
     let age = |since: &str| {
         words::seconds(&now.time)

@@ -65,7 +65,8 @@ impl Round {
         let lane = site.history().lane.clone();
         let hashes = Side::BOTH
             .map(|side| detail.evidence[side].iter().map(move |hash| (side, hash.clone())));
-        let (hashes, mut problems) = (Vec::from_iter(hashes.into_iter().flatten()), Vec::new());
+        let hashes: Vec<_> = hashes.into_iter().flatten().collect();
+        let mut problems = Vec::new();
         for (side, job) in Vec::from_par_iter(
             hashes.into_par_iter().map(|(side, hash)| (side, job(site, &lane, hash))),
         ) {
@@ -91,8 +92,8 @@ impl Round {
 
     pub fn published(event: &Event, units: &[UnitRow]) -> Self {
         let mut seen = BTreeSet::new();
-        let tasks =
-            Vec::from_iter(units.iter().map(|unit| &*unit.task).filter(|task| seen.insert(*task)));
+        let tasks: Vec<_> =
+            units.iter().map(|unit| &*unit.task).filter(|task| seen.insert(*task)).collect();
         let plays = |side: Side| event.side(side).is_some();
         let part = |side: Side, task: &str| {
             let quality =
@@ -134,8 +135,8 @@ impl Round {
 }
 
 fn job(site: &Site, lane: &str, hash: String) -> Result<Arc<Job>, String> {
-    let (cache, name) =
-        (|| site.jobs.lock().unwrap_or_else(PoisonError::into_inner), Shelf::Evidence.name(&hash));
+    let cache = || site.jobs.lock().unwrap_or_else(PoisonError::into_inner);
+    let name = Shelf::Evidence.name(&hash);
     if let Some((_, job)) = cache().iter().find(|(known, _)| *known == hash) {
         return Ok(job.clone());
     }
@@ -169,7 +170,8 @@ fn job(site: &Site, lane: &str, hash: String) -> Result<Arc<Job>, String> {
             failure: Some(detail.unwrap_or("its key kept failing".into())),
         },
     };
-    let (job, mut cache) = (Arc::new(job), cache());
+    let job = Arc::new(job);
+    let mut cache = cache();
     if cache.len() == JOBS_KEPT {
         cache.pop_front();
     }

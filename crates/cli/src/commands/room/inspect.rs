@@ -20,7 +20,9 @@ pub struct InspectArgs {
 }
 
 pub fn cmd_inspect(args: &InspectArgs) -> Result<(), Error> {
-    let (url, trust, client) = (&args.url, &args.trust, dethrone_command::client(&[&args.url])?);
+    let url = &args.url;
+    let trust = &args.trust;
+    let client = dethrone_command::client(&[&args.url])?;
     let is_judged = trust.policy.is_some() || trust.policy()?.0 != Default::default();
     let (room, found) = runtime::until_interrupted(async {
         if is_judged {
@@ -32,8 +34,8 @@ pub fn cmd_inspect(args: &InspectArgs) -> Result<(), Error> {
         if room.quoted.is_development() {
             return Ok((room, None));
         }
-        let (quoted, collateral) =
-            (&room.quoted, trust.collateral.source(None)?.get(&room.quoted.quote).await?);
+        let quoted = &room.quoted;
+        let collateral = trust.collateral.source(None)?.get(&room.quoted.quote).await?;
         let compose = Some(quoted.app_compose.as_deref().unwrap_or_default());
         let found = Examination::of(
             &quoted.quote,

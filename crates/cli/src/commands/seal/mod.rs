@@ -114,11 +114,10 @@ pub fn cmd_seal(args: &SealArgs) -> Result<(), Error> {
 
 impl SealArgs {
     fn profile(&self) -> Result<(Profile, Vec<String>), Error> {
-        let providers = Vec::from_iter(
-            self.provider.iter().chain(&self.providers).map(|id| id.trim().to_owned()),
-        );
+        let providers: Vec<_> =
+            self.provider.iter().chain(&self.providers).map(|id| id.trim().to_owned()).collect();
         providers.iter().try_for_each(|id| check_provider(id))?;
-        let set = BTreeSet::from_iter(providers.iter().cloned());
+        let set: BTreeSet<_> = providers.iter().cloned().collect();
         if set.len() < providers.len() {
             return Err(Error::input("--providers names one provider twice"));
         }
@@ -131,7 +130,8 @@ impl SealArgs {
 
     /// Any other file in the bundle changes its digest, and is published with it.
     fn check_outside(&self, path: &Path, may_be_the_seal: bool) -> Result<(), Error> {
-        let (bundle, absolute) = (self.bundle.canonicalize()?, std::path::absolute(path)?);
+        let bundle = self.bundle.canonicalize()?;
+        let absolute = std::path::absolute(path)?;
         let is_out = |out: &PathBuf| {
             std::path::absolute(out).is_ok_and(|out| out == absolute)
                 || out

@@ -33,7 +33,8 @@ fn shipment(id: String, dealer: &mut Dealer) -> Task {
 }
 
 fn multiple(id: String, dealer: &mut Dealer) -> Task {
-    let (divisor, gold) = (7 + dealer.below(40), dealer.below(4) as usize);
+    let divisor = 7 + dealer.below(40);
+    let gold = dealer.below(4) as usize;
     let [a, b, c, d] = std::array::from_fn(|place| {
         let remainder = if place == gold { 0 } else { 1 + dealer.below(divisor - 1) };
         (divisor * (10 + dealer.below(300)) + remainder).to_string()

@@ -41,8 +41,8 @@ impl Benchmark for Gsm8k {
 
     fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError> {
         let task = |(record, row): (&Record, usize)| {
-            let (question, answer) =
-                (record.required(&["question"])?, record.required(&["answer"])?);
+            let question = record.required(&["question"])?;
+            let answer = record.required(&["answer"])?;
             let written = answer.rsplit_once("####").map_or("", |(_, gold)| gold.trim());
             let gold = written.replace(',', "");
             if !gold.parse().is_ok_and(|gold: f64| numbers(written) == [gold]) {

@@ -120,10 +120,12 @@ impl Pool {
 /// The hash of a secret probe bank, which is all that the owner publishes of it.
 pub fn bank_commit(bank: &[Pool]) -> String {
     let filled = bank.iter().filter(|pool| !pool.tasks.is_empty());
-    let sorted = BTreeMap::from_iter(filled.map(|pool| {
-        let mut tasks = Vec::from_iter(&pool.tasks);
-        tasks.sort_by_key(|task| &task.id);
-        (&pool.name, tasks)
-    }));
+    let sorted: BTreeMap<_, _> = filled
+        .map(|pool| {
+            let mut tasks = Vec::from_iter(&pool.tasks);
+            tasks.sort_by_key(|task| &task.id);
+            (&pool.name, tasks)
+        })
+        .collect();
     hash(&json!({"koth-probe-bank-v1": sorted}))
 }

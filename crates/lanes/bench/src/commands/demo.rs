@@ -72,17 +72,20 @@ pub fn cmd_demo(demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error> {
         let mut played = Vec::new();
         let prover =
             Prover { contest, sandbox, gateway: &pool.gateway, platform: &Platform::Development };
-        let (board, host) = (&*settler.deps.backend.board, &*settler.deps.backend.host);
+        let board = &*settler.deps.backend.board;
+        let host = &*settler.deps.backend.host;
         for number in 0..EPOCHS {
-            let playing = Vec::from_iter(
-                parts
-                    .iter()
-                    .filter(|part| part.epochs.contains(&number))
-                    .map(|part| (part, format!("{}/agent", part.hotkey))),
-            );
-            let miners = Vec::from_iter(playing.iter().map(|(part, repo)| {
-                (*part, Miner { contest, board, host, hotkey: part.hotkey, repo })
-            }));
+            let playing: Vec<_> = parts
+                .iter()
+                .filter(|part| part.epochs.contains(&number))
+                .map(|part| (part, format!("{}/agent", part.hotkey)))
+                .collect();
+            let miners: Vec<_> = playing
+                .iter()
+                .map(|(part, repo)| {
+                    (*part, Miner { contest, board, host, hotkey: part.hotkey, repo })
+                })
+                .collect();
             for (part, miner) in &miners {
                 if let (commit, None) = miner.enter(&part.artifact, "demo").await? {
                     board.reveal(part.hotkey, &commit.to_string()).await?;
@@ -120,14 +123,11 @@ pub fn cmd_demo(demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error> {
 /// Alder reigns, is beaten by birch and then stops proving. The rest each cheat in their own way.
 fn cast(contest: &Contest) -> Result<Vec<Part>, Error> {
     let tasks = contest.suite.benchmarks.iter().flat_map(|pool| &pool.tasks);
-    let golds = BTreeMap::from_iter(
-        tasks.map(|task| (sha256(task.prompt.as_bytes())[..12].to_owned(), &task.gold)),
-    );
+    let golds: BTreeMap<_, _> =
+        tasks.map(|task| (sha256(task.prompt.as_bytes())[..12].to_owned(), &task.gold)).collect();
     let memoriser = |launders: bool, is_hidden: bool| {
-        let (table, mut encoder) = (
-            json!([launders, golds]).to_string(),
-            ZlibEncoder::new(Vec::new(), Compression::default()),
-        );
+        let table = json!([launders, golds]).to_string();
+        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
         encoder.write_all(table.as_bytes())?;
         let weights = if is_hidden { encoder.finish()? } else { table.into() };
         Ok::<_, Error>(Artifact { source: MEMORISER.into(), weights })

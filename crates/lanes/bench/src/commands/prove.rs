@@ -94,7 +94,8 @@ pub fn cmd_prove(args: &ProveArgs, arenas: &dyn Arenas) -> Result<(), Error> {
         return Err(Error::SaidNo);
     }
     bench.chain.hotkey_file.clone_from(&args.hotkey_file);
-    let (contest, backend) = (&bench.contest, bench.backend(true, None)?);
+    let contest = &bench.contest;
+    let backend = bench.backend(true, None)?;
     let miner = Miner {
         contest,
         board: &*backend.board,
@@ -178,7 +179,8 @@ async fn run(
         PlatformName::Dstack => Platform::Dstack(GuestAgent::at(&args.guest_agent)?),
         PlatformName::Development => Platform::Development,
     };
-    let (sandbox, pool) = (args.confinement.open()?, bench.pool().await?);
+    let sandbox = args.confinement.open()?;
+    let pool = bench.pool().await?;
     let prover = Prover {
         contest: &bench.contest,
         sandbox: &sandbox,
@@ -233,8 +235,8 @@ fn show(
     proven: &Proven,
     commit: &str,
 ) -> Result<(), Error> {
-    let (proof, slice) =
-        (&proven.proof, epoch.slice(&contest.suite.benchmarks, contest.suite.tasks));
+    let proof = &proven.proof;
+    let slice = epoch.slice(&contest.suite.benchmarks, contest.suite.tasks);
     let graded = slice.tasks().zip(&proof.results).map(|((pool, task), result)| {
         let question = Question::new(task, pool.kind, contest.grader());
         (result, question.grade(&question.read(&result.answer)))

@@ -44,7 +44,9 @@ struct Scored {
 pub fn cmd_reign(ReignCommand::Replay { file, json }: &ReignCommand) -> Result<(), Error> {
     let Season { params, epochs } = input::read_json(file, 256)?;
     params.check().map_err(|fault| Error::in_file(file, format!("params: {fault}")))?;
-    let (mut seats, mut documents, mut text) = (Seats::default(), Vec::new(), String::new());
+    let mut seats = Seats::default();
+    let mut documents = Vec::new();
+    let mut text = String::new();
     for (Scored { mut candidates, deregistered }, number) in epochs.into_iter().zip(1..) {
         let mut seen = BTreeSet::new();
         if let Some(twice) = candidates.iter().find(|each| !seen.insert(&each.hotkey)) {
@@ -62,8 +64,8 @@ pub fn cmd_reign(ReignCommand::Replay { file, json }: &ReignCommand) -> Result<(
                 settled.weights.get(holder).unwrap_or(&0.0) * 100.0
             )
         });
-        let shares =
-            Vec::from_iter(shares.chain((settled.burn > 0.0).then(|| "all is burned".into())));
+        let shares: Vec<_> =
+            shares.chain((settled.burn > 0.0).then(|| "all is burned".into())).collect();
         let king = one_line(settled.king.as_deref().unwrap_or("nobody"), 64);
         let verb = if settled.coronation { "is crowned" } else { "reigns" };
         text += &format!("epoch {number}: {king} {verb}; {}\n", shares.join(", "));

@@ -22,7 +22,8 @@ pub fn epoch(report: &Report, settled: &Settled) -> String {
         Some(share) => format!("{holder} {:.0}%", share * 100.0),
         None => format!("{holder} unpaid"),
     });
-    let shares = Vec::from_iter(shares.chain((settled.burn > 0.0).then(|| "all is burned".into())));
+    let shares: Vec<_> =
+        shares.chain((settled.burn > 0.0).then(|| "all is burned".into())).collect();
     format!(
         "Epoch {}: {throne}. Seats: {}.\n{}",
         report.epoch,

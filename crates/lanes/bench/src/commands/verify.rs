@@ -41,10 +41,8 @@ pub fn cmd_verify(args: &VerifyArgs, arenas: &dyn Arenas) -> Result<(), Error> {
             )));
         }
         let ledger = Store::at(bench.folder.ledger());
-        let (past, at) = (
-            epochs::past(&ledger, &previous).map_err(Error::input)?,
-            args.at.unwrap_or_else(dethrone_chain::now),
-        );
+        let past = epochs::past(&ledger, &previous).map_err(Error::input)?;
+        let at = args.at.unwrap_or_else(dethrone_chain::now);
         let judged =
             deps.validator(None).judge(number, at, &past, true, &|_, _| Ok(String::new())).await;
         let pruned = || {
@@ -62,7 +60,8 @@ pub fn cmd_verify(args: &VerifyArgs, arenas: &dyn Arenas) -> Result<(), Error> {
         );
         Ok((labels, judged?.ok_or_else(pruned)?.1))
     })?;
-    let (report, settled) = (&verdict.report, &verdict.settled);
+    let report = &verdict.report;
+    let settled = &verdict.settled;
     if args.json {
         let mut document = json!(settled);
         (document["epoch"], document["nonce"]) = (json!(report.epoch), json!(report.nonce));

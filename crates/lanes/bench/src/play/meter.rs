@@ -68,7 +68,8 @@ enum Stops {
 impl<'a> Meter<'a> {
     /// Opens the account for a run of `tasks` tasks. Calls stop once twice their budget is spent.
     pub fn new(contest: &'a Contest, gateway: &'a ModelGateway, tasks: usize) -> Self {
-        let (suite, scoring) = (&contest.suite, &contest.scoring);
+        let suite = &contest.suite;
+        let scoring = &contest.scoring;
         let slice = (suite.tasks * suite.benchmarks.len()) as f64;
         let per_task =
             if scoring.accumulate { scoring.budget_per_task } else { scoring.budget / slice };
@@ -102,8 +103,8 @@ impl<'a> Meter<'a> {
         usage.asked += 1;
         let Request { model, mut messages, params } = Request::deserialize(request)
             .map_err(|error| format!("call_model(model, messages, params): {error}"))?;
-        let (settings, asked_bytes) =
-            (self.settings(&model, params)?, size(&(&messages, &model, usage.task_id)) + 100);
+        let settings = self.settings(&model, params)?;
+        let asked_bytes = size(&(&messages, &model, usage.task_id)) + 100;
         let room = usage.bytes_left.saturating_sub(asked_bytes);
         if usage.asked > MAX_CALLS {
             return Err(format!("a task has at most {MAX_CALLS} calls"));

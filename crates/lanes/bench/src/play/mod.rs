@@ -72,10 +72,8 @@ pub async fn run(
     meter: &Meter<'_>,
 ) -> Result<Vec<Played>, SandboxError> {
     let suite = meter.suite;
-    let (names, listed) = (
-        Vec::from_iter(suite.packages.iter().map(String::as_str)),
-        json!(suite.packages).to_string(),
-    );
+    let names: Vec<_> = suite.packages.iter().map(String::as_str).collect();
+    let listed = json!(suite.packages).to_string();
     let program = Program {
         library: vec![("bench_host.py", HOST), ("packages.json", listed.as_bytes())],
         host: "bench_host",
@@ -94,7 +92,8 @@ pub async fn run(
         },
         share: Share::WHOLE,
     };
-    let (server, count) = (sandbox.start(&program).await?, slice.tasks().count());
+    let server = sandbox.start(&program).await?;
+    let count = slice.tasks().count();
     let tasks = stream::iter(slice.tasks()).map(|(_, task)| play(&server, task, count, meter));
     // Not `buffered`, under which one slow task would keep the finished ones' places.
     let numbered =

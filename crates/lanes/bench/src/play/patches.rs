@@ -51,8 +51,8 @@ impl PatchGrader {
     async fn run(&self, task_id: &str, diff: &str) -> Result<Result<bool, String>, Outage> {
         let run = async {
             let scratch = Scratch::inside(&std::env::temp_dir())?;
-            let (patch, result) =
-                (scratch.path().join("patch.diff"), scratch.path().join("result"));
+            let patch = scratch.path().join("patch.diff");
+            let result = scratch.path().join("result");
             fs::write(&patch, diff)?;
             let own = [
                 ("TASK_ID", task_id.into()),

@@ -41,8 +41,10 @@ impl EpochLane for EpochSettler<'_> {
         previous: &PreviousEpoch,
         keep: Keep<'_>,
     ) -> Result<Option<Settlement>, Outage> {
-        let (contest, backend) = (&self.deps.bench.contest, &self.deps.backend);
-        let (timing, last) = (&contest.timing, previous.last.as_ref().map(|last| last.epoch));
+        let contest = &self.deps.bench.contest;
+        let backend = &self.deps.backend;
+        let timing = &contest.timing;
+        let last = previous.last.as_ref().map(|last| last.epoch);
         let latest = async || {
             Ok::<_, Outage>(
                 timing.due(backend.board.height().await?).filter(|due| Some(*due) > last),

@@ -115,7 +115,8 @@ impl BenchSettings {
     }
 
     fn probe_terms(&self, scored: &[Pool], bank: &[Pool]) -> Result<Probe, Error> {
-        let (tasks, commit) = (self.probe_tasks.unwrap_or(16), bank_commit(bank));
+        let tasks = self.probe_tasks.unwrap_or(16);
+        let commit = bank_commit(bank);
         if let Some(Pool { name, tasks: held, .. }) =
             bank.iter().find(|pool| pool.tasks.len() < tasks)
         {
@@ -124,9 +125,8 @@ impl BenchSettings {
                 "probe_bank_missing: {name} has {held} secret tasks, and a probe deals {tasks}"
             )));
         }
-        let public = BTreeSet::from_iter(
-            scored.iter().flat_map(|pool| &pool.tasks).map(|task| &task.prompt),
-        );
+        let public: BTreeSet<_> =
+            scored.iter().flat_map(|pool| &pool.tasks).map(|task| &task.prompt).collect();
         let secret = bank.iter().flat_map(|pool| &pool.tasks);
         if secret.clone().filter(|task| public.contains(&task.prompt)).count() * 10 > secret.count()
         {

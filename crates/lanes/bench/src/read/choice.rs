@@ -34,8 +34,8 @@ pub fn choice(text: &str) -> Option<char> {
     let has_capital = (0..tokens.len()).any(|at| letter(&tokens, at, false).is_some());
     let start = last_thought(&tokens, |at| letter(&tokens, at, !has_capital).is_some());
     let tokens = &tokens[start..];
-    let named =
-        Vec::from_iter((0..tokens.len()).filter(|&at| letter(tokens, at, !has_capital).is_some()));
+    let named: Vec<_> =
+        (0..tokens.len()).filter(|&at| letter(tokens, at, !has_capital).is_some()).collect();
 
     // "Answer choice D refers to" only discusses an option.
     let is_subject = |label: usize, at: usize| {
@@ -76,7 +76,8 @@ fn letter(tokens: &[Token], at: usize, any_case: bool) -> Option<char> {
     let letter = bare(tokens.get(at)?).filter(|letter| any_case || letter.is_ascii_uppercase())?;
     let is_filler =
         |token: &&Token| **token == Token::Mark('(') || token.is_any(&["option", "choice"]);
-    let (last, next) = (tokens[..at].last(), tokens.get(at + 1));
+    let last = tokens[..at].last();
+    let next = tokens.get(at + 1);
     let takes_noun = next.is_some_and(|next| {
         (next.is_word() && !next.is_any(&AFTER_LETTER)) || next.number().is_some()
     });
@@ -109,7 +110,8 @@ fn is_item(tokens: &[Token], at: usize) -> bool {
 /// "A or B" and "A, B, C" are no answers.
 fn is_hedged(tokens: &[Token], at: usize) -> bool {
     let is_rival = |link: Option<usize>, other: Option<usize>| {
-        let (link, rival) = (tokens.get(link?)?, letter(tokens, other?, false)?);
+        let link = tokens.get(link?)?;
+        let rival = letter(tokens, other?, false)?;
         let is_link = link.is_any(&["or", "and"]) || matches!(link, Token::Mark(',' | '/'));
         Some(is_link && Some(rival) != letter(tokens, at, true))
     };

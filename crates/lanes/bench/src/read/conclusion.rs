@@ -131,7 +131,8 @@ pub(super) fn restates_sum(sentence: &[Token], at: usize) -> bool {
 
 impl Context {
     fn read_word(&mut self, sentence: &[Token], at: usize) {
-        let (token, next) = (&sentence[at], sentence.get(at + 1));
+        let token = &sentence[at];
+        let next = sentence.get(at + 1);
         let precedes = |words: &[&str]| next.is_some_and(|next| next.is_any(words));
         match token {
             Token::Mark('(') => self.brackets += 1,

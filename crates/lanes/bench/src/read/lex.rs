@@ -63,9 +63,11 @@ pub fn numbers(text: &str) -> Vec<f64> {
 
 pub fn lex(text: &str) -> Vec<Token<'_>> {
     let is_list = text.contains("\n2. ") || text.contains("\n2) ");
-    let (mut tokens, mut rest) = (Vec::with_capacity(text.len() / 4), text);
+    let mut tokens = Vec::with_capacity(text.len() / 4);
+    let mut rest = text;
     while let Some(first) = rest.chars().next() {
-        let (previous, after) = (&text[..text.len() - rest.len()], &rest[first.len_utf8()..]);
+        let previous = &text[..text.len() - rest.len()];
+        let after = &rest[first.len_utf8()..];
         let (token, left) = match first {
             ' ' => (None, after),
             'a'..='z' | 'A'..='Z' => word(rest),
@@ -174,7 +176,8 @@ fn quantity(text: &str) -> Valued<'_> {
 
 fn decimal(text: &str) -> Valued<'_> {
     let (whole, mut rest) = split_digits(text);
-    let (mut is_grouped, spaces) = (false, if whole.len() <= 3 { &SPACES[..] } else { &[] });
+    let mut is_grouped = false;
+    let spaces = if whole.len() <= 3 { &SPACES[..] } else { &[] };
     while let Some(after) = (GROUPERS.iter().chain(spaces).filter(|_| !whole.is_empty()))
         .map(|grouper| split_digits(rest.strip_prefix(grouper).unwrap_or_default()))
         .find_map(|(group, after)| (group.len() == 3).then_some(after))

@@ -116,8 +116,8 @@ fn stated(tokens: &[Token], at: usize) -> Option<usize> {
 
 /// In "61.8, which rounds up to 62", the second.
 fn rounded(tokens: &[Token], at: usize) -> Option<usize> {
-    let (value, sentence) =
-        (tokens[at].number()?, (at..tokens.len()).take_while(|&at| !tokens[at].ends_sentence()));
+    let value = tokens[at].number()?;
+    let sentence = (at..tokens.len()).take_while(|&at| !tokens[at].ends_sentence());
     let mut rest =
         sentence.skip_while(|&at| !tokens[at].is_any(&["round", "rounds", "rounded", "rounding"]));
     rest.find(|&at| {

@@ -34,7 +34,8 @@ const BEFORE_ONE: [&str; 9] = ["is", "are", "be", "was", "has", "have", "only", 
 
 /// Makes one number of `1.5 million`, and from `from` on, of `sixty-two`.
 pub fn spell_out<'a>(tokens: &[Token<'a>], from: usize) -> Vec<Token<'a>> {
-    let (mut out, mut at) = (Vec::with_capacity(tokens.len()), 0);
+    let mut out = Vec::with_capacity(tokens.len());
+    let mut at = 0;
     while let Some(token) = tokens.get(at) {
         let is_pronoun = || {
             token.is_any(&["one"])

@@ -40,16 +40,17 @@ pub fn conclude<'a>(
         .iter()
         .filter_map(|each| each.result.as_ref().ok())
         .flat_map(|passed| &passed.marks);
-    let untested = Vec::from_iter(marks.filter_map(|mark| match mark {
-        Mark::Untested(patch) if !trials.patches.contains_key(&patch.key()) => Some(patch),
-        _ => None,
-    }));
+    let untested: Vec<_> = marks
+        .filter_map(|mark| match mark {
+            Mark::Untested(patch) if !trials.patches.contains_key(&patch.key()) => Some(patch),
+            _ => None,
+        })
+        .collect();
     if !untested.is_empty() {
         return Err(Need::Tests(untested));
     }
-    let mut graded = Vec::from_iter(
-        examined.iter().map(|each| Member::grade(examiner, each, trials, &mut memory)),
-    );
+    let mut graded: Vec<_> =
+        examined.iter().map(|each| Member::grade(examiner, each, trials, &mut memory)).collect();
     graded.sort_by_key(|member| (member.examined.entrant.commit.block, member.hotkey()));
 
     // A miner that fails its probe gives way to one that may have had none, so this goes round again.
@@ -86,8 +87,9 @@ pub fn conclude<'a>(
 /// The last epoch's memory, aged, and without the counts of anyone who has left.
 fn recall(examiner: &Examiner, examined: &[Examined], past: &Past) -> Memory {
     let Some(Report { epoch, memory, .. }) = &past.report else { return Memory::default() };
-    let (mut memory, scoring) = (memory.clone(), &examiner.contest.scoring);
-    let present = BTreeSet::from_iter(examined.iter().map(|each| &each.entrant.hotkey));
+    let mut memory = memory.clone();
+    let scoring = &examiner.contest.scoring;
+    let present: BTreeSet<_> = examined.iter().map(|each| &each.entrant.hotkey).collect();
     let lasts = scoring.accumulate && memory.measurement == examiner.measurement;
     memory.accumulated.retain(|hotkey, _| lasts && present.contains(hotkey));
     let age = examiner.epoch.number.saturating_sub(*epoch) as f64;
@@ -103,7 +105,8 @@ impl<'a> Member<'a> {
         trials: &Trials,
         memory: &mut Memory,
     ) -> Self {
-        let (scoring, result) = (&examiner.contest.scoring, examined.result.as_ref());
+        let scoring = &examiner.contest.scoring;
+        let result = examined.result.as_ref();
         let mut member = Self {
             examined,
             rejection: result.err().cloned(),
@@ -212,7 +215,8 @@ fn reject_copies(members: &mut [Member]) {
 
 /// Applies the guard, and gives the final scores.
 fn rank(examiner: &Examiner, members: &mut [Member], memory: &Memory, past: &Past) -> Attendance {
-    let (contest, mut attendance) = (examiner.contest, Attendance::default());
+    let contest = examiner.contest;
+    let mut attendance = Attendance::default();
     // A proof that was made before the owner changed the suite is no fault of its miner's.
     let has_changed = memory.measurement != examiner.measurement;
     let mut places = Vec::new();
@@ -278,7 +282,8 @@ fn report(
     let collapsed = members.iter().filter(|member| member.reason() == Some(&Reason::Memorization));
     memory.banned.extend(collapsed.filter_map(|member| member.examined.artifact.clone()));
     let rows = members.into_iter().map(|member| {
-        let (hotkey, entrant) = (member.hotkey(), &member.examined.entrant);
+        let hotkey = member.hotkey();
+        let entrant = &member.examined.entrant;
         let eligible = member.standing.as_ref().filter(|_| member.rejection.is_none());
         let row = Row {
             hotkey: hotkey.into(),

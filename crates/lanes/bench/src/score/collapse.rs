@@ -30,7 +30,7 @@ impl Retest {
         if cohort.len() < LEAST_COHORT {
             return MOST_ALLOWED;
         }
-        let mut drops = Vec::from_iter(cohort.iter().map(|each| each.claimed - each.fresh));
+        let mut drops: Vec<_> = cohort.iter().map(|each| each.claimed - each.fresh).collect();
         drops.sort_by(f64::total_cmp);
         f64::midpoint(drops[(drops.len() - 1) / 2], drops[drops.len() / 2]).clamp(0.0, MOST_ALLOWED)
     }

@@ -26,10 +26,11 @@ pub struct Originals<'a>(HashMap<[u8; 32], &'a str>);
 
 impl Prints {
     pub fn of(source: &Module, weights_hash: &str, worked: &[Worked]) -> Self {
-        let (mut calls, mut longest) = (Sha256::new(), 0);
+        let mut calls = Sha256::new();
+        let mut longest = 0;
         for each in worked {
             let words = each.calls.first().into_iter().flat_map(|call| each.own_words(call));
-            let words = String::from_iter(words.flat_map(str::split_whitespace));
+            let words: String = words.flat_map(str::split_whitespace).collect();
             longest = longest.max(words.len());
             for field in each.calls.iter().map(|call| &call.model).chain([&words]) {
                 calls.update((field.len() as u64).to_be_bytes());

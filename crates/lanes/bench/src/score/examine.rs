@@ -86,16 +86,16 @@ impl<'a> Examiner<'a> {
 
     /// Checks one miner's files, and stops at the first failure. No download means an outage.
     pub fn examine(&self, entrant: &Entrant, download: Option<&Download<Vec<u8>>>) -> Examined {
-        let (commit, mut artifact) =
-            (Commit::parse(&entrant.commit.text).unwrap_or_default(), None);
+        let commit = Commit::parse(&entrant.commit.text).unwrap_or_default();
+        let mut artifact = None;
         let mut check = || {
             let outage =
                 || Reason::DownloadOutage.because("its files could not be fetched in time");
             let download = download.ok_or_else(outage)?;
             let (files, hashes) = bound_artifact(entrant, &commit, download)?;
             artifact = Some(ids::hash(&[&hashes[0], &hashes[1]]));
-            let (proof, trace) =
-                (parse::<Proof>(&download.proof)?, parse::<Vec<Call>>(&download.trace)?);
+            let proof = parse::<Proof>(&download.proof)?;
+            let trace = parse::<Vec<Call>>(&download.trace)?;
             let lacking =
                 || Reason::NoProof.because("its proof or trace of this epoch is not published");
             let (mut proof, trace) = proof.zip(trace).ok_or_else(lacking)?;
@@ -120,10 +120,12 @@ impl<'a> Examiner<'a> {
 
     /// What a miner can know of its own run: whether it is grounded, and within one epoch's budget.
     pub fn foresee(&self, proof: &Proof, trace: &[Call]) -> Result<(), Rejection> {
-        let (mut worked, scoring) = (self.place_answers(proof)?, &self.contest.scoring);
+        let mut worked = self.place_answers(proof)?;
+        let scoring = &self.contest.scoring;
         self.reconcile(proof, trace, &mut worked)?;
         grounding::check(&worked, scoring.max_ungrounded)?;
-        let (cost, budget) = (dollars(&proof.total_cost_usd), scoring.budget);
+        let cost = dollars(&proof.total_cost_usd);
+        let budget = scoring.budget;
         Reason::OverBudget.unless(
             scoring.accumulate || cost <= budget,
             format_args!("it spent ${cost:.4}, of ${budget:.4}"),
@@ -181,7 +183,8 @@ impl<'a> Examiner<'a> {
     fn place_answers<'b>(&'b self, proof: &'b Proof) -> Result<Vec<Worked<'b>>, Rejection> {
         let mut answers = vec![None; self.questions.len()];
         for result in &proof.results {
-            let (id, place) = (&result.task_id, self.places.get(&*result.task_id));
+            let id = &result.task_id;
+            let place = self.places.get(&*result.task_id);
             let place = place.filter(|&&at| self.questions[at].0 == result.benchmark);
             let place = place
                 .ok_or_else(|| Reason::UnexpectedTask.because(format!("{id} was not dealt")))?;
@@ -198,14 +201,16 @@ impl<'a> Examiner<'a> {
     }
 
     fn check_window(&self, entrant: &Entrant, report_data: &str) -> Result<(), Rejection> {
-        let (timing, epoch) = (&self.contest.timing, self.epoch.number);
+        let timing = &self.contest.timing;
+        let epoch = self.epoch.number;
         let Some(window) = timing.commit_window else { return Ok(()) };
         let said = entrant.proof_commit.as_ref();
         let said = said.filter(|said| said.text.starts_with(&commit::of_proof(epoch, "")));
         let said =
             said.ok_or_else(|| Reason::NoProofCommit.because("it did not commit to its proof"))?;
         let first = timing.blocks(epoch).start;
-        let (block, last) = (said.block, first.saturating_add(window));
+        let block = said.block;
+        let last = first.saturating_add(window);
         Reason::CommitOutOfWindow.unless(
             (first..=last).contains(&block),
             format_args!("it committed in block {block}, outside {first} to {last}"),
@@ -227,7 +232,8 @@ impl<'a> Examiner<'a> {
             proof::trace_hash(trace) == proof.call_log_hash,
             "its trace is not the attested one",
         )?;
-        let (claimed, logged) = (proof.n_calls, trace.len());
+        let claimed = proof.n_calls;
+        let logged = trace.len();
         Reason::CallsMismatch.unless(
             claimed == logged as u64,
             format_args!("it claims {claimed} calls, and logs {logged}"),

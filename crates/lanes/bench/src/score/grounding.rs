@@ -23,12 +23,12 @@ pub struct Worked<'a> {
 ///
 /// `most` is the share of them that may fail either check.
 pub fn check(worked: &[Worked], most: f64) -> Result<Vec<Reading>, Rejection> {
-    let readings = Vec::from_iter(worked.iter().map(|each| each.question.read(each.answer)));
+    let readings: Vec<_> = worked.iter().map(|each| each.question.read(each.answer)).collect();
     let answered = || worked.iter().zip(&readings).filter(|(each, _)| each.is_answered());
     let is_few = |count: usize, all: usize| count == 0 || count as f64 / all as f64 <= most;
 
-    let (count, all) =
-        (answered().filter(|(each, read)| !each.is_grounded(read)).count(), worked.len());
+    let count = answered().filter(|(each, read)| !each.is_grounded(read)).count();
+    let all = worked.len();
     Reason::Ungrounded.unless(
         is_few(count, all),
         format_args!("{count} of its {all} answers are in no response from the pool"),
@@ -38,7 +38,7 @@ pub fn check(worked: &[Worked], most: f64) -> Result<Vec<Reading>, Rejection> {
     let mut uses = HashMap::<u64, usize>::new();
     for each in worked.iter().filter(|each| each.question.kind == Kind::Number) {
         let own = each.calls.first().into_iter().flat_map(|call| each.own_numbers(call));
-        let mut own = Vec::from_iter(own.map(f64::to_bits));
+        let mut own: Vec<_> = own.map(f64::to_bits).collect();
         own.sort_unstable();
         own.dedup();
         own.into_iter().for_each(|number| *uses.entry(number).or_default() += 1);

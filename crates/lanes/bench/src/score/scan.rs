@@ -37,15 +37,17 @@ impl Scanner {
     /// Prepares to search for the questions and the numeric answers in `pools`.
     pub fn new(pools: &[Pool]) -> Self {
         let tasks = pools.iter().flat_map(|pool| &pool.tasks);
-        let openings = BTreeSet::from_iter(tasks.filter_map(|task| {
-            let question = task.prompt.split_once("] ").map_or(&*task.prompt, |(_, rest)| rest);
-            question.as_bytes().get(..QUOTED_BYTES)
-        }));
+        let openings: BTreeSet<_> = tasks
+            .filter_map(|task| {
+                let question = task.prompt.split_once("] ").map_or(&*task.prompt, |(_, rest)| rest);
+                question.as_bytes().get(..QUOTED_BYTES)
+            })
+            .collect();
         let numeric =
             pools.iter().filter(|pool| pool.kind == Kind::Number).flat_map(|pool| &pool.tasks);
         let golds = numeric.filter_map(|task| task.gold.parse::<u32>().ok()).map(u64::from);
-        let golds = BTreeSet::from_iter(golds.filter(|gold| *gold >= LEAST_TELLING));
-        let mut numbers = HashMap::from_iter(golds.iter().map(|gold| (*gold, true)));
+        let golds: BTreeSet<_> = golds.filter(|gold| *gold >= LEAST_TELLING).collect();
+        let mut numbers: HashMap<_, _> = golds.iter().map(|gold| (*gold, true)).collect();
         for gold in golds {
             // As round as the gold, and as near to it as can be, so that honest text holds both alike.
             let step = [10, 5, 1].into_iter().find(|step| gold % step == 0).unwrap_or(1);
@@ -94,8 +96,8 @@ impl Scanner {
         let found = HashMap::<_, _>::from_iter(
             found.filter_map(|number| self.numbers.get_key_value(&number)),
         );
-        let (all, golds) =
-            (self.numbers.len() / 2, found.values().filter(|is_gold| ***is_gold).count());
+        let all = self.numbers.len() / 2;
+        let golds = found.values().filter(|is_gold| ***is_gold).count();
         let decoys = found.len() - golds;
         let is_table =
             golds >= LEAST_GOLDS.max(all / 2) && golds as f64 - decoys as f64 > EXCESS * all as f64;

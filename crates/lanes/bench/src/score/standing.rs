@@ -37,14 +37,16 @@ impl Bound {
         match self {
             _ if right <= 0.0 => 0.0,
             Self::Wilson => {
-                let (share, spread) = (right / tasks, Z * Z / tasks);
+                let share = right / tasks;
+                let spread = Z * Z / tasks;
                 let radius = Z * (share * (1.0 - share) / tasks + spread / (4.0 * tasks)).sqrt();
                 ((share + spread / 2.0 - radius) / (1.0 + spread)).max(0.0)
             }
             Self::Bootstrap if right >= tasks => 1.0,
             // A resample's count is binomial, so its quantile needs no sampling.
             Self::Bootstrap => {
-                let (share, mut below) = (right / tasks, 0.0);
+                let share = right / tasks;
+                let mut below = 0.0;
                 let ways = |count| {
                     libm::lgamma(tasks + 1.0)
                         - libm::lgamma(count + 1.0)

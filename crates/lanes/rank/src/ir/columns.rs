@@ -107,7 +107,8 @@ fn rewrite(
     is_unwritable: impl Fn(&str) -> bool,
     write: impl Fn(&[String; 3]) -> String,
 ) -> Result<String, RowError> {
-    let (mut text, mut lines) = (String::new(), 0);
+    let mut text = String::new();
+    let mut lines = 0;
     for (line, triple) in triples {
         if let Some(cell) = triple.iter().find(|cell| is_unwritable(cell)) {
             return Err(RowError::new(*line, format!("{} holds white space", quoted(cell))));

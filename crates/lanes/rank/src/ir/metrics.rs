@@ -49,7 +49,7 @@ impl Measures {
         ranking: impl Iterator<Item = &'a str>,
         judged: &BTreeMap<D, i32>,
     ) -> Self {
-        let mut best = Vec::from_iter(judged.values().copied().filter(|grade| *grade > 0));
+        let mut best: Vec<_> = judged.values().copied().filter(|grade| *grade > 0).collect();
         best.sort_unstable_by(|a, b| b.cmp(a));
         let hits = ranking.zip(1..).filter_map(|(document, place)| {
             Some((*judged.get(document).filter(|grade| **grade > 0)?, place))
@@ -67,10 +67,9 @@ impl Measures {
                 .filter(|(_, place)| *place <= cut)
                 .map_or(0.0, |(_, place)| 1.0 / *place as f64)
         };
-        let (relevant, precisions) = (
-            best.len() as f64,
-            hits.iter().zip(1..).map(|((_, place), found)| f64::from(found) / *place as f64),
-        );
+        let relevant = best.len() as f64;
+        let precisions =
+            hits.iter().zip(1..).map(|((_, place), found)| f64::from(found) / *place as f64);
         Self(BTreeMap::from([
             (
                 Self::SCORE,

@@ -53,9 +53,8 @@ impl FirstStage {
                 wanted.iter().filter(|word| text.contains(*word)).map(String::len).sum::<usize>()
             };
             let live = claims.iter().enumerate().filter(|(_, (_, age))| age.is_some());
-            let found = BTreeSet::from_iter(
-                live.map(|(at, (text, _))| (Reverse(letters(text.to_lowercase())), at)),
-            );
+            let found: BTreeSet<_> =
+                live.map(|(at, (text, _))| (Reverse(letters(text.to_lowercase())), at)).collect();
             lists.push(
                 found.into_iter().filter(|(letters, _)| letters.0 > 0).map(|(_, at)| at).collect(),
             );
@@ -84,7 +83,8 @@ impl Default for FirstStage {
 pub(crate) fn candidates(query: &str, hits: &[Hit]) -> Vec<Candidate> {
     let wanted = terms(query);
     let candidate = |hit: &Hit| {
-        let (mut summary, mut copied) = (String::new(), 0);
+        let mut summary = String::new();
+        let mut copied = 0;
         for (_, word) in terms_at(&hit.text).into_iter().filter(|(term, _)| wanted.contains(term)) {
             if word.start >= copied {
                 summary +=

@@ -160,7 +160,7 @@ impl Memory for Store {
         let live = |claim: &'_ Claim| {
             (claim.status == Status::Live).then(|| self.clock.get() - claim.saved_at)
         };
-        let claims = Vec::from_iter(self.claims.iter().map(|claim| (&*claim.text, live(claim))));
+        let claims: Vec<_> = self.claims.iter().map(|claim| (&*claim.text, live(claim))).collect();
         let found = self
             .first_stage
             .search(index.as_ref().map_err(Clone::clone)?, &claims, query)
@@ -174,9 +174,8 @@ impl Memory for Store {
 
     fn search_subjects(&self, query: &str, limit: usize) -> Vec<String> {
         let live = self.claims.iter().filter(|claim| claim.status == Status::Live);
-        let subjects = BTreeSet::from_iter(
-            live.filter_map(|claim| self.sources.get(claim.receipt.source)?.0.clone()),
-        );
+        let subjects: BTreeSet<_> =
+            live.filter_map(|claim| self.sources.get(claim.receipt.source)?.0.clone()).collect();
         subjects
             .into_iter()
             .filter(|subject| subject.to_lowercase().contains(&query.to_lowercase()))

@@ -76,7 +76,9 @@ impl World {
 
 impl Writer {
     fn plant(&mut self, category: Category, (attribute, drawn): (&str, &[&str])) -> Case {
-        let (first, second, person) = (self.value(drawn), self.value(drawn), *self.pick(&PEOPLE));
+        let first = self.value(drawn);
+        let second = self.value(drawn);
+        let person = *self.pick(&PEOPLE);
         let mut places = self.dealer.sample(CONVERSATIONS, 3);
         places[..2].sort_unstable();
         let mut say = |place: usize, template: fn(&Family) -> &'static str, value: &str| {

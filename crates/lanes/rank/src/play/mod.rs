@@ -35,7 +35,8 @@ impl Player {
         let play = async |question: &Question| {
             let pool = collection.candidates(question);
             let (order, mut told) = self.order(&question.text, &pool, progress).await?;
-            let (top, measures) = (&order[..LIMIT.min(order.len())], question.measure(&order));
+            let top = &order[..LIMIT.min(order.len())];
+            let measures = question.measure(&order);
             let row = |&at: &usize| {
                 let grade = question.judged.get(&pool[at].id).copied();
                 let label = format!(
@@ -82,16 +83,16 @@ impl Player {
         progress: &dyn Progress,
     ) -> Result<(Results, Log), Fault> {
         let play = async |&seed: &u64| {
-            let (world, clock) = (World::generate(seed, wording), Clock::default());
+            let world = World::generate(seed, wording);
+            let clock = Clock::default();
             let mut store = Store::new(Gate::Receipts, self.kit.first_stage, clock.clone());
             world.tell(&mut store, &clock);
-            let (mut cases, mut all_told) = (BTreeMap::new(), Vec::new());
+            let mut cases = BTreeMap::new();
+            let mut all_told = Vec::new();
             for case in &world.cases {
-                let (mut hits, mut order, mut told) = (
-                    Vec::new(),
-                    Vec::new(),
-                    Told { question: case.question.clone(), ..Told::default() },
-                );
+                let mut hits = Vec::new();
+                let mut order = Vec::new();
+                let mut told = Told { question: case.question.clone(), ..Told::default() };
                 if case.category.asks() {
                     hits = store
                         .search_memories(&case.question, POOL)
@@ -111,7 +112,7 @@ impl Player {
                     rows: order.iter().map(row).collect(),
                     ..told
                 });
-                let pack = Vec::from_iter(order.iter().map(|&at| hits[at].id.clone()));
+                let pack: Vec<_> = order.iter().map(|&at| hits[at].id.clone()).collect();
                 cases.insert(
                     case.category,
                     Case {

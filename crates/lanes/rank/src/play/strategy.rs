@@ -123,9 +123,8 @@ impl Sandboxed {
             }
             Ok(code) => code,
         };
-        let candidates = Vec::from_iter(
-            pool.iter().map(|each| (&each.kind, &each.id, &each.summary, each.score)),
-        );
+        let candidates: Vec<_> =
+            pool.iter().map(|each| (&each.kind, &each.id, &each.summary, each.score)).collect();
         self.ask(json!({"code": code, "query": query, "candidates": candidates, "limit": limit}))
             .await
     }

@@ -38,7 +38,8 @@ pub struct EvalArgs {
 }
 
 pub fn cmd_rank(Commands::Rank(RankCommand::Eval(args)): &Commands) -> Result<(), Error> {
-    let (qrels, run) = (read_qrels(&args.qrels)?, read_run(&args.run)?);
+    let qrels = read_qrels(&args.qrels)?;
+    let run = read_run(&args.run)?;
     let qrels = Qrels::parse(&qrels).map_err(|fault| Error::in_file(&args.qrels, fault))?;
     let run = Run::parse(&run).map_err(|fault| Error::in_file(&args.run, fault))?;
     if let Err(mismatch) = run.check_against(&qrels) {

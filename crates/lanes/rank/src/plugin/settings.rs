@@ -29,7 +29,8 @@ impl RankSettings {
     pub fn open(&self, root: &Path, crown: &crown::Settings) -> Result<RankContest, Error> {
         let [corpus, run] = [&self.corpus, &self.run].map(|path| Some(root.join(path.as_ref()?)));
         let Self { pool, seeds, call_seconds, run_seconds, max_mib, .. } = *self;
-        let (split, packages) = (self.split.clone(), self.packages.clone());
+        let split = self.split.clone();
+        let packages = self.packages.clone();
         RankArgs {
             run,
             pool,

@@ -1,3 +1,5 @@
+//! The rank lane, through its public interface.
+
 #![allow(clippy::unwrap_used)]
 
 mod formats;

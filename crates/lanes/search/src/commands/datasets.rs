@@ -28,7 +28,9 @@ const MAX_MIB: u64 = 4096;
 
 /// Returns each dataset with its revision. As upstream does, it skips the rows that cannot be used.
 pub fn add_all(snapshot: &mut Snapshot) -> Result<Vec<String>, Error> {
-    let (hub, mut sources, mut skipped) = (HubSettings::default().open(None)?, Vec::new(), 0);
+    let hub = HubSettings::default().open(None)?;
+    let mut sources = Vec::new();
+    let mut skipped = 0;
     runtime::until_interrupted(async {
         let lane_of = |path: &str| {
             FOLDERS
@@ -86,7 +88,8 @@ async fn download(
     wanted: impl Fn(&str) -> bool,
     sources: &mut Vec<String>,
 ) -> Result<(DownloadFolder, Vec<Listed>), Error> {
-    let (repo, folder) = (Repo::Dataset(name), user_folders::download(name)?);
+    let repo = Repo::Dataset(name);
+    let folder = user_folders::download(name)?;
     let revision = Hosted { repo: name, revision: "main" }.pin(hub, repo).await?;
     let listed = hub.list(repo, &revision, MAX_FILES).await?;
     let mut files = if let Lookup::Found(files) = listed { files } else { Vec::new() };

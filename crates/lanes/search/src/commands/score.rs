@@ -38,7 +38,8 @@ pub fn cmd_score(args: &ScoreArgs) -> Result<(), Error> {
         })?;
     let mut score = score::score(&transcript);
     if let Some(folder) = &args.upstream {
-        let (checkout, sandbox) = (Checkout::verify(folder)?, args.confinement.open()?);
+        let checkout = Checkout::verify(folder)?;
+        let sandbox = args.confinement.open()?;
         let theirs = runtime::until_interrupted(async {
             Ok(Upstream::start(&sandbox, &checkout).await?.score(&transcript).await?)
         })?;

@@ -180,8 +180,8 @@ impl<'a> Broker<'a> {
     fn quota(&self) -> Value {
         let book = self.book();
         let operations = BTreeMap::from(Operation::AGENT.map(|operation| {
-            let (used, most) =
-                (book.charged.get(&operation).map_or(0, Vec::len), operation.quota());
+            let used = book.charged.get(&operation).map_or(0, Vec::len);
+            let most = operation.quota();
             (operation, json!({ "used": used, "max_calls": most, "remaining": most - used }))
         }));
         json!({ "role": "agent", "operations": operations })
@@ -195,8 +195,8 @@ impl<'a> Broker<'a> {
         status: Status,
         detail: &str,
     ) -> usize {
-        let (detail, started) =
-            (head(detail, DETAIL_CHARACTERS).into(), seconds_since(self.opened));
+        let detail = head(detail, DETAIL_CHARACTERS).into();
+        let started = seconds_since(self.opened);
         book.calls.push(Call {
             task_id: task_id.into(),
             operation,

@@ -54,7 +54,8 @@ pub(crate) async fn job(
     let (monitor, control_requests) =
         ProviderMonitor::new(table.services, table.retry_policy, table.tasks_at_once);
     let broker = Broker::new(table.services, &monitor);
-    let (mut transcript, mut log) = (Transcript::of(job), JobLog::default());
+    let mut transcript = Transcript::of(job);
+    let mut log = JobLog::default();
     let play = async {
         let mut attempts = stream::iter(&job.tasks)
             .map(async |task| {

@@ -159,7 +159,8 @@ impl<'a> ProviderMonitor<'a> {
         attempt: impl Fn() -> F,
         excuse: Excuse<'_>,
     ) -> Result<Served<T>, Fault> {
-        let (began, retry) = (Instant::now(), (self.retry_policy)(operation));
+        let began = Instant::now();
+        let retry = (self.retry_policy)(operation);
         let faltered = std::cell::Cell::new(false);
         let timed = || async {
             let start = Instant::now();
@@ -231,7 +232,8 @@ impl<'a> ProviderMonitor<'a> {
         if last_control.is_some_and(settles) || (kind == Kind::Speed && !measuring) {
             return Ok(());
         }
-        let (began, retry) = (Instant::now(), (self.retry_policy)(operation));
+        let began = Instant::now();
+        let retry = (self.retry_policy)(operation);
         let control = || async {
             let start = Instant::now();
             self.services.control(operation).await.map(|()| start.elapsed())
@@ -259,7 +261,8 @@ impl<'a> ProviderMonitor<'a> {
             ProviderError::Busy
             | ProviderError::Unavailable { .. }
             | ProviderError::Rejected { .. } => {
-                let (service, reason) = (operation.name().into(), error.to_string());
+                let service = operation.name().into();
+                let reason = error.to_string();
                 Fault::Outage { provider, service, reason }
             }
         }

@@ -13,7 +13,8 @@ const JUDGE_KEY: &str = "JUDGE_API_KEY";
 /// Each side's keys. `KING_APIFY_API_KEY`, for example, takes the place of `APIFY_API_KEY` for the King.
 pub fn for_sides(providers: &[Provider]) -> Result<Sides<BTreeMap<Provider, SecretString>>, Error> {
     let of_side = |side: Side| {
-        let (mut keys, mut missing) = (BTreeMap::new(), Vec::new());
+        let mut keys = BTreeMap::new();
+        let mut missing = Vec::new();
         for &provider in providers {
             let own =
                 input::key(&format!("{}_{}", side.name().to_uppercase(), variable(provider)))?;

@@ -37,7 +37,8 @@ pub struct SearchSettings {
 impl SearchSettings {
     /// Paths are relative to `root`. A setting that is at fault is left out.
     pub fn sources(&self, root: &Path, mode: Mode, faults: &mut Vec<String>) -> SourceArgs {
-        let (in_rooms, official) = (mode != Mode::Offline, mode == Mode::Official);
+        let in_rooms = mode != Mode::Offline;
+        let official = mode == Mode::Official;
         let live = in_rooms && (official || self.live != Some(false));
         let misplaced = [
             (

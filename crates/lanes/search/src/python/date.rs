@@ -151,7 +151,8 @@ fn iso_date(year: i16, rest: &str) -> Option<Date> {
 fn iso_clock(text: &str, before_offset: bool) -> Option<[i32; 4]> {
     let overlooks = |rest: &str| before_offset || rest.starts_with('\0');
     let parts = ISO_CLOCK.captures(text)?;
-    let (fields, rest) = (parts[1].replace(':', ""), &parts[2]);
+    let fields = parts[1].replace(':', "");
+    let rest = &parts[2];
     let field = |at: usize| fields.get(at..at + 2).map_or(Some(0), |digits| digits.parse().ok());
     let micros = if rest.len() <= usize::from(overlooks(rest)) {
         0

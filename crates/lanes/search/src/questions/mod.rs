@@ -135,8 +135,8 @@ impl QuestionPool {
     /// Reads the pool at `path` and checks its digest. Malformed rows and repeated ids are skipped.
     pub fn load(path: &Path) -> Result<Self, PoolError> {
         let unreadable = |path: &Path, source| PoolError::Unreadable { path: path.into(), source };
-        let (file, meta_path) =
-            (File::open(path).map_err(|error| unreadable(path, error))?, meta_path(path));
+        let file = File::open(path).map_err(|error| unreadable(path, error))?;
+        let meta_path = meta_path(path);
         let meta = fs::read_to_string(&meta_path)
             .and_then(|text| Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?));
         let mut meta: Meta = meta.map_err(|error| unreadable(&meta_path, error))?;
@@ -190,8 +190,12 @@ pub(crate) fn x_queries() -> XQueries {
 
 /// Each lane's rows, and the file's digest.
 fn read_rows(file: File) -> io::Result<([Vec<Row>; 4], String)> {
-    let (mut reader, mut hash, mut chunk) = (BufReader::new(file), Sha256::new(), Vec::new());
-    let (mut lanes, mut ids, mut read) = (<[Vec<Row>; 4]>::default(), HashSet::new(), 0);
+    let mut reader = BufReader::new(file);
+    let mut hash = Sha256::new();
+    let mut chunk = Vec::new();
+    let mut lanes = <[Vec<Row>; 4]>::default();
+    let mut ids = HashSet::new();
+    let mut read = 0;
     while (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk)? > 0 {
         (&mut reader).take(MAX_ROW_BYTES).read_until(b'\n', &mut chunk)?;
         read += chunk.len() as u64;

@@ -114,7 +114,8 @@ fn field_tests(given: &Value, real: &Value) -> Result<Vec<Test>, Raises> {
     }
     let text = |tweet: &Value| tweet_key(string(&tweet["text"]));
     let quote_was_lost = real["is_quote_tweet"] == true && real["quote"].is_null();
-    let (given_media, real_media) = (list(&given["media"]), list(&real["media"]));
+    let given_media = list(&given["media"]);
+    let real_media = list(&real["media"]);
     let same_attachment =
         |(a, b): (&Value, &Value)| a["type"] == b["type"] && a["media_url"] == b["media_url"];
     let mut tests = vec![

@@ -165,7 +165,8 @@ pub fn score(transcript: &Transcript) -> PoolScore {
         let batch = cases.iter().zip(&charges).filter(move |(case, _)| case.deep == deep);
         batch.filter_map(|(_, charges)| charges.as_ref().err()).next()
     };
-    let (cheap_fault, deep_fault) = (raised(false), raised(true));
+    let cheap_fault = raised(false);
+    let deep_fault = raised(true);
     let evidence = Evidence::new(transcript, &cases);
     let tasks: Vec<_> = (cases.iter().zip(&charges))
         .map(|(case, charges)| match (if case.deep { deep_fault } else { cheap_fault }, charges) {
@@ -333,7 +334,8 @@ fn grade(case: &Case, evidence: &Evidence) -> (Graded, Option<Graded>) {
     if let Search::X(search) = &case.task.search {
         return (basic_x::content(case, search, evidence), None);
     }
-    let (links, references) = (evidence.links(case), evidence.references(case));
+    let links = evidence.links(case);
+    let references = evidence.references(case);
     let content = if case.task.has_tool(TWITTER_SEARCH) {
         tweets::content(case, &references, evidence)
     } else if case.task.has_tool(WEB_SEARCH) {

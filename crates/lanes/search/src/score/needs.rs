@@ -72,15 +72,17 @@ pub fn judge_cases(transcript: &Transcript) -> Vec<JudgeCase> {
         return Vec::new();
     }
     for_deep_cases(transcript, |case, evidence| {
-        let (links, references) = (evidence.links(case), evidence.references(case));
+        let links = evidence.links(case);
+        let references = evidence.references(case);
         let excerpts = links.iter().filter_map(|link| {
-            let (text, title) = (web::proof(link).ok()?.join("\n\n"), link.page?.0.title.clone());
+            let text = web::proof(link).ok()?.join("\n\n");
+            let title = link.page?.0.title.clone();
             let source = Source { url: link.url.into(), title, text };
             Some((Subject::Link(link.url.into()), Shown::Excerpts(source)))
         });
         let posts = tweets::survivors(&references).into_iter().map(|(id, tweet)| {
-            let (url, title) =
-                (string(&tweet["url"]).into(), string(&tweet["user"]["name"]).into());
+            let url = string(&tweet["url"]).into();
+            let title = string(&tweet["user"]["name"]).into();
             (
                 Subject::Tweet(id.into()),
                 Shown::Tweet(Source { url, title, text: tweets::body(tweet) }),

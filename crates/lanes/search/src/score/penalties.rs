@@ -186,7 +186,8 @@ fn summary_structure(case: &Case) -> Result<Option<String>, Raises> {
         if tweet.get("user").is_some_and(|user| !user.is_object()) {
             return Err(Raises("a tweet's `user` is not an object".into()));
         }
-        let (name, id) = (&tweet["user"]["username"], &tweet["id"]);
+        let name = &tweet["user"]["username"];
+        let id = &tweet["id"];
         if truthy(name) && truthy(id) {
             sources.insert(norm(&format!(
                 "https://x.com/{}/status/{}",
@@ -256,7 +257,8 @@ fn date_range(case: &Case) -> Result<Finding, Raises> {
     if case.task.bounds() == [None; 2] || case.answer.tweets.is_empty() {
         return Ok(None);
     }
-    let (in_range, mut faults) = (in_range(case.task), Vec::new());
+    let in_range = in_range(case.task);
+    let mut faults = Vec::new();
     for tweet in case.answer.tweets {
         if let Some(time) = truthy_text(&tweet["created_at"], "created_at")? {
             let outside = !date::any(time).is_some_and(&in_range);
@@ -316,7 +318,8 @@ fn truthy_text<'a>(value: &'a Value, name: &str) -> Result<Option<&'a str>, Rais
 
 /// The share of items that have a fault, explained by the first.
 fn share_at_fault(items: Vec<Option<String>>) -> Finding {
-    let (all, faulty) = (items.len(), items.iter().flatten().count());
+    let all = items.len();
+    let faulty = items.iter().flatten().count();
     let first = items.into_iter().flatten().next()?;
     Some((faulty as f64 / all as f64, format!("{faulty} of {all} items; {first}")))
 }

@@ -14,7 +14,8 @@ pub(super) struct Speed {
 
 pub(super) fn measure(case: &Case) -> Speed {
     let budget = budget(case);
-    let (full_until, none_from) = (full_credit_until(case), budget + (budget / 2.0).min(5.0));
+    let full_until = full_credit_until(case);
+    let none_from = budget + (budget / 2.0).min(5.0);
     let failure = unsuccessful(case);
     let seconds = match failure {
         Some(_) => case.task.limits.max_execution_time as f64,

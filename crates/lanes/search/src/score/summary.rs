@@ -47,10 +47,12 @@ pub(super) fn cited_sources(
     for (url, (page, body)) in links.iter().filter_map(|link| Some((link.url, link.page?))) {
         pages.insert(key(url)?, (page.title.as_str(), body));
     }
-    let (posts, mut seen, mut sources) =
-        (tweets::survivors(references), HashSet::new(), Vec::new());
+    let posts = tweets::survivors(references);
+    let mut seen = HashSet::new();
+    let mut sources = Vec::new();
     for url in cited {
-        let (key, id) = (key(url)?, digits_after(url, &["/status/"]));
+        let key = key(url)?;
+        let id = digits_after(url, &["/status/"]);
         let page = pages.get(&key).map(|&(title, body)| (title, body.to_owned()));
         let post = || {
             let (_, tweet) = posts.iter().find(|(survivor, _)| Some(*survivor) == id)?;

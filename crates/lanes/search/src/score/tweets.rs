@@ -104,7 +104,9 @@ fn unfaithful(case: &Case, reference: &Value) -> Result<Option<(Cause, String)>,
     let [start, end] = case.task.bounds().map(|bound| {
         bound.map(|bound| date::zulu(bound).ok_or_else(|| unreadable(bound))).transpose()
     });
-    let (start, end, minute) = (start?, end?, time.whole_minute().instant());
+    let start = start?;
+    let end = end?;
+    let minute = time.whole_minute().instant();
     let expected = tweet::ai_timestamp(time).unwrap_or_default();
     if tweet_key(text) != tweet_key(string(&reference["text"])) {
         altered("its `text` is not the real tweet's".into())

@@ -151,7 +151,8 @@ impl<'a> Program<'a> {
 /// A relative import's target, as seen from the file at `path`.
 fn absolute(path: &str, target: &str) -> String {
     let rest = target.trim_start_matches('.');
-    let (level, parts) = (target.len() - rest.len(), Vec::from_iter(path.split('/')));
+    let level = target.len() - rest.len();
+    let parts: Vec<_> = path.split('/').collect();
     let package = if level == 0 { &[][..] } else { &parts[..parts.len().saturating_sub(level)] };
     [package, &[rest]].concat().join(".").trim_matches('.').into()
 }

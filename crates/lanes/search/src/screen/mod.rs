@@ -53,7 +53,8 @@ impl Screen<'_> {
     /// path.
     pub fn findings(&self, entry: &Folder, location: &Path) -> Vec<Finding> {
         let screened = LAYOUT.screen(entry, self.official);
-        let (modules, mut findings) = (screened.modules, screened.findings);
+        let modules = screened.modules;
+        let mut findings = screened.findings;
         findings.extend(manifests::check(&entry.bundle, location));
         findings.extend(modules.iter().flat_map(forbidden_imports));
         findings.extend(

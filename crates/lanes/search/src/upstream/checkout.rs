@@ -56,7 +56,8 @@ impl Checkout {
     /// Reads the files that scoring imports from `root`, and checks each against its known hash.
     pub fn verify(root: &Path) -> Result<Self, CheckoutError> {
         let verified = |(&name, &expected): (&&'static str, &&'static str)| {
-            let (path, mut content) = (root.join(name), Vec::new());
+            let path = root.join(name);
+            let mut content = Vec::new();
             if let Err(source) = File::open(&path)
                 .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut content))
             {

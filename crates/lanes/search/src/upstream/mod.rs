@@ -108,7 +108,8 @@ impl Upstream {
                 });
             }
         }
-        let (versions, table) = (packages.versions.clone(), token_table());
+        let versions = packages.versions.clone();
+        let table = token_table();
         let files = checkout.0.iter().map(|(name, content)| (*name, content.as_slice()));
         let program = Program {
             library: BRIDGE.into(),

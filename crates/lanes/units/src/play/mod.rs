@@ -123,7 +123,8 @@ impl EvaluatorPool {
     ) -> Result<(Play, Log), Fault> {
         self.with_reruns("play", unit, progress, async |slot| {
             let [out, demo] = slot.folders()?;
-            let (kept, needed) = (files.clone(), scene.files.clone());
+            let kept = files.clone();
+            let needed = scene.files.clone();
             let mut variables =
                 vec![("ENTRY", entry.folder().into()), ("DEMO", demo.clone().into())];
             // Each play gets its own copy, so that none can change what the other side is shown.
@@ -179,8 +180,8 @@ impl EvaluatorPool {
     }
 
     pub fn find_program(&self) -> Result<(), Fault> {
-        let (program, search) =
-            (&self.evaluator.program, std::env::var_os("PATH").unwrap_or_default());
+        let program = &self.evaluator.program;
+        let search = std::env::var_os("PATH").unwrap_or_default();
         let can_run = |path: PathBuf| {
             path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
         };
@@ -200,7 +201,8 @@ impl EvaluatorPool {
         progress: &dyn Progress,
         mut attempt: impl AsyncFnMut(&mut Slot<'_>) -> Result<T, CallError>,
     ) -> Result<T, Fault> {
-        let (mut slot, mut tries) = (self.slots.take().await?, 0);
+        let mut slot = self.slots.take().await?;
+        let mut tries = 0;
         loop {
             self.check_pins()?;
             tries += 1;

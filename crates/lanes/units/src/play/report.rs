@@ -99,7 +99,8 @@ pub(super) fn play(out: &Path, files: &Files) -> Result<(Play, String), CallErro
     let mut names = played.media.unwrap_or_default();
     // An entry that breaks at once may leave no clip, and must not be let off for that.
     names.retain(|name| failure.is_none() || out.join(name).exists());
-    let (reason, media) = (public(&played.reason.unwrap_or_default()), keep(out, &names, files)?);
+    let reason = public(&played.reason.unwrap_or_default());
+    let media = keep(out, &names, files)?;
     Ok((Play { score, steps: played.steps, reason, failure, media }, error))
 }
 

@@ -41,7 +41,8 @@ impl Staged {
 
 impl EvaluatorPool {
     pub async fn stage(&self, entry: Contestant<'_>) -> Result<Rc<Staged>, Fault> {
-        let (digest, mut recent) = (entry.bundle.digest(), self.stages.lock().await);
+        let digest = entry.bundle.digest();
+        let mut recent = self.stages.lock().await;
         let known =
             recent.iter().position(|(known, _)| *known == digest).and_then(|at| recent.remove(at));
         recent.truncate(KEPT - 1);
@@ -57,7 +58,8 @@ impl EvaluatorPool {
     }
 
     async fn copy(&self, entry: Contestant<'_>) -> Result<Staged, Fault> {
-        let (files, workspace) = (entry.files(), self.machine.workspace.clone());
+        let files = entry.files();
+        let workspace = self.machine.workspace.clone();
         let copied = tokio::task::spawn_blocking(move || {
             let staged = Staged { server: None, scratch: Scratch::inside(&workspace)? };
             files.write_to(&staged.folder())?;
@@ -79,7 +81,7 @@ impl EvaluatorPool {
             .sandbox
             .as_ref()
             .ok_or_else(|| Fault::infrastructure("there is no sandbox for the entry's code"))?;
-        let names = Vec::from_iter(hosting.packages.iter().map(String::as_str));
+        let names: Vec<_> = hosting.packages.iter().map(String::as_str).collect();
         let program = Program {
             library: vec![("dethrone_policy_host.py", HOST)],
             host: "dethrone_policy_host",

@@ -44,13 +44,13 @@ impl Entry {
 
     /// Screens the entry by the contest's rules, and returns every finding, rejections first.
     pub fn findings(&self, contest: &Contest, king: Option<&Bundle>) -> Vec<Finding> {
-        let (rules, files) = (&contest.entry, self.files.bundle.listing());
+        let rules = &contest.entry;
+        let files = self.files.bundle.listing();
         let missing =
             rules.required.iter().filter(|name| !files.iter().any(|file| file.name == **name));
-        let mut findings =
-            Vec::from_iter(missing.map(|name| {
-                Finding::reject("missing-file", name, "this file is required", "Add it.")
-            }));
+        let mut findings: Vec<_> = missing
+            .map(|name| Finding::reject("missing-file", name, "this file is required", "Add it."))
+            .collect();
         if files.is_empty() {
             findings.push(Finding::reject(
                 "missing-file",
@@ -95,7 +95,7 @@ impl Entry {
 /// It is the same for two entries whose files differ only in name.
 pub fn fingerprint(entry: &Bundle) -> String {
     let files = entry.listing();
-    let mut hashes = Vec::from_iter(files.iter().map(|file| &*file.sha256));
+    let mut hashes: Vec<_> = files.iter().map(|file| &*file.sha256).collect();
     hashes.sort_unstable();
     ids::hash(&hashes)
 }

@@ -28,7 +28,8 @@ pub fn read_shapes(mut content: impl Read, size: u64) -> Result<Shapes, String> 
     content.read_exact(&mut header).map_err(|error| error.to_string())?;
     let metadata: Metadata = serde_json::from_slice(&header)
         .map_err(|error| format!("its safetensors header is malformed: {error}"))?;
-    let (declared, present) = (metadata.data_len() as u64, size - 8 - length);
+    let declared = metadata.data_len() as u64;
+    let present = size - 8 - length;
     if declared != present {
         return Err(format!(
             "its header describes {declared} bytes of tensors, but {present} follow it"

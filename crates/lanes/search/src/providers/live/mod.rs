@@ -161,7 +161,8 @@ impl Providers for Live {
     }
 
     async fn fetch_page(&self, url: &str) -> Result<Option<Page>, ProviderError> {
-        let (html, url) = (self.html(url).await?, url.to_owned());
+        let html = self.html(url).await?;
+        let url = url.to_owned();
         let page = tokio::task::spawn_blocking(move || page::extract(&html, &url)).await;
         // The entry chose the page, so a page that breaks the extractor is merely unfetched.
         Ok(page.ok().flatten().map(|page| {

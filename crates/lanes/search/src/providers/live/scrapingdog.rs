@@ -102,7 +102,8 @@ impl Live {
         count: usize,
         number: usize,
     ) -> Result<Vec<Value>, ProviderError> {
-        let (count, number) = (count.to_string(), number.to_string());
+        let count = count.to_string();
+        let number = number.to_string();
         let parameters = [("query", query), ("results", &count), ("page", &number)];
         let parameters = parameters.into_iter().chain(SEARCH_PARAMETERS);
         let reply = self.request(Operation::WebSearch, "/google", parameters).await?;

@@ -31,7 +31,8 @@ impl Source {
 }
 
 fn video_id(url: &Url) -> Option<String> {
-    let (host, mut path) = (url.host_str()?, url.path_segments()?);
+    let host = url.host_str()?;
+    let mut path = url.path_segments()?;
     match path.next()? {
         id if host == "youtu.be" => Some(id.into()),
         _ if !YOUTUBE_HOSTS.contains(&host) => None,

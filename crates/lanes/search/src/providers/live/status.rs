@@ -59,7 +59,8 @@ impl Provider {
 
     /// The body is read to tell cases apart, and goes no further.
     pub(super) fn error(self, operation: Operation, reply: &Reply) -> ProviderError {
-        let (reason, retry_after) = (format!("HTTP {}", reply.status), reply.retry_after);
+        let reason = format!("HTTP {}", reply.status);
+        let retry_after = reply.retry_after;
         let unpaid = ProviderError::Key(Credential::PaymentRequired);
         let limited = ProviderError::RateLimited { retry_after };
         match (self, reply.status) {

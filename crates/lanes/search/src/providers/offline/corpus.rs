@@ -166,7 +166,8 @@ impl Corpus {
                 reader.add_row(row.parse()?, line)?;
             }
         }
-        let (pages, questions) = (reader.corpus.pages.len(), reader.corpus.questions.len());
+        let pages = reader.corpus.pages.len();
+        let questions = reader.corpus.questions.len();
         if pages < RESULT_COUNT || questions < TASKS_PER_POOL {
             return Err(CorpusError::TooSmall { pages, questions });
         }

@@ -48,7 +48,8 @@ struct World {
 
 /// Indexes `corpus`. Returns its providers and judge, and the questions that it can answer.
 pub fn services(corpus: Corpus, latency: Duration) -> Result<(Services, Questions), CorpusError> {
-    let (web, posts) = (Web::build(&corpus)?, Posts::build(&corpus)?);
+    let web = Web::build(&corpus)?;
+    let posts = Posts::build(&corpus)?;
     let questions = questions::answerable(&corpus, &posts)?;
     let world = Arc::new(World { key: AnswerKey::of(&corpus), corpus, web, posts });
     Ok((
@@ -63,7 +64,8 @@ impl Offline {
         &self,
         work: impl FnOnce(&World) -> Result<T, IndexError> + Send + 'static,
     ) -> Result<T, ProviderError> {
-        let (world, latency) = (self.world.clone(), tokio::time::sleep(self.latency));
+        let world = self.world.clone();
+        let latency = tokio::time::sleep(self.latency);
         let (result, ()) = tokio::join!(tokio::task::spawn_blocking(move || work(&world)), latency);
         result.map_err(ProviderError::unavailable)?.map_err(ProviderError::unavailable)
     }
@@ -76,7 +78,8 @@ impl Providers for Offline {
     }
 
     fn routes(&self) -> Value {
-        let (corpus, seconds) = (&self.world.corpus.digest, self.latency.as_secs_f64());
+        let corpus = &self.world.corpus.digest;
+        let seconds = self.latency.as_secs_f64();
         json!({"offline": {"corpus": corpus, "latency_seconds": seconds, "version": env!("CARGO_PKG_VERSION")}})
     }
 

@@ -58,7 +58,8 @@ struct Filter {
 
 impl Posts {
     pub fn build(corpus: &Corpus) -> Result<Self, IndexError> {
-        let (mut all, mut accounts) = (Vec::new(), Vec::<Account>::new());
+        let mut all = Vec::new();
+        let mut accounts = Vec::<Account>::new();
         let mut tags = HashMap::new();
         let mut left: usize = corpus.pages.iter().map(|page| page.sentences.len()).sum();
         for pages in &corpus.subjects {
@@ -71,7 +72,8 @@ impl Posts {
                 let handle = format!("{stem}_{:x}", accounts.len() + 1);
                 accounts.push(Account { handle, name: title.clone(), posts: all.len()..all.len() });
             }
-            let (account, new_tag) = (accounts.len() - 1, tags.len());
+            let account = accounts.len() - 1;
+            let new_tag = tags.len();
             let tag = *tags.entry(hashtag(title).to_lowercase()).or_insert(new_tag);
             for &page in pages {
                 let morning = corpus.pages[page].published.at(8, (page % 60) as i8, 0, 0);

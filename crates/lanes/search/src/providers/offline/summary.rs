@@ -89,9 +89,10 @@ mod tests {
 
     #[test]
     fn the_answer_is_linked_to_its_own_source_in_the_usual_prompt_layouts() {
-        let (wrong, right) =
-            ("The ferry sails twice on weekdays.", "The bridge opened in spring 1976.");
-        let (a, b) = ("https://a.example/1", "https://b.example/2");
+        let wrong = "The ferry sails twice on weekdays.";
+        let right = "The bridge opened in spring 1976.";
+        let a = "https://a.example/1";
+        let b = "https://b.example/2";
         let index = Index::build([wrong.to_owned(), right.to_owned()]).unwrap();
         for sources in [
             format!("[1] Ferry\n{a}\n{wrong}\n[2] Bridge\n{b}\n{right}"),
