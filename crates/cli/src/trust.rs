@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_attest::{Platform, Policy};
-use dethrone_command::CollateralArgs;
+use dethrone_command::{Cause, CollateralArgs};
 use dethrone_lane::{AnyRunner, DuelContest, Registry};
 use dethrone_protocol::Contract;
 
@@ -160,11 +160,14 @@ pub fn secret() -> Result<Secret, Error> {
     })
 }
 
-/// A job's tasks are secret, and so is who seals to whom.
-pub fn parse_url(text: &str) -> Result<BaseUrl, &'static str> {
-    Some(text.parse()?)
-        .filter(BaseUrl::keeps_secrets)
-        .ok_or("a room needs https, or a loopback address")
+/// A room's address. It must keep secrets, since a job's tasks are one, and so is who seals to whom.
+pub fn parse_url(text: &str) -> Result<BaseUrl, Cause> {
+    let url: BaseUrl = text.parse()?;
+    if url.keeps_secrets() {
+        Ok(url)
+    } else {
+        Err("a room needs https, or a loopback address".into())
+    }
 }
 
 pub fn parse_measurement(text: &str) -> Result<String, &'static str> {

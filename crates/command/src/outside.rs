@@ -8,7 +8,7 @@ use dethrone_chain::drand::{Drand, RELAYS};
 use dethrone_chain::hub::{self, Hub, USUAL_CONTROL};
 use dethrone_chain::subnet::{Access, Network, Subnet, SubnetTerms};
 use dethrone_chain::{Blocks, Entropy, Local, Source, address};
-use dethrone_net::{BaseUrl, SecretString};
+use dethrone_net::{BaseUrl, SecretString, UrlError};
 use dethrone_rules::ids;
 use dethrone_rules::outcome::Mode;
 use serde::Deserialize;
@@ -153,7 +153,7 @@ impl ChainSettings {
         })
     }
 
-    fn relays(&self) -> Result<Vec<BaseUrl>, &'static str> {
+    fn relays(&self) -> Result<Vec<BaseUrl>, UrlError> {
         let usual = RELAYS.into_iter().filter(|_| self.drand.is_empty());
         self.drand.iter().map(String::as_str).chain(usual).map(str::parse).collect()
     }

@@ -203,12 +203,23 @@ impl BaseUrl {
     }
 }
 
+/// Why a text is not a [`BaseUrl`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum UrlError {
+    /// It is no HTTP address.
+    #[error("give a URL that starts with http:// or https://")]
+    NotHttp,
+    /// It holds something that could be a key.
+    #[error("give a URL with no user, password, query or fragment")]
+    Extras,
+}
+
 impl FromStr for BaseUrl {
-    type Err = &'static str;
+    type Err = UrlError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or("give a URL that starts with http:// or https://")?;
+        let url = url.ok_or(UrlError::NotHttp)?;
         let extras = [
             Some(url.username()).filter(|name| !name.is_empty()),
             url.password(),
@@ -216,7 +227,7 @@ impl FromStr for BaseUrl {
             url.fragment(),
         ];
         if extras.iter().any(Option::is_some) {
-            return Err("give a URL with no user, password, query or fragment");
+            return Err(UrlError::Extras);
         }
         Ok(Self(url))
     }

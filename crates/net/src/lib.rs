@@ -13,7 +13,8 @@ mod retry;
 mod server;
 
 pub use client::{
-    BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, install_tls, retry_after,
+    BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, UrlError, install_tls,
+    retry_after,
 };
 pub use reqwest::Url;
 pub use retry::{Retry, Retryable};

@@ -1,8 +1,9 @@
 """A warm interpreter that forks one confined process for each task. It never runs entry code.
 
-Standard input is a socket that carries 32-bit words. The server sends 0 once it is ready. A request
-of 0 comes with a channel and a pipe for prints, and is answered with the new process's id. Any
-other request is a process to reap, and is answered with its wait status.
+Standard input is a socket that carries 32-bit words. The server sends 0 once it is ready, or 1 if
+its host module fails to load. A request of 0 comes with a channel and a pipe for prints, and is
+answered with the new process's id. Any other request is a process to reap, and is answered with its
+wait status.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from typing import NoReturn
 
 WORD = struct.Struct("<i")
 CHANNEL = 3
+HOST_FAILED = 1
 PR_SET_PDEATHSIG = 1
 PR_SET_SECCOMP = 22
 SECCOMP_MODE_FILTER = 2
@@ -100,7 +102,9 @@ def main() -> None:
         host = importlib.import_module(settings["host"])
         getattr(host, "warm_up", lambda: None)()
     except BaseException as error:
-        sys.exit(f"the host failed: {error!r}")
+        print(repr(error), file=sys.stderr)
+        os.write(0, WORD.pack(HOST_FAILED))
+        return
     confine = prepare_confinement(settings["task_filter"], settings["cpu_seconds"])
     # A collection in a child would otherwise touch, and so copy, every page of the server.
     gc.freeze()

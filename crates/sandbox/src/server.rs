@@ -26,8 +26,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Asks for a fork. Any other request is the id of a process to reap.
 const FORK: i32 = 0;
 
-/// How the server's last words start when its host module, not the sandbox, is what failed.
-const HOST_FAILED: &str = "the host failed: ";
+/// The server's first word, if it is ready. With any other, its host module has failed.
+const READY: i32 = 0;
 
 /// A warm interpreter that has never run entry code. Dropping it ends all of its processes.
 #[derive(Debug)]
@@ -61,7 +61,7 @@ impl Server {
         // The parent-death signal follows the spawning thread, so that thread must last.
         let keeper = std::thread::Builder::new()
             .name("fork-server".into())
-            .spawn(move || keep(command, &control, started, &inbox))?;
+            .spawn(move || keep(command, confinement, &control, started, &inbox))?;
         let server = Self {
             limits: program.limits,
             memory: Budget::of_machine(program.share, program.limits.memory_mib),
@@ -69,13 +69,7 @@ impl Server {
             keeper: Some(keeper),
             _stage: stage,
         };
-        start.await.map_err(io::Error::other)?.map_err(|cause| {
-            match (cause.strip_prefix(HOST_FAILED), confinement) {
-                (Some(cause), _) => SandboxError::Host(cause.into()),
-                (None, Confinement::Confined) => SandboxError::Unavailable(cause),
-                (None, Confinement::Unconfined) => SandboxError::NoPython(cause),
-            }
-        })?;
+        start.await.map_err(io::Error::other)??;
         Ok(server)
     }
 
@@ -131,25 +125,35 @@ impl Drop for Server {
 /// Starts the server, relays requests until there can be no more, then ends its whole group.
 fn keep(
     mut command: Command,
+    confinement: Confinement,
     control: &UnixStream,
-    started: oneshot::Sender<Result<(), String>>,
+    started: oneshot::Sender<Result<(), SandboxError>>,
     inbox: &mpsc::Receiver<Request>,
 ) {
+    let unstarted = match confinement {
+        Confinement::Confined => SandboxError::Unavailable,
+        Confinement::Unconfined => SandboxError::NoPython,
+    };
     let child = command.spawn();
     // The command holds the server's end of `control`, which would hide the server's exit.
     drop(command);
     let child = match child {
         Ok(child) => child,
-        Err(error) => return drop(started.send(Err(format!("Python did not start: {error}")))),
+        Err(error) => {
+            return drop(started.send(Err(unstarted(format!("Python did not start: {error}")))));
+        }
     };
     let stop = move || {
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         child.wait_with_output().ok().and_then(|output| last_line(&output.stderr))
     };
-    if let Err(error) = read_word(control) {
-        return drop(started.send(Err(stop().unwrap_or_else(|| error.to_string()))));
-    }
-    let _ = started.send(Ok(()));
+    let _ = match read_word(control) {
+        Ok(READY) => started.send(Ok(())),
+        Ok(_) => return drop(started.send(Err(SandboxError::Host(stop().unwrap_or_default())))),
+        Err(error) => {
+            return drop(started.send(Err(unstarted(stop().unwrap_or_else(|| error.to_string())))));
+        }
+    };
     for Request { word, descriptors, reply } in inbox {
         let answer = send_word(control, word, descriptors).and_then(|()| read_word(control));
         let broken = answer.is_err();

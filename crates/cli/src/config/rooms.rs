@@ -1,5 +1,6 @@
 //! The `[rooms]` table.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use dethrone_attest::seal::RoomKey;
@@ -43,21 +44,23 @@ impl RoomSettings {
             );
             return None;
         }
-        let mut fault = |name: &str, fault: &str| faults.push(format!("{name}: {fault}"));
+        let mut fault = |name: &str, fault: &dyn Display| faults.push(format!("{name}: {fault}"));
         let urls: Vec<_> = self
             .urls
             .iter()
-            .filter_map(|url| parse_url(url).map_err(|why| fault("urls", why)).ok())
+            .filter_map(|url| parse_url(url).map_err(|why| fault("urls", &why)).ok())
             .collect();
         let measurement: Vec<_> = self
             .trust_room_host
             .iter()
             .filter_map(|text| {
-                parse_measurement(text).map_err(|why| fault("trust_room_host", why)).ok()
+                parse_measurement(text).map_err(|why| fault("trust_room_host", &why)).ok()
             })
             .collect();
-        let pccs =
-            self.pccs.as_ref().and_then(|url| url.parse().map_err(|why| fault("pccs", why)).ok());
+        let pccs = self
+            .pccs
+            .as_ref()
+            .and_then(|url| url.parse::<BaseUrl>().map_err(|why| fault("pccs", &why)).ok());
         let hours = self.grace_hours.unwrap_or(USUAL_GRACE_HOURS);
         let sealing_key = self.sealing_key.as_ref().and_then(|key| key.parse().ok());
         let lacks = [
@@ -77,7 +80,7 @@ impl RoomSettings {
         lacks
             .into_iter()
             .filter(|(is_wrong, ..)| *is_wrong)
-            .for_each(|(_, name, why)| fault(name, why));
+            .for_each(|(_, name, why)| fault(name, &why));
         let [policy, collateral] =
             [&self.policy, &self.collateral].map(|path| path.as_ref().map(|path| root.join(path)));
         let trust = TrustArgs {

@@ -1,6 +1,7 @@
 //! The `[search]` table.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -93,17 +94,17 @@ impl SearchSettings {
                 .filter(|(is_wrong, _)| *is_wrong)
                 .map(|(_, fault)| fault.to_owned()),
         );
-        let mut fault = |name: &str, fault: &str| faults.push(format!("{name}: {fault}"));
+        let mut fault = |name: &str, fault: &dyn Display| faults.push(format!("{name}: {fault}"));
         let latency = self.latency.and_then(|seconds| {
-            sources::latency(seconds).map_err(|why| fault("latency", why)).ok()
+            sources::latency(seconds).map_err(|why| fault("latency", &why)).ok()
         });
         let judge = self
             .judge_url
             .as_ref()
-            .and_then(|url| url.parse::<BaseUrl>().map_err(|why| fault("judge_url", why)).ok());
+            .and_then(|url| url.parse::<BaseUrl>().map_err(|why| fault("judge_url", &why)).ok());
         let base_url = self.base_urls.iter().filter_map(|(name, url)| {
             sources::parse_base_url(&format!("{name}={url}"))
-                .map_err(|why| fault("base_urls", why))
+                .map_err(|why| fault("base_urls", &why))
                 .ok()
         });
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| root.join(path));

@@ -17,7 +17,7 @@ use dethrone_lane::Sides;
 use dethrone_net::{BaseUrl, Client, Network};
 use dethrone_sandbox::Sandbox;
 
-use dethrone_command::{Error, client};
+use dethrone_command::{Cause, Error, client};
 
 use super::keys;
 use dethrone_command::{input, terminal};
@@ -212,7 +212,7 @@ fn parse_request(text: &str) -> Result<RequestSettings, serde_json::Error> {
     serde_json::from_str(text)
 }
 
-pub fn parse_base_url(text: &str) -> Result<(Provider, BaseUrl), &'static str> {
+pub fn parse_base_url(text: &str) -> Result<(Provider, BaseUrl), Cause> {
     let (name, url) = text.split_once('=').unwrap_or_default();
     let provider =
         Provider::ALL.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(name));
