@@ -99,3 +99,18 @@ fn a_bad_transcript_or_standings() {
             .assert_refused(&["file: ", word]);
     }
 }
+
+#[test]
+fn a_full_disk_is_the_hosts_fault_and_a_missing_folder_the_users() {
+    let scratch = Scratch::new();
+    let scorecard =
+        |path| scratch.run(&["demo", "--lane", "rank", "--seeds", "2", "--scorecard", path]).code;
+    assert_eq!([scorecard("/dev/full"), scorecard("nowhere/card.md")], [Some(3), Some(2)]);
+}
+
+#[test]
+fn another_lanes_option_is_refused_by_name() {
+    let scratch = Scratch::new();
+    scratch.run(&["demo", "--devices", "0"]).assert_refused(&["--devices needs --lane units"]);
+    scratch.run(&["new", "entry", "--kit"]).assert_refused(&["--kit needs --lane rank"]);
+}

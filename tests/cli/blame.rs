@@ -6,6 +6,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use Expected::*;
 use dethrone_engine::Output;
 use dethrone_lane::Side;
 use dethrone_net::Retry;
@@ -18,7 +19,6 @@ use serde_json::{Value, json};
 use crate::fake::Mischief::{self, *};
 use crate::short_duel::{Seats, brisk, key_of};
 use crate::support::{Scratch, number, whole_machine};
-use Expected::*;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Expected {

@@ -19,6 +19,7 @@ mod kata;
 mod ledgers;
 mod lifetime;
 mod live;
+mod logs;
 mod outside;
 mod questions;
 mod rank;

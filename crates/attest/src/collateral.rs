@@ -4,12 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use dcap_qvl::QuoteCollateralV3 as Collateral;
 use dcap_qvl::intel;
 use dcap_qvl::quote::Quote;
 use dethrone_net::{BaseUrl, Client, Reply, Request, Retry, Url};
 use serde_json::value::RawValue;
-
-pub use dcap_qvl::QuoteCollateralV3 as Collateral;
 
 /// The server that collateral is fetched from unless another is chosen.
 pub const DEFAULT_MIRROR: &str = "https://pccs.phala.network";

@@ -20,13 +20,12 @@ use std::path::{Path, PathBuf};
 
 use dethrone_lane::{AnyReferee, Error};
 use dethrone_ledger::{CHECKPOINT, MANIFEST, Party, PublicKey, Store, part_name};
-use serde::Serialize;
-use serde_json::Value;
-
 pub use entropy::seed_blocks;
 pub use findings::Finding;
 use findings::Findings;
 use log::Log;
+use serde::Serialize;
+use serde_json::Value;
 
 /// Makes a lane's referee from its name and the materials that a contract names.
 pub type Referees<'a> = &'a dyn Fn(&str, &[u8]) -> Result<AnyReferee, Error>;

@@ -13,11 +13,10 @@ pub mod screen;
 
 use std::collections::BTreeMap;
 
-use sha2::{Digest, Sha256};
-
 pub use archive::{ArchiveError, ArchiveLimits};
 pub use attachment::{ATTACHED, AttachedFile, Attachment, EntryFiles, is_plain};
 pub use folder::{BundleError, Folder, OUTPUT_MARK, SEAL, is_ignored_file, is_uncounted};
+use sha2::{Digest, Sha256};
 
 /// An entry's files in memory, each under its `/`-separated relative path.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -144,9 +144,18 @@ impl<'a> Context<'a> {
         Options { command, matches: self.matches }
     }
 
-    /// The lane that `--lane` names, unless another lane's option is given too.
-    pub fn lane(self, arg: &LaneArg, command: SharedCommand) -> Result<Lane, Error> {
+    /// The lane that `--lane` names, unless it is given a corpus and takes none.
+    pub fn named(self, arg: &LaneArg) -> Result<Lane, Error> {
         let lane = self.lanes.named(&arg.lane)?;
+        if lane.corpus_help().is_none() && self.matches.try_contains_id("corpus").unwrap_or(false) {
+            return Err(Error::input(format!("the {} lane takes no --corpus", lane.name())));
+        }
+        Ok(lane)
+    }
+
+    /// As [`named`](Self::named), unless another lane's option is given too.
+    pub fn lane(self, arg: &LaneArg, command: SharedCommand) -> Result<Lane, Error> {
+        let lane = self.named(arg)?;
         match self.foreign_option(lane, command) {
             Some((option, owner)) => Err(Error::input(format!("--{option} needs --lane {owner}"))),
             None => Ok(lane),

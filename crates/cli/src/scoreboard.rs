@@ -1,12 +1,11 @@
 //! A duel's result as a short table.
 
 use comfy_table::{CellAlignment, Table, presets};
+use dethrone_command::terminal::one_line;
 use dethrone_engine::{RoundSummary, Series};
 use dethrone_lane::{DuelResult, Labels, Part, Side, SideScore, Sides};
 use dethrone_rules::lead::Lead;
 use dethrone_rules::units::Tally;
-
-use dethrone_command::terminal::one_line;
 
 const LOSSES_SHOWN: usize = 2;
 const UNITS_SHOWN: usize = 4;

@@ -1,10 +1,10 @@
 //! A duel's result as Markdown, for a pull request.
 
+use dethrone_command::terminal::one_line;
 use dethrone_engine::Series;
 use dethrone_lane::{DuelResult, Side, Sides, escape_control};
 
 use crate::scoreboard;
-use dethrone_command::terminal::one_line;
 
 pub fn render(series: &Series, whole: &DuelResult, digests: Sides<String>) -> String {
     let rows = scoreboard::rates(whole).map(|[task, king, challenger]| {

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 
 use dethrone_bundle::screen::Finding;
 use dethrone_bundle::{Bundle, Folder, SEAL};
+use dethrone_command::{Error, input, terminal, user_folders};
 use dethrone_ledger::{durable, sha256};
 use serde::{Deserialize, Serialize};
-
-use dethrone_command::Error;
-use dethrone_command::{input, terminal, user_folders};
 
 #[derive(Serialize, Deserialize)]
 struct SealNote {

@@ -3,20 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dethrone_attest::{Platform, Policy};
-use dethrone_command::{Cause, CollateralArgs};
-use dethrone_lane::{AnyRunner, DuelContest, Registry};
-use dethrone_protocol::Contract;
-
 use dethrone_attest::seal::RoomKey;
+use dethrone_attest::{Platform, Policy};
+use dethrone_command::{Cause, CollateralArgs, Error, input};
+use dethrone_lane::{AnyRunner, DuelContest, Registry};
 use dethrone_net::{BaseUrl, Client};
+use dethrone_protocol::Contract;
 use dethrone_room::{Identity, RoomError, RoomExecutor, Rooms, SECRET_VARIABLE, Secret, Verifier};
 use dethrone_rules::ids::is_hex;
 use serde::Deserialize;
 use serde_json::Value;
-
-use dethrone_command::Error;
-use dethrone_command::input;
 
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Trusting a room")]

@@ -4,11 +4,11 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use dethrone_arena::Arena;
+use dethrone_command::Error;
 use dethrone_lane::AnyRunner;
 use dethrone_workers::{ConnectError, Login, Queue, Server, Worker, WorkerExecutor};
 
 use crate::config::Config;
-use dethrone_command::Error;
 
 /// Beyond a lane's own longest wait, for fetching and copying files.
 const STALL_SLACK: Duration = Duration::from_secs(600);

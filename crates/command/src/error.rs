@@ -14,7 +14,6 @@ use dethrone_bundle::BundleError;
 use dethrone_chain::{Outage, SetupError};
 use dethrone_input::FileError;
 use dethrone_ledger::{KeyError, LedgerError};
-
 use dethrone_rules::crown::CrownError;
 use dethrone_rules::ids::IdError;
 use dethrone_sandbox::SandboxError;
@@ -190,3 +189,24 @@ macro_rules! owned_by {
 }
 owned_by!(input: io::Error, BundleError, CrownError, FileError, IdError, KeyError, SealError, SetupError);
 owned_by!(host: FetchError, GuestError, dethrone_net::SetupError);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn running_out_is_the_hosts_fault_however_deep_the_cause() {
+        let nested = |errno: Errno| {
+            let read = LedgerError::Read { path: "index".into(), source: errno.into() };
+            Error::in_file(Path::new("arena"), read)
+        };
+        for errno in
+            [Errno::NOSPC, Errno::DQUOT, Errno::NOMEM, Errno::AGAIN, Errno::MFILE, Errno::IO]
+        {
+            assert!(matches!(nested(errno), Error::Host(_)), "{errno}");
+        }
+        for errno in [Errno::NOENT, Errno::ACCESS, Errno::ISDIR] {
+            assert!(matches!(nested(errno), Error::Input(_)), "{errno}");
+        }
+    }
+}

@@ -14,9 +14,8 @@ pub mod settings;
 pub mod terminal;
 pub mod user_folders;
 
-use dethrone_net::{BaseUrl, Client, Network};
-
 pub use args::{ArenaArgs, CollateralArgs, ConfinementArgs};
+use dethrone_net::{BaseUrl, Client, Network};
 pub use error::{Cause, Error};
 pub use hosted::Hosted;
 

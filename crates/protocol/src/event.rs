@@ -97,7 +97,7 @@ pub struct EventSide {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weights_sha256: Option<String>,
     /// The published format's reason for refusing it. In a duel's events it is written as null.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub refused: Option<Option<String>>,
     /// The hash of its archive.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -203,4 +203,11 @@ impl RoundRow {
     pub fn scores(&self) -> Pair {
         Pair { king: self.king_score, challenger: self.challenger_score }
     }
+}
+
+/// Reads a field that is there, even as null, as `Some`.
+fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
 }

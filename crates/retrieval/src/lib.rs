@@ -7,13 +7,12 @@ mod text;
 
 use std::collections::BTreeSet;
 
+pub use tantivy::TantivyError as IndexError;
 use tantivy::directory::RamDirectory;
 use tantivy::query::{BooleanQuery, EnableScoring, Query};
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::TokenizerManager;
 use tantivy::{ReloadPolicy, Searcher, TantivyDocument, Term};
-
-pub use tantivy::TantivyError as IndexError;
 pub use text::{is_unspaced, sentences, terms, terms_at, words};
 
 const TOKENIZER: &str = "terms";

@@ -3,9 +3,10 @@
 use std::fmt::Display;
 
 use dethrone_rules::compare::differences;
-use dethrone_rules::crown::RuleName;
 use dethrone_rules::crown::calibrate::{Noise, calibrate};
-use dethrone_rules::crown::{Decision, Document, Pair, Reason, Rule, Ruling, Settings, Standing};
+use dethrone_rules::crown::{
+    Decision, Document, Pair, Reason, Rule, RuleName, Ruling, Settings, Standing,
+};
 use dethrone_rules::ids::{self, Ref};
 use dethrone_rules::{canonical, units};
 use proptest::prelude::*;

@@ -20,12 +20,11 @@ mod watchdog;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
 pub use memory::Reservation;
 pub use probe::Packages;
 use probe::Python;
 pub use process::ExitReport;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 pub use scratch::Scratch;
 pub use server::Server;
 pub use session::{EntryFailure, NoCalls, Raised, Service, Session, Stop, TaskStage};

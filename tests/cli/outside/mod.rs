@@ -10,11 +10,11 @@ mod subnet;
 use std::fs;
 use std::process::Command;
 
+use hub::{FakeHub, Files, TOKEN};
+use node::FakeNode;
 use serde_json::Value;
 
 use crate::support::{Ran, Scratch, in_repository, whole_machine};
-use hub::{FakeHub, Files, TOKEN};
-use node::FakeNode;
 
 /// Their uids are 1 to 4.
 const NAMES: [&str; 4] = ["validator", "alder", "birch", "copycat"];

@@ -10,13 +10,13 @@ use dethrone_protocol::files::{CHAMPIONS, HEAD};
 use dethrone_protocol::published::Spec;
 use dethrone_rules::ids::Ref;
 use dethrone_rules::reign::{Payout, Reign};
+use event::Auditor;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::findings::Place;
 use super::log::Log;
 use super::{AuditError, Known, Replayed, Summary};
-use event::Auditor;
 
 pub(super) fn audit(
     log: &mut Log,

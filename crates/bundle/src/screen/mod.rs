@@ -6,12 +6,11 @@ mod layout;
 mod outline;
 mod source;
 
-use serde::Serialize;
-
 pub use copy::{NEAR_COPY, copies};
 pub use keys::{find as find_keys, redact};
 pub use layout::{Layout, Screened};
 pub use outline::{Binding, Method};
+use serde::Serialize;
 pub use source::{Module, Text};
 
 /// What a finding means for the entry.

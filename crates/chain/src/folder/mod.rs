@@ -9,11 +9,10 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
-
 pub use board::FolderBoard;
 pub use host::FolderHost;
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 
 use crate::{Lookup, Outage};
 

@@ -13,9 +13,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+pub use download::{DownloadFolder, fetch};
 
 use crate::{Host, Lookup, Outage, SetupError};
-pub use download::{DownloadFolder, fetch};
 
 /// A public model that is always there. If it cannot be seen, nothing else is known to be absent.
 pub const USUAL_CONTROL: &str = "openai-community/gpt2";

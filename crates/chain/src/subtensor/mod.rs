@@ -13,6 +13,9 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use hotkey::Hotkey;
+use rpc::Rpc;
+use runtime::Runtime;
 use serde_json::{Value, json};
 use subxt::utils::H256;
 
@@ -20,9 +23,6 @@ use crate::subnet::{
     Access, Conditions, Network, Paying, REVEAL_BLOCKS, Reward, Sent, Subnet, Weighed,
 };
 use crate::{Board, Miner, Outage, SetupError};
-use hotkey::Hotkey;
-use rpc::Rpc;
-use runtime::Runtime;
 
 const FINNEY_GENESIS: &str = "0x2f0555cc76fc2840a25a6ea3b9637146806f1f44b090c175ffde2a7e5ab36c03";
 

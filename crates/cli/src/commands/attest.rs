@@ -3,11 +3,10 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use dethrone_attest::collateral::Collateral;
 use dethrone_attest::{Approved, AttestError, Boot, Genuine, Policy, Registers};
+use dethrone_command::{Error, input, terminal};
 use serde::Serialize;
 
 use crate::trust::read_policy;
-use dethrone_command::Error;
-use dethrone_command::{input, terminal};
 
 /// Check hardware evidence
 #[derive(Debug, Subcommand)]

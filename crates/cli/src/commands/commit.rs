@@ -2,13 +2,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_chain::subnet::{Access, Network, REVEAL_BLOCKS};
+use dethrone_command::outside::HubSettings;
+use dethrone_command::{Error, Hosted, input, runtime, terminal};
 use dethrone_subnet::EntryCommitment;
 
 use crate::intake::list_hosted;
-use dethrone_command::Error;
-use dethrone_command::Hosted;
-use dethrone_command::outside::HubSettings;
-use dethrone_command::{input, runtime, terminal};
 
 /// The arena has limits of its own.
 const MAX_MIB: u64 = 1 << 20;

@@ -1,9 +1,8 @@
 use clap::Args;
 use clap_complete::Shell;
+use dethrone_command::{Error, terminal};
 
 use crate::command_line::Context;
-use dethrone_command::Error;
-use dethrone_command::terminal;
 
 /// Print a script that completes commands and options in a shell
 #[derive(Debug, Args)]

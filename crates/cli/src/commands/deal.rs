@@ -1,8 +1,6 @@
 use clap::Args;
+use dethrone_command::{Error, terminal};
 use dethrone_rules::units;
-
-use dethrone_command::Error;
-use dethrone_command::terminal;
 
 /// Deal a published-format duel's units, with each one's candidate seeds
 #[derive(Debug, Args)]

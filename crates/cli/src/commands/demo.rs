@@ -1,5 +1,4 @@
 use clap::Args;
-
 use dethrone_command::Error;
 use dethrone_lane::{Lane, SharedCommand};
 

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use dethrone_command::Error;
+use dethrone_command::terminal::{self, one_line};
 use dethrone_engine::Saved;
 use dethrone_lane::{Reader, Side, SideScore, TaskExplanation, Tone};
 use serde_json::{Map, json};
 
 use crate::command_line::Context;
-use dethrone_command::Error;
-use dethrone_command::terminal::{self, one_line};
 
 /// Say what cost each side its score, or what happened in one task
 #[derive(Debug, Args)]

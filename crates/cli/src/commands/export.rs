@@ -1,11 +1,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use dethrone_command::{ArenaArgs, Error, terminal};
 use dethrone_web::dashboard;
-
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
-use dethrone_command::terminal;
 
 use super::serve::open_site;
 use crate::command_line::Context;

@@ -22,10 +22,7 @@ pub struct InitArgs {
 
 pub fn cmd_init(args: &InitArgs, context: Context) -> Result<(), Error> {
     Arena::require_new(&args.dir)?;
-    let lane = context.lanes.named(&args.lane.lane)?;
-    if args.corpus.is_some() && lane.corpus_help().is_none() {
-        return Err(Error::input(format!("the {} lane takes no --corpus", lane.name())));
-    }
+    let lane = context.named(&args.lane)?;
     let settings = config::template(lane, &lane.new_settings(&args.dir, args.corpus.as_deref())?);
     let (arena, config) = arenas::create(context.lanes, &ArenaFolder::at(&args.dir), &settings)?;
     let enter = match lane {

@@ -1,13 +1,11 @@
-use crate::command_line::Context;
-use crate::config::Config;
 use clap::Args;
 use dethrone_arena::Arena;
+use dethrone_command::{ArenaArgs, Error, runtime, terminal};
 use dethrone_rules::ids::is_repo;
 use dethrone_subnet::Mirror;
 
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
+use crate::command_line::Context;
+use crate::config::Config;
 
 /// Copy the ledger to a public dataset on the Hugging Face Hub, with HF_TOKEN. Exits with 1 if that holds another history
 #[derive(Debug, Args)]

@@ -28,7 +28,6 @@ mod weights;
 mod worker;
 
 use clap::Subcommand;
-
 use dethrone_command::Error;
 
 use crate::command_line::Context;

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use crate::command_line::Context;
-use crate::config::Config;
 use clap::{Args, Subcommand};
 use dethrone_arena::Arena;
 use dethrone_bundle::{Folder, SEAL};
+use dethrone_command::{ArenaArgs, Error};
 use dethrone_protocol::check_entrant;
 
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
+use crate::command_line::Context;
+use crate::config::Config;
 
 #[derive(Debug, Subcommand)]
 pub enum OperateCommand {

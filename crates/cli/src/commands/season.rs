@@ -1,12 +1,10 @@
 use clap::Args;
 use dethrone_arena::Arena;
-use dethrone_command::ArenaArgs;
+use dethrone_command::{ArenaArgs, Error, terminal};
 use dethrone_protocol::files::Standings;
 
 use crate::command_line::Context;
 use crate::config::Config;
-use dethrone_command::Error;
-use dethrone_command::terminal;
 
 /// Show who an arena's season pays, or close it and begin the next
 #[derive(Debug, Args)]

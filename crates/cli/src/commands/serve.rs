@@ -1,15 +1,12 @@
 use std::net::SocketAddr;
 
 use clap::Args;
+use dethrone_command::{ArenaArgs, Error, runtime};
 use dethrone_lane::{ArenaFolder, Registry};
 use dethrone_ledger::{MANIFEST, Store};
 use dethrone_web::dashboard::{self, Site};
 
 use crate::command_line::Context;
-
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
-use dethrone_command::runtime;
 
 /// Show a competition in a browser, live. --arena may also be a copy of a ledger, or a published-format store
 #[derive(Debug, Args)]

@@ -1,10 +1,8 @@
 use clap::Args;
 use dethrone_arena::{Arena, HealthIssue, Status};
-use dethrone_protocol::files::{EntryState, Shipped};
-
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
 use dethrone_command::terminal::{self, one_line, shell_word};
+use dethrone_command::{ArenaArgs, Error};
+use dethrone_protocol::files::{EntryState, Shipped};
 
 /// Show who reigns, who is waiting, why, and whose fault that is
 #[derive(Debug, Args)]

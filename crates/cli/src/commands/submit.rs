@@ -4,16 +4,14 @@ use clap::Args;
 use dethrone_arena::{Admission, Arena};
 use dethrone_chain::address;
 use dethrone_chain::hub::{self, DownloadFolder, Repo};
-use dethrone_command::{ArenaArgs, terminal::describe_finding};
+use dethrone_command::terminal::describe_finding;
+use dethrone_command::{ArenaArgs, Error, Hosted, runtime, terminal};
 use dethrone_protocol::{Origin, check_entrant};
 use serde_json::json;
 
 use crate::command_line::Context;
 use crate::config::Config;
 use crate::intake::{self, Applicant};
-use dethrone_command::Error;
-use dethrone_command::Hosted;
-use dethrone_command::{runtime, terminal};
 
 /// Screen an entry, freeze its bytes and queue it. Exits with 1 if it is not taken
 #[derive(Debug, Args)]

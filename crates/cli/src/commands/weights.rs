@@ -1,6 +1,7 @@
 use clap::Args;
 use dethrone_arena::Arena;
 use dethrone_chain::subnet::{Paying, Reward};
+use dethrone_command::{ArenaArgs, Error, runtime, terminal};
 use dethrone_rules::weights::scale;
 use dethrone_subnet::{pay, reward, reward_by_hotkey};
 use serde_json::json;
@@ -8,9 +9,6 @@ use serde_json::json;
 use crate::background;
 use crate::command_line::Context;
 use crate::config::Config;
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
 
 /// Set the champions' weights on the subnet, or show what they would be. Exits with 3 if they must wait
 #[derive(Debug, Args)]

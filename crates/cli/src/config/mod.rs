@@ -15,12 +15,12 @@ use dethrone_lane::{AnyContest, ArenaFolder, DuelContest, Lane, Mode, Registry, 
 use dethrone_protocol::{Contract, DuelTerms, Format};
 use dethrone_room::Rooms;
 use dethrone_rules::ids::Sha256;
-
-use crate::trust;
 pub use file::Parsed;
 use rooms::RoomSetup;
 pub use template::template;
 use workers::WorkerSettings;
+
+use crate::trust;
 
 /// An arena's settings, with its contest opened.
 pub struct Config {

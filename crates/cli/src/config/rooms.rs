@@ -4,13 +4,12 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use dethrone_attest::seal::RoomKey;
-use dethrone_command::CollateralArgs;
+use dethrone_command::{CollateralArgs, Error};
 use dethrone_net::BaseUrl;
 use dethrone_protocol::{Mode, RoomTerms};
 use serde::Deserialize;
 
 use crate::trust::{TrustArgs, parse_measurement, parse_url};
-use dethrone_command::Error;
 
 const USUAL_GRACE_HOURS: f64 = 48.0;
 

@@ -8,8 +8,12 @@ mod promotion;
 mod publish;
 mod terms;
 
+pub use check::MAX_REASON_CHARACTERS;
+use check::{Checked, check_reason, require};
 use dethrone_rules::compare::{Difference, same};
 use dethrone_rules::ids::{Party, Ref, Sha256};
+use duel::close;
+pub use publish::{Applied, ClosedDuel};
 
 use crate::action::{Action, NewEntry};
 use crate::contract::LINE_OF_SUCCESSION;
@@ -18,10 +22,6 @@ use crate::state::{
     Champion, Due, Entry, Hold, SecretCommitment, State, Submission, Tries, VoidReason,
 };
 use crate::time::Time;
-pub use check::MAX_REASON_CHARACTERS;
-use check::{Checked, check_reason, require};
-use duel::close;
-pub use publish::{Applied, ClosedDuel};
 
 impl State {
     /// Applies one action at `time`, and returns the record and event that the ledger stores for it.

@@ -11,13 +11,13 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use dethrone_bundle::ArchiveLimits;
+pub use host::{Host, LaneHost, Terms, Work};
+pub use platform::Platform;
+use runs::Runs;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::Secret;
-pub use host::{Host, LaneHost, Terms, Work};
-pub use platform::Platform;
-use runs::Runs;
 
 /// Jobs that may wait for their turn.
 const QUEUE: usize = 16;

@@ -11,14 +11,14 @@ mod standing;
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-use crate::units::Outcome;
 pub use document::Document;
 pub(crate) use fixed::{by_margin, sign_test};
 pub use sequential::{Bet, Params, SCALE, Spend};
+use serde::{Deserialize, Serialize};
 pub use settings::{RuleName, Settings};
 pub use standing::Standing;
+
+use crate::units::Outcome;
 
 /// Floats that differ by no more than this are the same.
 pub const TOLERANCE: f64 = 1e-9;

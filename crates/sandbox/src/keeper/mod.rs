@@ -14,10 +14,9 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+pub use serve::serve;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
-
-pub use serve::serve;
 
 /// The only argument with which the binary must call [`serve`].
 pub const ARGUMENT: &str = "--keeper";

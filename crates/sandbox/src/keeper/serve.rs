@@ -11,7 +11,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait};
-
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Call, Ended, Ending};

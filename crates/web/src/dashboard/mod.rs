@@ -28,13 +28,12 @@ use dethrone_ledger::{CHECKPOINT, LedgerError, MANIFEST, Manifest, Store};
 use dethrone_protocol::files::{self, ContractFile, HeadFile};
 use dethrone_protocol::published::{SPEC, Spec};
 use dethrone_rules::canonical;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
 pub use export::{ExportError, export};
 use history::History;
 use route::Route;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 pub use serve::serve;
 
 /// The pages of one ledger.

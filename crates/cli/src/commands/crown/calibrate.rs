@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use dethrone_command::{Error, input, terminal};
 use dethrone_ledger::{LedgerError, Record, Store};
 use dethrone_protocol::Action;
 use dethrone_rules::crown::calibrate::{self, Calibration, Noise, TRIES};
@@ -10,8 +11,6 @@ use serde_json::{Value, json};
 
 use crate::command_line::Context;
 use crate::config::Config;
-use dethrone_command::Error;
-use dethrone_command::{input, terminal};
 
 /// Simulate a rule: how often a copy wins, how often real gains do, and what a duel costs
 #[derive(Debug, Args)]

@@ -1,13 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use dethrone_command::{Error, input, terminal};
 use dethrone_rules::crown::{Document, Reason};
 use dethrone_rules::units::{self, Crown, UnitResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use dethrone_command::Error;
-use dethrone_command::{input, terminal};
 
 /// Decide a duel from its paired scores
 #[derive(Debug, Args)]

@@ -4,7 +4,6 @@ mod calibrate;
 mod decide;
 
 use clap::Subcommand;
-
 use dethrone_command::Error;
 
 use crate::command_line::Context;

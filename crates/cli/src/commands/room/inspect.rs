@@ -1,11 +1,10 @@
 use clap::Args;
+use dethrone_command::{Error, runtime, terminal};
 use dethrone_net::BaseUrl;
 use serde_json::json;
 
 use crate::commands::attest::Examination;
 use crate::trust::{TrustArgs, room_error};
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
 
 /// Print a room's sealing key, and a policy that would approve it. Given a policy, check the room against that
 #[derive(Debug, Args)]

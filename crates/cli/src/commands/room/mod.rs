@@ -4,7 +4,6 @@ mod inspect;
 mod serve;
 
 use clap::Subcommand;
-
 use dethrone_command::Error;
 
 use crate::command_line::Context;

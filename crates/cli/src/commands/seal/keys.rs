@@ -6,10 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use dethrone_attest::seal::Keys;
+use dethrone_command::Error;
 use rustix::fs::{Mode, OFlags};
 use zeroize::Zeroizing;
-
-use dethrone_command::Error;
 
 const MAX_FILE_BYTES: usize = 64 << 10;
 

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use dethrone_attest::seal::{Profile, check_provider};
 use dethrone_bundle::{ArchiveLimits, Bundle, Folder, SEAL};
+use dethrone_command::{Error, runtime, terminal};
 use dethrone_ledger::{SigningKey, durable};
 use dethrone_net::BaseUrl;
 
 use crate::seal_note;
 use crate::trust::{TrustArgs, parse_url, room_error};
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
 
 /// Encrypt your provider keys to a verified room, for these exact files only
 #[derive(Debug, Args)]

@@ -6,13 +6,12 @@ mod lines;
 
 use std::collections::{BTreeMap, HashSet};
 
+pub use choice::{Gpqa, Mmlu};
 use dethrone_input::RowError;
 use dethrone_rules::deal::Dealer;
+pub use lines::{Gsm8k, Swe};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-
-pub use choice::{Gpqa, Mmlu};
-pub use lines::{Gsm8k, Swe};
 
 use crate::commit::hash;
 

@@ -5,12 +5,8 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use crate::audit::load;
-use crate::prove::Prover;
-use crate::quote::Platform;
-use crate::score::Report;
-use crate::{Artifact, Contest, Miner};
 use dethrone_chain::FolderBoard;
+use dethrone_command::{Error, runtime, terminal};
 use dethrone_lane::{ArenaFolder, Arenas, EpochDemo, LanePlugin, Sides};
 use dethrone_ledger::{Store, sha256};
 use dethrone_rules::ids;
@@ -22,11 +18,14 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use super::{prove, table};
+use crate::audit::load;
 use crate::plugin::contest::{BOARD, BenchContest, artifact_of};
 use crate::plugin::epochs::EpochSettler;
 use crate::plugin::{BenchLane, template};
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
+use crate::prove::Prover;
+use crate::quote::Platform;
+use crate::score::Report;
+use crate::{Artifact, Contest, Miner};
 
 const EPOCHS: u64 = 6;
 

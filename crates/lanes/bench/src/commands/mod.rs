@@ -10,11 +10,10 @@ use std::any::Any;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use dethrone_command::{ArenaArgs, Error};
 use dethrone_lane::{AnyContest, ArenaFolder, ArenaView, Arenas, EpochContest, PreviousEpoch};
 
 use crate::plugin::contest::BenchContest;
-use dethrone_command::ArenaArgs;
-use dethrone_command::Error;
 
 #[derive(Debug, Subcommand)]
 pub enum Commands {

@@ -1,25 +1,23 @@
 use std::path::PathBuf;
 
-use crate::play::PoolFault;
-use crate::prove::{ProofWarnings, ProveError, Proven, Prover};
-use crate::quote::Platform;
-use crate::read::Question;
-use crate::score::{Examiner, Rejection, Scanner};
-use crate::{Artifact, Contest, Epoch, Miner};
 use clap::{Args, ValueEnum};
 use dethrone_attest::guest::{DSTACK_SOCKET, GuestAgent, TSM_REPORTS};
 use dethrone_chain::FolderHost;
+use dethrone_command::terminal::{self, one_line, shell_word};
+use dethrone_command::{ConfinementArgs, Error, runtime};
 use dethrone_lane::Arenas;
 use dethrone_protocol::check_entrant;
 use dethrone_rules::ids::is_repo;
 use serde_json::json;
 
 use super::{ContestArgs, table};
+use crate::play::PoolFault;
 use crate::plugin::contest::{BenchContest, read_agent};
-use dethrone_command::ConfinementArgs;
-use dethrone_command::Error;
-use dethrone_command::runtime;
-use dethrone_command::terminal::{self, one_line, shell_word};
+use crate::prove::{ProofWarnings, ProveError, Proven, Prover};
+use crate::quote::Platform;
+use crate::read::Question;
+use crate::score::{Examiner, Rejection, Scanner};
+use crate::{Artifact, Contest, Epoch, Miner};
 
 const FAILURES_SHOWN: usize = 3;
 

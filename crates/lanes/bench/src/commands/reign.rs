@@ -2,13 +2,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Subcommand;
+use dethrone_command::terminal::{self, one_line};
+use dethrone_command::{Error, input};
 use dethrone_rules::seats::{Attendance, Candidate, Seating, Seats};
 use serde::Deserialize;
 use serde_json::json;
-
-use dethrone_command::Error;
-use dethrone_command::input;
-use dethrone_command::terminal::{self, one_line};
 
 /// Work out the bench lane's seats
 #[derive(Debug, Subcommand)]

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::score::{Report, Row, Standing};
+use dethrone_command::terminal::one_line;
 use dethrone_rules::seats::Settled;
 
-use dethrone_command::terminal::one_line;
+use crate::score::{Report, Row, Standing};
 
 /// Best first, and then those who are left out.
 pub fn epoch(report: &Report, settled: &Settled) -> String {

@@ -1,12 +1,11 @@
-use crate::plugin::epochs;
 use clap::Args;
+use dethrone_command::{Error, runtime, terminal};
 use dethrone_lane::Arenas;
 use dethrone_ledger::Store;
 use serde_json::json;
 
 use super::{ContestArgs, table};
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
+use crate::plugin::epochs;
 
 /// Check and grade every proof of an epoch as it now stands, and say who would be paid. It records nothing, though any probes call the pool
 #[derive(Debug, Args)]

@@ -15,20 +15,19 @@ use dethrone_sandbox::{
 };
 use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use tokio::sync::Mutex;
-use tokio::time::Instant;
-
 pub use gateway::{ModelGateway, PoolFault};
 pub use meter::Meter;
+use meter::{TaskUsage, size};
 pub use patches::PatchGrader;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 pub use simulated::{SIMULATED, SIMULATED_MODELS, Simulated};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use crate::benchmark::Task;
 use crate::proof::{Call, MAX_PROOF_BYTES, MAX_TRACE_BYTES};
 use crate::{Artifact, Slice};
-use meter::{TaskUsage, size};
 
 const HOST: &[u8] = include_bytes!("../../python/bench_host.py");
 

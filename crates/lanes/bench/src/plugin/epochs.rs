@@ -4,10 +4,6 @@ use std::cell::Cell;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::audit::{load, recompute};
-use crate::commit::Commit;
-use crate::score::{Past, Report, Verdict};
-use crate::{Contest, Evidence};
 use async_trait::async_trait;
 use dethrone_chain::{Drawn, Local, Outage, now};
 use dethrone_lane::{Claims, EpochLane, EpochReferee, Keep, PreviousEpoch, Settlement};
@@ -17,6 +13,10 @@ use dethrone_rules::compare::{Difference, differences};
 use serde_json::json;
 
 use super::contest::ValidatorDeps;
+use crate::audit::{load, recompute};
+use crate::commit::Commit;
+use crate::score::{Past, Report, Verdict};
+use crate::{Contest, Evidence};
 
 /// How long before its record an epoch's quotes may have been checked, in seconds.
 const CLOCK_SLACK: u64 = 24 * 3600;

@@ -15,11 +15,11 @@ use dethrone_lane::{
     ArenaSettings, Arenas, EpochContest, EpochDemo, EpochGuide, EpochPlugin, EpochReferee, Error,
     LanePlugin, Options, Sides, Starter,
 };
+use epochs::BenchReferee;
+use settings::BenchSettings;
 
 use crate::commands::{Commands, demo};
 use crate::{Contest, NAME};
-use epochs::BenchReferee;
-use settings::BenchSettings;
 
 /// The bench lane, to register.
 pub struct BenchLane;

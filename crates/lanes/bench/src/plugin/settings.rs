@@ -4,19 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::Contest;
-use crate::benchmark::{self, Benchmark, Kind, Pool, bank_commit, generated};
-use crate::contest::{Probe, Scoring, Suite, Timing, VERSION};
-use crate::play::{PatchGrader, SIMULATED, SIMULATED_MODELS};
-use crate::quote::Trust;
-use dethrone_command::CollateralArgs;
+use dethrone_command::input::read_text;
+use dethrone_command::{CollateralArgs, Error};
 use dethrone_lane::{ArenaSettings, Mode};
 use dethrone_rules::seats::Seating;
 use serde::Deserialize;
 
 use super::contest::{BOARD, BenchContest};
-use dethrone_command::Error;
-use dethrone_command::input::read_text;
+use crate::Contest;
+use crate::benchmark::{self, Benchmark, Kind, Pool, bank_commit, generated};
+use crate::contest::{Probe, Scoring, Suite, Timing, VERSION};
+use crate::play::{PatchGrader, SIMULATED, SIMULATED_MODELS};
+use crate::quote::Trust;
 
 const MAX_FILE_MIB: u64 = 256;
 const MAX_SCORED: usize = 20_000;

@@ -12,11 +12,10 @@ mod report;
 mod scan;
 mod standing;
 
-use dethrone_rules::ids;
-use dethrone_rules::seats::{Attendance, Seating, Seats, Settled};
-
 pub use cohort::conclude;
 pub use collapse::Retest;
+use dethrone_rules::ids;
+use dethrone_rules::seats::{Attendance, Seating, Seats, Settled};
 pub use examine::{Examined, Examiner, Passed};
 pub use reason::{Reason, Rejection};
 pub use report::{Accumulated, Memory, OK, Report, Row};

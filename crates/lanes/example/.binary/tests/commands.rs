@@ -54,6 +54,7 @@ fn it_is_rehearsed_and_screened() {
     assert_eq!(json(folder, "explain kept amount-01 --json")["king"]["kind"], "one amount");
     assert!(folder.join("kept/report.html").is_file());
     run(folder, "check better", 0);
+    run(folder, "check better --corpus plain", 2);
     fs::write(folder.join("better/coins.txt"), "1 2 3 4 5").unwrap();
     run(folder, "check better", 1);
 }

@@ -7,6 +7,7 @@ use std::num::NonZeroUsize;
 
 use dethrone_lane::{Fault, Progress, Side};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+pub use strategy::{CallFailure, Sandboxed};
 
 use crate::contest::Batch;
 use crate::evidence::{Case, Log, Query, Results, Row, Told};
@@ -14,7 +15,6 @@ use crate::ir::{Collection, Measures, Question};
 use crate::kit::Kit;
 use crate::memory::{self, Clock, Gate, Memory, Store, Wording, World};
 use crate::order::{self, Candidate, LIMIT, POOL};
-pub use strategy::{CallFailure, Sandboxed};
 
 const MOST_CALLS_AT_ONCE: usize = 8;
 const SHOWN_CHARACTERS: usize = 120;

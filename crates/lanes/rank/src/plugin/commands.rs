@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::ir::{Qrels, Run, evaluate};
 use clap::{Args, Subcommand};
+use dethrone_command::{Error, terminal};
 
 use super::open::{read_qrels, read_run};
-use dethrone_command::Error;
-use dethrone_command::terminal;
+use crate::ir::{Qrels, Run, evaluate};
 
 #[derive(Debug, Subcommand)]
 pub enum Commands {

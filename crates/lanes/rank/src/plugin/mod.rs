@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use commands::Commands;
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_lane::{
@@ -16,12 +17,11 @@ use dethrone_lane::{
     Referee, Rehearsal, SharedCommand, Sides, Starter, arguments,
 };
 use dethrone_ledger::{Shelf, Store};
+use open::RankArgs;
+use settings::RankSettings;
 
 use crate::ir::Judgments;
 use crate::{Contest, MAX_ENTRY_MIB, RankGame, SEASON_SHARES, entry};
-use commands::Commands;
-use open::RankArgs;
-use settings::RankSettings;
 
 /// The rank lane, to register.
 pub struct RankLane;

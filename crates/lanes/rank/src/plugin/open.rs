@@ -6,18 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use dethrone_command::Error;
+use dethrone_command::input::read_text;
+use dethrone_rules::crown::{self, RuleName};
 
+use super::contest::RankContest;
 use crate::ir::{
     Collection, Fault, MAX_POOL, Qrels, Run, read_texts, standard_qrels, standard_run,
 };
 use crate::memory::Wording;
 use crate::{Benchmark, Contest, POOL, USUAL_MAX_MIB};
-use dethrone_rules::crown::{self, RuleName};
-
-use super::contest::RankContest;
-
-use dethrone_command::Error;
-use dethrone_command::input::read_text;
 
 /// The extensions of a collection's files. The last is found only so that it is refused by name.
 const FORMS: [&str; 5] = ["jsonl", "tsv", "json", "csv", "parquet"];

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use dethrone_command::Error;
 use dethrone_rules::crown;
 use serde::Deserialize;
 
 use super::contest::RankContest;
 use super::open::RankArgs;
-use dethrone_command::Error;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,10 +1,9 @@
 use std::path::PathBuf;
 
-use crate::score::{self, PoolResult, Standings};
 use clap::Args;
+use dethrone_command::{Error, input, terminal};
 
-use dethrone_command::Error;
-use dethrone_command::{input, terminal};
+use crate::score::{self, PoolResult, Standings};
 
 /// Combine both sides' pool results into their two scores
 #[derive(Debug, Args)]

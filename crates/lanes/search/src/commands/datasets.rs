@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use crate::questions::Snapshot;
 use dethrone_chain::Lookup;
 use dethrone_chain::hub::{self, DownloadFolder, Hub, Listed, Repo};
+use dethrone_command::outside::HubSettings;
+use dethrone_command::{Error, Hosted, input, runtime, terminal, user_folders};
 use serde_json::json;
 
-use dethrone_command::Error;
-use dethrone_command::Hosted;
-use dethrone_command::outside::HubSettings;
-use dethrone_command::{input, runtime, terminal, user_folders};
+use crate::questions::Snapshot;
 
 /// JSON rows, whose folder gives their lane.
 const OWN: &str = "desearch/dataset";

@@ -8,7 +8,6 @@ mod score;
 mod sdk;
 
 use clap::Subcommand;
-
 use dethrone_command::Error;
 
 #[derive(Debug, Subcommand)]

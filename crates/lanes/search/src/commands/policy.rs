@@ -1,15 +1,14 @@
 use std::path::PathBuf;
 
-use crate::policy::{OFFICIAL_TASKS_AT_ONCE, Policy, Scorer};
-use crate::providers::Operation;
-use crate::upstream::{Checkout, Upstream};
 use clap::Args;
+use dethrone_command::{Error, runtime, terminal};
 use dethrone_net::{Client, Network};
 use dethrone_sandbox::{Confinement, Sandbox};
 
 use crate::plugin::ModelArgs;
-use dethrone_command::Error;
-use dethrone_command::{runtime, terminal};
+use crate::policy::{OFFICIAL_TASKS_AT_ONCE, Policy, Scorer};
+use crate::providers::Operation;
+use crate::upstream::{Checkout, Upstream};
 
 /// Print the hashes of the official policy: live providers, scored by upstream
 #[derive(Debug, Args)]

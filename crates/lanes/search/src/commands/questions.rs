@@ -2,13 +2,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::questions::{Kind, LANES, QuestionPool, Snapshot, manifest, meta_path};
 use clap::{Args, Subcommand, ValueEnum};
+use dethrone_command::{Error, input, terminal};
 use dethrone_rules::canonical;
 
 use crate::plugin::ModelArgs;
-use dethrone_command::Error;
-use dethrone_command::{input, terminal};
+use crate::questions::{Kind, LANES, QuestionPool, Snapshot, manifest, meta_path};
 
 const MAX_SOURCE_MIB: u64 = 1024;
 

@@ -1,13 +1,11 @@
 use std::path::PathBuf;
 
+use clap::Args;
+use dethrone_command::{ConfinementArgs, Error, input, runtime, terminal};
+
 use crate::Transcript;
 use crate::score::{self, PoolScore};
 use crate::upstream::{Checkout, Upstream};
-use clap::Args;
-
-use dethrone_command::ConfinementArgs;
-use dethrone_command::Error;
-use dethrone_command::{input, runtime, terminal};
 
 const MAX_TRANSCRIPT_MIB: u64 = 128;
 

@@ -1,11 +1,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::play::SDK;
 use clap::Args;
+use dethrone_command::{Error, terminal, user_folders};
 
-use dethrone_command::Error;
-use dethrone_command::{terminal, user_folders};
+use crate::play::SDK;
 
 /// Write kata_sn22_sdk where editors and mypy can find it, and print that folder
 #[derive(Debug, Args)]

@@ -10,9 +10,18 @@ mod task;
 
 use std::num::NonZeroUsize;
 
+pub use admit::admit;
+pub use broker::AgentRequest;
+use broker::Broker;
+pub(crate) use broker::{MAX_COUNT, MAX_MESSAGE_CHARACTERS};
 use dethrone_lane::{Fault, Progress};
+pub(crate) use evaluator::Evaluator;
 use futures_util::future::try_join;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+pub use log::{Call, Failure, FailureKind, JobLog, Status, TaskLog};
+use monitor::ProviderMonitor;
+pub(crate) use monitor::{MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
+pub use player::{Player, SDK};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
@@ -21,15 +30,6 @@ use crate::policy::RetryPolicy;
 use crate::providers::Services;
 use crate::upstream::Upstream;
 use crate::{Report, Transcript};
-pub use admit::admit;
-pub use broker::AgentRequest;
-use broker::Broker;
-pub(crate) use broker::{MAX_COUNT, MAX_MESSAGE_CHARACTERS};
-pub(crate) use evaluator::Evaluator;
-pub use log::{Call, Failure, FailureKind, JobLog, Status, TaskLog};
-use monitor::ProviderMonitor;
-pub(crate) use monitor::{MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
-pub use player::{Player, SDK};
 
 /// What the policy of free providers states. Their calls never queue, so it limits nothing, but an
 /// offline arena's dealt duels are bound to the hash that covers it.

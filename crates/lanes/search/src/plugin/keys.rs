@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::providers::live::Provider;
+use dethrone_command::{Error, input};
 use dethrone_lane::{Side, Sides};
 use dethrone_net::{BaseUrl, SecretString};
 
-use dethrone_command::{Error, input};
+use crate::providers::live::Provider;
 
 const JUDGE_KEY: &str = "JUDGE_API_KEY";
 

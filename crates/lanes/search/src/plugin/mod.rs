@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use contest::SearchContest;
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_lane::{
@@ -22,6 +23,9 @@ use dethrone_lane::{
 };
 use dethrone_rules::canonical;
 use dethrone_rules::crown::RuleName;
+use settings::SearchSettings;
+pub use sources::ModelArgs;
+use sources::SourceArgs;
 
 use crate::SearchGame;
 use crate::commands::Commands;
@@ -29,10 +33,6 @@ use crate::epoch::{TASK_COUNT, check_task_count};
 use crate::providers::live::Provider;
 use crate::questions::{self, QuestionPool};
 use crate::screen::starter_manifests;
-use contest::SearchContest;
-use settings::SearchSettings;
-pub use sources::ModelArgs;
-use sources::SourceArgs;
 
 const USUAL_RULE: RuleName = RuleName::Higher;
 

@@ -5,13 +5,13 @@ use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use crate::policy::Policy;
-use crate::providers::RequestSettings;
 use dethrone_lane::Mode;
 use dethrone_net::BaseUrl;
 use serde::Deserialize;
 
 use super::sources::{self, ModelArgs, SourceArgs};
+use crate::policy::Policy;
+use crate::providers::RequestSettings;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -4,6 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use clap::Args;
+use dethrone_command::{Cause, Error, client, input, terminal};
+use dethrone_lane::Sides;
+use dethrone_net::{BaseUrl, Client, Network};
+use dethrone_sandbox::Sandbox;
+
+use super::keys;
 use crate::epoch::Questions;
 use crate::policy::Scorer;
 use crate::providers::live::{DEFAULT_JUDGE_MODEL, DEFAULT_SUMMARY_MODEL, Provider, Settings};
@@ -12,15 +19,6 @@ use crate::providers::{Model, ModelJudge, RequestSettings, Services};
 use crate::questions::{self, QuestionPool};
 use crate::score::BODY_CHARACTERS;
 use crate::upstream::{Checkout, Upstream};
-use clap::Args;
-use dethrone_lane::Sides;
-use dethrone_net::{BaseUrl, Client, Network};
-use dethrone_sandbox::Sandbox;
-
-use dethrone_command::{Cause, Error, client};
-
-use super::keys;
-use dethrone_command::{input, terminal};
 
 const CORPUS: &str = include_str!("../../examples/corpus.jsonl");
 const CORPUS_NAME: &str = "built-in (model-written, model-labelled)";

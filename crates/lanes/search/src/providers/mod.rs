@@ -16,15 +16,15 @@ use async_trait::async_trait;
 use dethrone_lane::{Credential, Fault, Labels};
 use dethrone_net::chat::Message;
 use dethrone_net::{Retry, Retryable, TransportError};
+pub use model::{Model, RequestSettings};
+pub use model_judge::ModelJudge;
+pub use operation::Operation;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::policy::RetryPolicy;
 use crate::score::JudgeCase;
 use crate::transcript::Page;
-pub use model::{Model, RequestSettings};
-pub use model_judge::ModelJudge;
-pub use operation::Operation;
 
 /// What one side's calls go to.
 #[derive(Clone)]

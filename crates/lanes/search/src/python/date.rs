@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use jiff::civil::{Date, DateTime, ISOWeekDate, Time, Weekday};
-use jiff::{SignedDuration, Timestamp, tz::Offset};
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 use regex::{Captures, Regex};
 
 use super::{pattern, text};

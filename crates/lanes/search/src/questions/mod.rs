@@ -11,14 +11,14 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+pub use manifest::manifest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+pub use snapshot::{Snapshot, SnapshotError};
 
 use crate::epoch::{Questions, Row, XQueries};
 use crate::python::date;
-pub use manifest::manifest;
-pub use snapshot::{Snapshot, SnapshotError};
 
 /// The groups that a pool's rows belong to. `x` feeds Twitter tasks, and the others web tasks.
 pub const LANES: [&str; 4] = ["news", "squad", "nq", "x"];

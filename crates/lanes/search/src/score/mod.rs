@@ -23,12 +23,6 @@ mod x_filters;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use crate::python::Raises;
-use crate::task::{Search, TWITTER_SEARCH, Task, WEB_SEARCH};
-use crate::{Pool, Transcript};
 use answer::Answer;
 pub use cause::{Cause, Check};
 pub use combine::{PoolResult, Standings, combine, pool_earnings};
@@ -40,8 +34,14 @@ pub use needs::{JudgeCase, Shown, Source, judge_cases, pages_to_fetch, tweets_to
 pub(crate) use normalised::normalised_cases;
 pub use penalties::Penalty;
 pub(crate) use performance::beyond_full_speed_credit;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 pub use streaming::load_tokenizer;
 pub use verdict::Grade;
+
+use crate::python::Raises;
+use crate::task::{Search, TWITTER_SEARCH, Task, WEB_SEARCH};
+use crate::{Pool, Transcript};
 
 const CONTENT_WEIGHT: f32 = 0.6;
 const SUMMARY_WEIGHT: f32 = 0.4;

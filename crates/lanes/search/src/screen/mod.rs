@@ -8,10 +8,10 @@ use std::path::Path;
 
 use dethrone_bundle::screen::{Finding, Layout, Module, copies};
 use dethrone_bundle::{Bundle, BundleError, Folder};
+pub use manifests::starter_manifests;
 
 use crate::ENTRYPOINT;
 use crate::epoch::Questions;
-pub use manifests::starter_manifests;
 
 const LAYOUT: Layout = Layout {
     required: &[ENTRYPOINT, manifests::AGENT_MANIFEST, manifests::SUBMISSION],

@@ -2,14 +2,13 @@
 
 mod model;
 
+pub use model::COUNTS;
 use serde_json::{Map, Value, json};
 
 use crate::Transcript;
 use crate::python::coerce::Misfit;
 use crate::python::date::Moment;
 use crate::python::value::truthy;
-
-pub use model::COUNTS;
 
 /// Scored name and raw name.
 const TWEET_FIELDS: [(&str, &str); 17] = [

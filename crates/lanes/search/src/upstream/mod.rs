@@ -11,6 +11,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+pub(crate) use checkout::FILES;
+pub use checkout::{Checkout, CheckoutError};
 use dethrone_lane::{Fault, Sides};
 use dethrone_net::chat::Message;
 use dethrone_sandbox::{
@@ -26,8 +28,6 @@ use crate::play::Evaluator;
 use crate::score::{self, PoolScore, Standings};
 use crate::transcript::Subject;
 use crate::{Transcript, embedded, tweet};
-pub(crate) use checkout::FILES;
-pub use checkout::{Checkout, CheckoutError};
 
 const PACKAGES: [&str; 4] = ["numpy", "pydantic", "pytz", "tiktoken"];
 

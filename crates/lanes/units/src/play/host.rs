@@ -12,7 +12,6 @@ use dethrone_lane::Fault;
 use dethrone_sandbox::{
     EntryFailure, NoCalls, Raised, Reservation, Scratch, Server, Session, Stop, TaskStage,
 };
-
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};

@@ -19,12 +19,12 @@ use dethrone_lane::{Fault, Files, Progress};
 use dethrone_rules::compare::Difference;
 use dethrone_sandbox::Sandbox;
 use dethrone_sandbox::keeper::Call;
-
-use crate::unit::{Log, Play, Scene, Unit};
-use crate::{Contest, Evaluator};
 use host::Host;
 use slots::{Slot, Slots};
 pub(crate) use stage::Staged;
+
+use crate::unit::{Log, Play, Scene, Unit};
+use crate::{Contest, Evaluator};
 
 /// What an evaluator inherits, besides the suite's `pass_env`. The rest may hold keys.
 const INHERITED: [&str; 9] = [

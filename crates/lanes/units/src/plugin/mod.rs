@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use clap::{Arg, Args};
+use contest::{UnitsContest, Workspace};
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_lane::{
@@ -17,10 +18,9 @@ use dethrone_lane::{
 };
 use dethrone_rules::crown;
 use dethrone_sandbox::{Scratch, write_files};
+use settings::UnitsSettings;
 
 use crate::Contest;
-use contest::{UnitsContest, Workspace};
-use settings::UnitsSettings;
 
 /// The units lane, to register.
 pub struct UnitsLane;

@@ -8,9 +8,9 @@ use std::path::Path;
 use dethrone_bundle::screen::{Finding, find_keys};
 use dethrone_bundle::{Bundle, BundleError, EntryFiles, Folder};
 use dethrone_rules::ids;
+pub use tensors::read_shapes;
 
 use crate::{Contest, Shapes};
-pub use tensors::read_shapes;
 
 /// An entry whose large files are still where its author has them.
 pub struct Entry {

@@ -11,18 +11,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub(crate) use apify::LEAST_ITEMS;
 use async_trait::async_trait;
 use dethrone_lane::Labels;
 use dethrone_net::chat::{Chat, Message, Role};
 use dethrone_net::{BaseUrl, Client, Reply, SecretString};
+pub(crate) use scrapingdog::MAX_RESULT_PAGES;
+pub(crate) use scrub::Scrubber;
 use serde_json::{Value, json};
+pub use status::Provider;
 
 use super::{Completion, Model, ModelJudge, Operation, ProviderError, Providers, Services};
 use crate::transcript::{MAX_VALUE_DEPTH, Page, depth};
-pub(crate) use apify::LEAST_ITEMS;
-pub(crate) use scrapingdog::MAX_RESULT_PAGES;
-pub(crate) use scrub::Scrubber;
-pub use status::Provider;
 
 /// The OpenAI model that writes summaries, unless the operator chooses another.
 ///

@@ -14,19 +14,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+pub use corpus::{Corpus, CorpusError};
 use dethrone_lane::Labels;
 use dethrone_net::chat::Message;
 use dethrone_retrieval::IndexError;
+use judge::AnswerKey;
+use posts::Posts;
 use serde_json::{Value, json};
+use web::Web;
 
 use super::{Completion, Judge, Operation, ProviderError, Providers, Services};
 use crate::epoch::Questions;
 use crate::score::JudgeCase;
 use crate::transcript::Page;
-pub use corpus::{Corpus, CorpusError};
-use judge::AnswerKey;
-use posts::Posts;
-use web::Web;
 
 /// How long an offline provider takes to reply, unless another time is chosen.
 ///

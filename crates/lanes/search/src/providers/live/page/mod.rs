@@ -6,7 +6,9 @@ mod published;
 
 use std::sync::LazyLock;
 
+pub use charset::decode;
 use dom_smoothie::Readability;
+use markup::{MAX_DEPTH, MAX_ELEMENTS, MAX_TEXT_BYTES, Markup};
 use regex::Regex;
 use serde_json::{Value, json};
 use trafilatura::{ExtractionFocus, Options};
@@ -15,8 +17,6 @@ use crate::python::pattern;
 use crate::python::text::{folded_words, head};
 use crate::score::BODY_CHARACTERS;
 use crate::transcript::Page;
-pub use charset::decode;
-use markup::{MAX_DEPTH, MAX_ELEMENTS, MAX_TEXT_BYTES, Markup};
 
 /// Raise this whenever a change here, or in either extractor, could give a page different text.
 const REVISION: u32 = 2;
