@@ -64,6 +64,11 @@ pub trait DuelContest {
         None
     }
 
+    /// The installed packages that entries may import.
+    fn packages(&self) -> &[String] {
+        &[]
+    }
+
     /// How its winners go into a product, if they do.
     fn promotion(&self) -> Option<Promotion> {
         None

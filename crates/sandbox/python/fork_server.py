@@ -93,7 +93,7 @@ def main() -> None:
     sys.path[:] = [os.getcwd(), *filter(None, sys.path)]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.path += settings["packages"]
+    sys.path.append(settings["packages"])
     os.chdir(settings["entry"])
     import dethrone_host
 

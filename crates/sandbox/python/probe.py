@@ -1,6 +1,6 @@
 """Prints, as JSON, the files that this interpreter and its standard library need to read.
 
-Given the names of packages, it prints what importing those needs instead.
+Given the source of `packages.py` and the names of packages, it prints what those need instead.
 """
 
 import sys
@@ -62,24 +62,16 @@ def describe_interpreter() -> "dict[str, object]":
     }
 
 
-def describe_packages(names: "list[str]") -> "dict[str, object]":
-    versions = {"python": sys.version.split()[0]}
-    for name in names:
-        try:
-            versions[name] = str(getattr(__import__(name), "__version__", ""))
-        except Exception as error:
-            return {"name": name, "cause": str(error)}
-    # Only folders that something was imported from, and each file counts for its nearest one.
-    paths = sorted(sys.path, key=len, reverse=True)
-    files = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
-    used = {next((path for path in paths if file.startswith(path + os.sep)), "") for file in files}
-    standard = os.path.dirname(os.__file__)
-    folders = [path for path in sys.path if path in used and path != standard]
-    return {"folders": folders, "libraries": [*mapped_libraries()], "versions": versions}
+def describe_packages(source: str, names: "list[str]") -> "dict[str, object]":
+    packages = type(sys)("packages")
+    exec(source, vars(packages))
+    return {**packages.describe_packages(names), "libraries": [*mapped_libraries()]}
 
 
 if __name__ == "__main__":
     if sys.hexversion < 0x03090000:
         sys.exit("it is version " + sys.version.split()[0])
-    report = describe_packages(sys.argv[1:]) if sys.argv[1:] else describe_interpreter()
+    report = (
+        describe_packages(sys.argv[1], sys.argv[2:]) if sys.argv[1:] else describe_interpreter()
+    )
     print("\n" + json.dumps(report))

@@ -42,7 +42,7 @@ pub(crate) fn command(
     let settings = json!({
         "host": program.host,
         "entry": stage.entry().to_string_lossy(),
-        "packages": program.packages.folders,
+        "packages": stage.packages().to_string_lossy(),
         "cpu_seconds": program.limits.cpu_seconds,
         "task_filter": task_filter,
     });

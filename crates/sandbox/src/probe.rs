@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::SandboxError;
 
 const PROBE: &str = include_str!("../python/probe.py");
+const PACKAGES: &str = include_str!("../python/packages.py");
 
 /// An interpreter and the files that it and its standard library read.
 #[derive(Debug, Clone, Deserialize)]
@@ -30,11 +31,13 @@ pub(crate) struct Python {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Packages {
-    /// The folders to add to `sys.path`.
-    pub(crate) folders: Vec<PathBuf>,
+    /// Their files and folders, and those of their dependencies: each real path, by its name on `sys.path`.
+    pub(crate) files: BTreeMap<PathBuf, PathBuf>,
     pub(crate) libraries: Vec<PathBuf>,
     /// Each package's version, by its name. It is empty where a package does not say.
     pub versions: BTreeMap<String, String>,
+    /// The version of each installed distribution that they come from or depend on, by its name.
+    pub distributions: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -51,12 +54,12 @@ impl Python {
 }
 
 impl Packages {
-    /// Imports each of `names` once, unconfined, to see what it loads.
+    /// Finds `names` and what they depend on. Each is imported once, unconfined, to see which libraries it loads.
     pub fn probe(names: &[&str]) -> Result<Self, SandboxError> {
         if names.is_empty() {
             return Ok(Self::default());
         }
-        match ask(&[&["-B", "-c", PROBE], names].concat())? {
+        match ask(&[&["-B", "-c", PROBE, PACKAGES], names].concat())? {
             Found::Packages(packages) => Ok(packages),
             Found::Missing { name, cause } => Err(SandboxError::NoPackage { name, cause }),
         }

@@ -4,6 +4,7 @@ mod arena;
 mod duels;
 mod folders;
 mod gate;
+mod packages;
 
 use serde_json::{Value, json};
 

@@ -15,6 +15,7 @@ use dethrone_lane::{AnyContest, ArenaFolder, DuelContest, Lane, Mode, Registry, 
 use dethrone_protocol::{Contract, DuelTerms, Format};
 use dethrone_room::Rooms;
 use dethrone_rules::ids::Sha256;
+use dethrone_sandbox::Packages;
 pub use file::Parsed;
 use rooms::RoomSetup;
 pub use template::template;
@@ -62,7 +63,10 @@ impl Config {
     pub fn prepare(&self) -> Result<Prepared, Error> {
         let (Terms { lane, labels, policy_hash, materials }, format) = match &self.contest {
             AnyContest::Duels(contest) => {
-                let terms = contest.terms()?;
+                let mut terms = contest.terms()?;
+                terms.labels.extend(
+                    self.package_versions(&**contest).map(|versions| ("packages".into(), versions)),
+                );
                 let rooms = self.rooms.as_ref().map(RoomSetup::terms).transpose()?;
                 let duels = DuelTerms {
                     crown: contest.rule(),
@@ -89,6 +93,22 @@ impl Config {
             materials_sha256: Sha256::new(dethrone_ledger::sha256(&materials)),
         };
         Ok(Prepared { contract, materials })
+    }
+
+    /// The versions of the packages that entries may import, if there are any and this machine plays them.
+    ///
+    /// One that is missing is reported when something is played, so that an arena can be made before it is installed.
+    fn package_versions(&self, contest: &dyn DuelContest) -> Option<String> {
+        let names: Vec<_> = contest
+            .packages()
+            .iter()
+            .filter(|_| self.workers.url.is_none())
+            .map(String::as_str)
+            .collect();
+        let found = Packages::probe(&names).ok()?.distributions;
+        let versions: Vec<_> =
+            found.iter().map(|(name, version)| format!("{name} {version}")).collect();
+        (!versions.is_empty()).then(|| versions.join(", "))
     }
 
     /// Why the rooms would score this entry zero, if they would.

@@ -20,8 +20,9 @@ pub(super) fn ruleset(
     packages: &Packages,
     stage: &Stage,
 ) -> Result<OwnedFd, SandboxError> {
-    let granted = [&[stage.library(), stage.entry()][..], &packages.folders, &packages.libraries];
-    let ruleset = build(python, &granted.concat()).ok().flatten();
+    let mut granted = vec![stage.library(), stage.entry(), stage.packages()];
+    granted.extend(packages.files.values().chain(&packages.libraries).cloned());
+    let ruleset = build(python, &granted).ok().flatten();
     ruleset.ok_or_else(|| SandboxError::Unavailable("this kernel offers no Landlock".into()))
 }
 

@@ -106,6 +106,10 @@ impl DuelContest for RankContest {
         self.contest.max_mib()
     }
 
+    fn packages(&self) -> &[String] {
+        &self.contest.packages
+    }
+
     fn promotion(&self) -> Option<Promotion> {
         Some(Promotion {
             data_ships_itself: self.ships_kits,

@@ -180,6 +180,10 @@ impl DuelContest for UnitsContest {
         Some(self.max_void)
     }
 
+    fn packages(&self) -> &[String] {
+        self.contest.entry.hosting.as_ref().map_or(&[], |hosting| &hosting.packages)
+    }
+
     fn longest_silence(&self) -> Duration {
         self.evaluator.longest_call()
     }
