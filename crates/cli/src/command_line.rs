@@ -144,7 +144,7 @@ impl<'a> Context<'a> {
         Options { command, matches: self.matches }
     }
 
-    /// The lane that `--lane` names, unless it is given a corpus and takes none.
+    /// The lane that `--lane` names. It is an error to give `--corpus` to a lane that takes none.
     pub fn named(self, arg: &LaneArg) -> Result<Lane, Error> {
         let lane = self.lanes.named(&arg.lane)?;
         if lane.corpus_help().is_none() && self.matches.try_contains_id("corpus").unwrap_or(false) {
@@ -153,7 +153,7 @@ impl<'a> Context<'a> {
         Ok(lane)
     }
 
-    /// As [`named`](Self::named), unless another lane's option is given too.
+    /// The lane that `--lane` names. It is an error to give an option that only other lanes take.
     pub fn lane(self, arg: &LaneArg, command: SharedCommand) -> Result<Lane, Error> {
         let lane = self.named(arg)?;
         match self.foreign_option(lane, command) {

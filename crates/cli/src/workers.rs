@@ -13,7 +13,7 @@ use crate::config::Config;
 /// Beyond a lane's own longest wait, for fetching and copying files.
 const STALL_SLACK: Duration = Duration::from_secs(600);
 
-/// Refuses a build that cannot use workers, which this one can.
+/// Checks that this build can use workers. The one in `no_workers.rs` cannot.
 pub fn require() -> Result<(), Error> {
     Ok(())
 }

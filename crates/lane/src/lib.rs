@@ -107,7 +107,7 @@ pub use epochs::{EpochLane, EpochReferee, Keep};
 pub use explanation::{Clip, Line, Section, TaskExplanation, Tone};
 pub use files::{FILES, Files};
 pub use game::{Claims, Deal, Evidence, Game, Job, Played, PlayedBy, PublishedRound, Unfair};
-pub use options::{Options, Rehearsal, SharedCommand, arguments};
+pub use options::{Options, Rehearsal, SharedCommand, arguments, subcommands};
 pub use plugin::{
     AuditSupplement, DuelPlugin, EpochDemo, EpochGuide, EpochPlugin, LanePlugin, RoomCredentials,
     RoomLane, Starter,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use dethrone_command::ConfinementArgs;
 use dethrone_rules::crown;
 
@@ -56,6 +56,11 @@ pub struct Rehearsal<'a> {
 /// The options that `A` declares, as [`LanePlugin::options`](crate::LanePlugin::options) returns them.
 pub fn arguments<A: Args>() -> Vec<Arg> {
     A::augment_args(Command::new("")).get_arguments().cloned().collect()
+}
+
+/// The commands that `S` declares, as [`LanePlugin::subcommands`](crate::LanePlugin::subcommands) returns them.
+pub fn subcommands<S: Subcommand>() -> Vec<Command> {
+    S::augment_subcommands(Command::new("")).get_subcommands().cloned().collect()
 }
 
 impl Options<'_> {

@@ -157,9 +157,11 @@ async fn nothing_can_be_forked() -> Outcome {
 
 #[tokio::test]
 async fn nothing_can_be_executed() -> Outcome {
+    let answer = r#"'{"id":0,"kind":"answer","body":"ok"}'"#;
+    let script = r#"r'import os, sys; os.write(3, sys.argv[1].encode() + b"\n")'"#;
     assert_only_unconfined(&[
-        r#"os.execv('/bin/sh', ['sh', '-c', 'echo "$0" >&3', '{"id":0,"kind":"answer","body":"ok"}'])"#,
-        r#"os.execv(sys.executable, [sys.executable, '-Sc', r'import os, sys; os.write(3, sys.argv[1].encode() + b"\n")', '{"id":0,"kind":"answer","body":"ok"}'])"#,
+        &format!(r#"os.execv('/bin/sh', ['sh', '-c', 'echo "$0" >&3', {answer}])"#),
+        &format!("os.execv(sys.executable, [sys.executable, '-Sc', {script}, {answer}])"),
     ])
     .await
 }

@@ -22,7 +22,8 @@ const STACK_BYTES: usize = 8 << 20;
 pub struct RunArgs {
     #[command(flatten)]
     arena: ArenaArgs,
-    /// Stop when nothing is left to play, and print the status. A local arena of epochs ends its open one. Exits with 3 if an entry is parked or awaits a reseal
+    /// Stop when nothing is left to play, and print the status. A local arena of epochs ends its open
+    /// one. Exits with 3 if an entry is parked or awaits a reseal
     #[arg(long)]
     drain: bool,
     /// With --drain, print the status as one JSON document

@@ -7,7 +7,7 @@ mod settings;
 use std::path::Path;
 use std::sync::Arc;
 
-use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
+use clap::{ArgMatches, Command, FromArgMatches};
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_command::terminal::shell_word;
@@ -72,7 +72,7 @@ impl LanePlugin for BenchLane {
     }
 
     fn subcommands(&self) -> Vec<Command> {
-        Commands::augment_subcommands(Command::new("")).get_subcommands().cloned().collect()
+        dethrone_lane::subcommands::<Commands>()
     }
 
     fn run_subcommand(&self, matches: &ArgMatches, arenas: &dyn Arenas) -> Result<(), Error> {

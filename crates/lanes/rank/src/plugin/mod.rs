@@ -8,7 +8,7 @@ mod settings;
 use std::path::Path;
 use std::sync::Arc;
 
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use commands::Commands;
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
@@ -77,7 +77,7 @@ impl LanePlugin for RankLane {
     }
 
     fn subcommands(&self) -> Vec<Command> {
-        Commands::augment_subcommands(Command::new("")).get_subcommands().cloned().collect()
+        dethrone_lane::subcommands::<Commands>()
     }
 
     fn run_subcommand(&self, matches: &ArgMatches, _: &dyn Arenas) -> Result<(), Error> {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use contest::SearchContest;
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
@@ -120,7 +120,7 @@ impl LanePlugin for SearchLane {
     }
 
     fn subcommands(&self) -> Vec<Command> {
-        Commands::augment_subcommands(Command::new("")).get_subcommands().cloned().collect()
+        dethrone_lane::subcommands::<Commands>()
     }
 
     fn run_subcommand(&self, matches: &ArgMatches, _: &dyn Arenas) -> Result<(), Error> {
