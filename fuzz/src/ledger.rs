@@ -69,7 +69,7 @@ pub fn run(input: &[u8]) -> bool {
     fs::write(root.join(name), changed).unwrap();
     let lanes = Registry(&[Lane::Duels(&SearchLane)]);
     let report = audit::verify(&root, &Known::default(), &|lane, materials| {
-        lanes.referee(lane, materials, &root)
+        lanes.referee(lane, materials, &root, None)
     });
     fs::write(root.join(name), content).unwrap();
     report.is_ok_and(|report| report.ok)

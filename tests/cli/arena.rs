@@ -18,7 +18,10 @@ fn quick(scratch: &Scratch, line: &str) -> Ran {
 
 fn with_two_entries() -> Scratch {
     let scratch = Scratch::new();
-    for line in ["init .", "submit KING --entrant alder", "submit CHALLENGER --entrant birch"] {
+    quick(&scratch, "init .");
+    let settings = fs::read_to_string(scratch.path("dethrone.toml")).unwrap();
+    scratch.write("dethrone.toml", settings.replace("\"paired\"", "\"higher\""));
+    for line in ["submit KING --entrant alder", "submit CHALLENGER --entrant birch"] {
         let ran = quick(&scratch, line);
         assert_eq!(ran.code, Some(0), "{line}: {}", ran.stderr);
     }
@@ -37,9 +40,9 @@ fn a_competition_survives_kills_and_its_ledger_verifies() {
     assert_eq!((&status["king"], &status["queue"][1]["entrant"]), (&Value::Null, &json!("birch")));
     fs::copy(scratch.path("ledger/checkpoint"), scratch.path("early")).unwrap();
 
-    let job = scratch.path("private/duels/5/epoch-1/jobs/challenger/x_search.json");
+    let job = scratch.path("private/duels/6/epoch-1/jobs/challenger/x_search.json");
     let moments: [&dyn Fn() -> bool; 3] =
-        [&|| records(&scratch).len() > 3, &|| records(&scratch).len() > 4, &|| job.exists()];
+        [&|| records(&scratch).len() > 4, &|| records(&scratch).len() > 5, &|| job.exists()];
     for moment in moments {
         let mut run = scratch.command(&["run"]).stderr(Stdio::null()).spawn().unwrap();
         wait_until("the run gets there", moment);
@@ -54,8 +57,8 @@ fn a_competition_survives_kills_and_its_ledger_verifies() {
 
     let records = records(&scratch);
     let kinds: Vec<_> = records.iter().map(|record| record["kind"].as_str().unwrap()).collect();
-    assert_eq!(kinds.join(" "), "contract entry entry genesis deal round duel");
-    let (duel, status) = (&records[6], ran.json());
+    assert_eq!(kinds.join(" "), "contract entry entry contract genesis deal round duel");
+    let (duel, status) = (&records[7], ran.json());
     let (winner, folder) =
         if duel["dethroned"] == true { ("birch", CHALLENGER) } else { ("alder", KING) };
     assert_eq!(duel["dethroned"], duel["challenger_score"].as_f64() > duel["king_score"].as_f64());
@@ -78,12 +81,12 @@ fn a_competition_survives_kills_and_its_ledger_verifies() {
     );
 
     let event =
-        scratch.json(&format!("ledger/events/{}.json", records[5]["event_id"].as_str().unwrap()));
+        scratch.json(&format!("ledger/events/{}.json", records[6]["event_id"].as_str().unwrap()));
     let hash = event["detail"]["evidence"]["king"][0].as_str().unwrap();
     scratch.write(&format!("ledger/evidence/{}/{hash}.json.gz", &hash[..2]), "other evidence");
     let failed = quick(&scratch, "verify ledger");
     assert!(
-        failed.code == Some(1) && failed.stdout.starts_with("record 6, evidence/"),
+        failed.code == Some(1) && failed.stdout.starts_with("record 7, evidence/"),
         "{}",
         failed.stdout
     );
@@ -113,7 +116,7 @@ fn submit_screens_freezes_and_refuses() {
     assert_eq!(scratch.run(&["run", "--drain", "--json"]).json()["king"]["entrant"], "alder");
     scratch.write("mine/agent.py", format!("{source}\n# mine now\n"));
     assert!(refused("submit mine --entrant cedar").contains("[copy]"));
-    scratch.write("mine/agent.py", format!("{source}\nMINE = 1\n"));
+    scratch.write("mine/agent.py", format!("{source}\nMINE = int()\n"));
     assert_eq!(quick(&scratch, "submit mine --entrant cedar --json").json()["status"], "review");
     fs::remove_dir_all(scratch.path("mine")).unwrap();
     assert!(quick(&scratch, "status").stdout.contains("dethrone approve cedar"));

@@ -43,13 +43,24 @@ async fn rechecked(transcript: &mut Transcript, draw: &PoolJob, services: &Servi
 #[tokio::test]
 #[ignore = "needs the XQuAD files in ../shared/data/search"]
 async fn on_real_questions_the_expected_lead_and_chance_are_those_of_official_epochs() {
+    assert_as_official_epochs("[:3]", "[:2]", 0.025).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the XQuAD files in ../shared/data/search"]
+async fn on_real_questions_that_holds_for_a_change_that_hardly_matters() {
+    assert_as_official_epochs("web_search(synapse.prompt,", "web_search(synapse.prompt.split(None, 1)[-1],", 0.01).await;
+}
+
+/// Checks the starter against itself with one text replaced. `tolerance` is about three standard errors of the lead.
+async fn assert_as_official_epochs(old: &str, new: &str, tolerance: f64) {
     let corpus = fs::read_to_string(in_repository("../shared/data/search/xquad.en.json")).unwrap();
     let world = World::build(Corpus::parse("xquad", &corpus).unwrap()).unwrap();
     let (services, questions) = world.services(Conditions::default(), Default::default());
     let sandbox = Sandbox::open(Confinement::Confined).unwrap();
     let runner = SearchRunner::new(sandbox, questions, Sides::from_fn(|_| services.clone()));
     let starter = include_str!("../../examples/search/king/agent.py");
-    let sources = Sides { king: starter.to_owned(), challenger: starter.replace("[:3]", "[:2]") };
+    let sources = Sides { king: starter.to_owned(), challenger: starter.replace(old, new) };
     let mut players = Vec::new();
     for side in Side::BOTH {
         let entry = Bundle::from_iter([("agent.py", sources[side].clone())]);
@@ -87,7 +98,6 @@ async fn on_real_questions_the_expected_lead_and_chance_are_those_of_official_ep
         }
     }
     let [expected, official] = [expected, official].map(|sums| sums.map(|sum| sum / DEALS as f64));
-    println!("expected {expected:.3?}, and official epochs gave {official:.3?}");
-    // About three standard errors.
-    assert!((expected[0] - official[0]).abs() < 0.025 && (expected[1] - official[1]).abs() < 0.04);
+    println!("expected {expected:.4?}, and official epochs gave {official:.4?}");
+    assert!((expected[0] - official[0]).abs() < tolerance && (expected[1] - official[1]).abs() < 0.04);
 }

@@ -3,6 +3,7 @@
 // A helper that fails should fail its test, and these are all helpers or tests.
 #![allow(clippy::unwrap_used)]
 
+mod admission;
 mod agents;
 mod arena;
 mod bad_input;
@@ -13,6 +14,7 @@ mod check;
 mod clock;
 mod compare;
 mod corpus;
+mod crowns;
 mod dashboard;
 mod duel;
 mod expectation;
@@ -28,6 +30,7 @@ mod outside;
 mod paying;
 mod questions;
 mod rank;
+mod renewal;
 mod rooms;
 mod sdk;
 mod short_duel;

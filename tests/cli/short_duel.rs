@@ -90,6 +90,7 @@ impl Seats {
             [("web", "Web Search"), ("tweets", "Twitter Search"), ("more", "Web Search")].map(task);
         let deep_task_ids = ["web", "tweets", "more"].map(str::to_owned).into();
         let job = PoolJob {
+            world: None,
             pool: Pool::Fast,
             tasks: tasks.into(),
             deep_task_ids,
@@ -123,7 +124,13 @@ impl ShortDuel<'_> {
     pub async fn run(&self, output: &Output) -> Value {
         let entries = Sides::from_fn(|_| (&self.seats.entry).into());
         let engine = Engine { runner: self, executor: &Local(self) };
-        json!(engine.play_round(entries, "7", output, &()).await.unwrap().ending)
+        json!(
+            engine
+                .play_round(entries, &dethrone_lane::Dealing::alone("7"), output, &())
+                .await
+                .unwrap()
+                .ending
+        )
     }
 }
 

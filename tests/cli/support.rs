@@ -88,6 +88,41 @@ impl Scratch {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Runs a command on the arena `a`. `line` is its words, in which KING and CHALLENGER stand for the examples.
+    pub fn in_arena(&self, line: &str) -> Ran {
+        let words = line.split(' ').map(|word| match word {
+            "KING" => KING,
+            "CHALLENGER" => CHALLENGER,
+            other => other,
+        });
+        self.run(&Vec::from_iter(words.chain(["--arena", "a"])))
+    }
+
+    /// Submits an entry to the arena `a`, and gives its status and the rules of its findings.
+    pub fn submit(&self, entry: &str, entrant: &str) -> String {
+        let ran = self.in_arena(&format!("submit {entry} --entrant {entrant} --json"));
+        let result: Value = ran.stdout.parse().expect(&ran.stderr);
+        let rules = result["findings"].as_array().unwrap().iter().map(|finding| &finding["rule"]);
+        let words = [&result["status"]].into_iter().chain(rules).map(|word| word.as_str().unwrap());
+        Vec::from_iter(words).join(" ")
+    }
+
+    /// Plays the queue of the arena `a`, checks that its ledger verifies, and gives its status.
+    #[track_caller]
+    pub fn drain(&self) -> Value {
+        let status = self.in_arena("run --drain --json").json();
+        let audit = self.run(&["verify", "a"]);
+        assert_eq!(audit.code, Some(0), "{}", audit.stdout);
+        status
+    }
+
+    /// Replaces a text in the settings of the arena `a`.
+    pub fn set(&self, old: &str, new: &str) -> &Self {
+        let settings = fs::read_to_string(self.path("a/dethrone.toml")).unwrap();
+        assert!(settings.contains(old), "the settings have no {old:?}");
+        self.write("a/dethrone.toml", settings.replace(old, new))
+    }
+
     /// The result of a duel with seed 7, whose output folder is `out`.
     pub fn duel(&self, king: &str, challenger: &str, more: &[&str]) -> Value {
         self.run(

@@ -174,7 +174,8 @@ impl Arena {
         Err(ArenaError::Busy(self.store.root().into()))
     }
 
-    pub(crate) fn is_running(&self) -> bool {
+    /// Whether a `run` is going.
+    pub fn is_running(&self) -> bool {
         File::open(self.store.root().join(RUN_LOCK))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }

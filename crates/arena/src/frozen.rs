@@ -63,35 +63,35 @@ impl Arena {
     }
 
     /// From the private folder, or from the ledger once it is published.
-    pub(crate) fn archive(&self, entry: &Submission) -> Result<Vec<u8>, ArenaError> {
-        let path = self.frozen(&entry.bundle_sha256);
-        let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == *entry.bundle_sha256);
-        frozen.or_else(|| self.store.get(Shelf::Bundles, &entry.bundle_sha256).ok()).ok_or_else(
-            || {
-                let entrant = &entry.party.entrant;
-                ArenaError::Refused(format!(
-                    "the entry by {entrant} is missing or changed. Restore {}",
-                    path.display()
-                ))
-            },
-        )
+    pub(crate) fn archive(&self, entrant: &str, hash: &Sha256) -> Result<Vec<u8>, ArenaError> {
+        let path = self.frozen(hash);
+        let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == **hash);
+        frozen.or_else(|| self.store.get(Shelf::Bundles, hash).ok()).ok_or_else(|| {
+            ArenaError::Refused(format!(
+                "the entry by {entrant} is missing or changed. Restore {}",
+                path.display()
+            ))
+        })
+    }
+
+    /// The files in the archive with this hash, without their attachments.
+    pub(crate) fn unpack(&self, entrant: &str, hash: &Sha256) -> Result<Bundle, ArenaError> {
+        Bundle::unpack(&self.archive(entrant, hash)?, ArchiveLimits::ANY_ENTRY)
+            .map_err(|error| ArenaError::Refused(format!("the entry by {entrant}: {error}")))
     }
 
     /// Its attachments are then in [`attached`](Self::attached), though not yet checked.
     pub(crate) fn bundle(&self, entry: &Submission) -> Result<Bundle, ArenaError> {
-        let refused = |problem| {
-            ArenaError::Refused(format!("the entry by {}: {problem}", entry.party.entrant))
-        };
-        let bundle = Bundle::unpack(&self.archive(entry)?, ArchiveLimits::ANY_ENTRY);
-        let bundle = bundle.map_err(|error| refused(error.to_string()))?;
+        let entrant = &entry.party.entrant;
+        let bundle = self.unpack(entrant, &entry.bundle_sha256)?;
         for file in bundle.attachments() {
             let frozen = self.attached().path(&file);
             let published = Files::shelf(&file).name(&file.sha256);
             if !frozen.exists()
                 && durable::link(&self.store.root().join(published), &frozen).is_err()
             {
-                return Err(refused(format!(
-                    "{} is missing. Restore {}",
+                return Err(ArenaError::Refused(format!(
+                    "the entry by {entrant}: {} is missing. Restore {}",
                     file.name,
                     frozen.display()
                 )));

@@ -1,10 +1,10 @@
 //! Taking an entry: screening it, freezing its bytes and queueing it.
 
 use dethrone_attest::seal::RoomKey;
-use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
+use dethrone_bundle::screen::{Finding, NEAR_COPY};
 use dethrone_bundle::{AttachedFile, Bundle, SEAL};
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{Action, NewEntry, Origin};
+use dethrone_protocol::{Action, Crowned, NewEntry, NotAdmitted, Origin, State};
 use dethrone_rules::ids::{Ref, Sha256};
 
 use crate::{Arena, ArenaError};
@@ -21,6 +21,10 @@ pub struct Offer<'a> {
     pub fingerprint: String,
     /// Whether it holds no code.
     pub is_data: bool,
+    /// Whether it is the operator's baseline, which is never paid.
+    pub is_baseline: bool,
+    /// Whether the rule that it will meet bounds luck, so that a near copy need wait for nobody.
+    pub plays_near_copies: bool,
     /// The key that entrants are now told to seal to.
     pub room_key: Option<RoomKey>,
     /// The key that may reseal it.
@@ -29,6 +33,14 @@ pub struct Offer<'a> {
     pub origin: Option<Origin>,
     /// A block that is still to come, for a contract whose entropy is a block's.
     pub next_block: Option<u64>,
+}
+
+/// A champion's files, which an entry must not copy.
+pub struct Original {
+    /// Whose they are, as in "the King's".
+    pub whose: String,
+    /// The files, without any attachment.
+    pub bundle: Bundle,
 }
 
 /// What became of an [`Offer`].
@@ -58,6 +70,8 @@ impl Offer<'_> {
             attached: &[],
             fingerprint,
             is_data: false,
+            is_baseline: false,
+            plays_near_copies: false,
             room_key: None,
             owner: None,
             origin: None,
@@ -69,12 +83,12 @@ impl Offer<'_> {
 impl Arena {
     /// Screens an entry, freezes its bytes and queues it.
     ///
-    /// `screen` is given the King. The bytes that are queued are the offer's, whatever becomes of
+    /// `screen` is given every champion so far. The bytes that are queued are the offer's, whatever becomes of
     /// the folder that they were read from.
     pub fn submit(
         &self,
         offer: Offer,
-        screen: impl FnOnce(Option<Bundle>) -> Vec<Finding>,
+        screen: impl FnOnce(&[Original]) -> Vec<Finding>,
     ) -> Result<Admission, ArenaError> {
         let staged = self.stage(offer.attached)?;
         let Offer {
@@ -82,6 +96,8 @@ impl Arena {
             mut bundle,
             fingerprint,
             is_data,
+            is_baseline,
+            plays_near_copies,
             room_key,
             owner,
             origin,
@@ -106,12 +122,11 @@ impl Arena {
             if key.is_some_and(|key| transaction.state.entry(&key).is_some()) {
                 return Ok(Admission::Refused("that revision is in the queue already".into()));
             }
-            let king = transaction.state.king();
-            // An empty throne is about to go to the first entry, whose source is not public yet.
-            let heir = king.or(transaction.state.next().map(|entry| &entry.submission));
-            let mut findings = screen(heir.map(|king| self.bundle(king)).transpose()?);
-            findings.retain(|finding| king.is_some() || finding.rule != NEAR_COPY);
-            if findings.iter().any(|finding| finding.severity == Severity::Reject) {
+            let mut findings = screen(&self.originals(&transaction.state)?);
+            // The source of an entry that is about to take an empty throne is not public yet.
+            let holds_near_copies = !plays_near_copies && transaction.state.king().is_some();
+            findings.retain(|finding| holds_near_copies || finding.rule != NEAR_COPY);
+            if findings.iter().any(Finding::rejects) {
                 return Ok(Admission::Rejected(findings));
             }
             // Only the rules' names are public, since a finding can quote the source.
@@ -135,6 +150,7 @@ impl Arena {
                 owner: owner.map(|owner| owner.to_string()),
                 fingerprint: Sha256::new(fingerprint),
                 data: is_data,
+                baseline: is_baseline,
                 review,
                 commitment,
                 origin,
@@ -149,5 +165,32 @@ impl Arena {
                 .count();
             Ok(Admission::Queued { digest, place: ahead + 1, findings })
         })
+    }
+
+    /// Why the queue would refuse this entry, whatever screening finds. It takes no lock.
+    pub fn refusal(
+        &self,
+        entrant: &str,
+        fingerprint: &str,
+    ) -> Result<Option<NotAdmitted>, ArenaError> {
+        let mut state = self.state()?;
+        self.recall(&mut state, fingerprint)?;
+        Ok(state.admits(entrant, fingerprint).err())
+    }
+
+    /// The King, or the entry that is about to take an empty throne, and then every other champion, newest first.
+    fn originals(&self, state: &State) -> Result<Vec<Original>, ArenaError> {
+        let king = state.king().or(state.next().map(|entry| &entry.submission));
+        let is_king = |hash: &Sha256| king.is_some_and(|king| king.bundle_sha256 == *hash);
+        let earlier = state.crowned.iter().rev().filter(|earlier| !is_king(&earlier.bundle_sha256));
+        let earlier = earlier.map(|Crowned { entrant, bundle_sha256 }| {
+            (format!("that of {entrant}, an earlier champion"), entrant, bundle_sha256)
+        });
+        let king =
+            king.map(|king| ("the King's".to_owned(), &king.party.entrant, &king.bundle_sha256));
+        let read = |(whose, entrant, hash): (String, &String, &Sha256)| {
+            Ok(Original { whose, bundle: self.unpack(entrant, hash)? })
+        };
+        king.into_iter().chain(earlier).map(read).collect()
     }
 }

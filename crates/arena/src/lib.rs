@@ -26,7 +26,7 @@ mod transaction;
 pub use error::ArenaError;
 pub use folder::{Arena, SIGNING_KEY};
 pub use health::HealthIssue;
-pub use intake::{Admission, Offer};
+pub use intake::{Admission, Offer, Original};
 pub use run::{Drained, RunOptions, Running};
 pub use settings::{QueueSettings, ReignSettings, SharesError};
 pub use status::{Named, Seat, Status, Waiting};

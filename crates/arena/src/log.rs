@@ -66,7 +66,8 @@ fn describe(action: &Action, Applied { record, event, .. }: &Applied) -> String 
                 }
                 (false, false) => format!("{king} holds against {challenger}"),
             };
-            format!("{result}: {}", reason.map_or("", Reason::description))
+            let figures = event.figures().unwrap_or_default();
+            format!("{result}: {}. {figures}", reason.map_or("", Reason::description))
         }
         Action::Vacate { .. } => format!("{king} vacates the throne, which goes to {challenger}"),
         Action::Retire { .. } => format!("{king} is retired"),

@@ -5,12 +5,13 @@ use std::cell::Cell;
 use dethrone_bundle::{Attachment, EntryFiles};
 use dethrone_engine::{Engine, Finished, Output, OutputError, RoundError, Series};
 use dethrone_lane::{
-    Cause, Contestant, Delay, DuelResult, Ending, Files, RoundShape, Side, Sides, count_units,
+    Cause, Contestant, Dealing, Delay, DuelResult, Ending, Files, RoundShape, Side, Sides,
+    round_scores,
 };
 use dethrone_ledger::{Shelf, compress};
 use dethrone_protocol::{Action, ActiveDuel, Entry, EvidenceFile, RoundDetail, State, Submission};
-use dethrone_rules::crown::Ruling;
-use dethrone_rules::ids::{self, Sha256, round_seed};
+use dethrone_rules::crown::{RoundScores, Ruling};
+use dethrone_rules::ids::{self, Sha256};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -20,11 +21,12 @@ use crate::{Arena, ArenaError, Transaction};
 /// Few enough that the largest evidence stays within what a reader takes.
 const UNITS_IN_A_FILE: usize = 100;
 
-/// A duel as it stood when play was taken up, with its secret seed.
+/// A duel as it stood when play was taken up, with all that deals it.
 pub(crate) struct DuelToPlay {
     pub duel: ActiveDuel,
     pub sides: Sides<Submission>,
-    pub seed: String,
+    /// How its first round is dealt.
+    pub dealing: Dealing,
 }
 
 /// A duel whose entries have been read.
@@ -55,18 +57,14 @@ pub(crate) struct DecidedRound {
 }
 
 impl DuelToPlay {
-    /// The hash of what the round with this number deals.
-    pub fn deal_sha256(engine: Engine, seed: &str, number: usize) -> Sha256 {
-        engine.runner.referee().deal_any(&round_seed(seed, number)).sha256()
-    }
-
     pub fn load<'a>(
         &'a self,
         arena: &'a Arena,
         engine: Engine<'a>,
     ) -> Result<LoadedDuel<'a>, Delay> {
         let recorded = self.duel.rounds.len();
-        if self.duel.dealt != Some(Self::deal_sha256(engine, &self.seed, recorded + 1)) {
+        let deal = engine.runner.referee().deal_any(&self.dealing.of_round(recorded + 1));
+        if self.duel.dealt != Some(deal.sha256()) {
             return Err(own_fault(
                 "this version of dethrone deals other tasks than the ones that were recorded",
             ));
@@ -105,9 +103,10 @@ impl LoadedDuel<'_> {
         let folder =
             self.arena.private("duels").join(duel.seq.to_string()).join(Series::folder_of(number));
         let tasks = TaskCount::new(self.arena);
-        let seed = round_seed(&self.dealt.seed, number);
-        let play =
-            async { self.engine.play_round(entries, &seed, &Output::open(&folder)?, &tasks).await };
+        let dealing = self.dealt.dealing.of_round(number);
+        let play = async {
+            self.engine.play_round(entries, &dealing, &Output::open(&folder)?, &tasks).await
+        };
         let is_next = || self.recorded.get() + 1 == number;
         let finished = tokio::select! {
             finished = play => finished,
@@ -159,11 +158,12 @@ impl LoadedDuel<'_> {
         duel: ActiveDuel,
         round: DecidedRound,
     ) -> Result<(), ArenaError> {
-        let scores = round.result.scores();
-        let count = count_units(&round.result.cards);
+        let scored = round_scores(&duel.rule, &round.result.cards);
+        let dealing = self.dealt.dealing.of_round(duel.rounds.len() + 1);
+        let exposed = self.engine.runner.referee().exposed_by(&dealing);
         let challenger = &self.dealt.sides.challenger;
         let mut standing = duel.standing;
-        standing.add(scores, count.as_ref());
+        standing.add(scored.clone());
         let decision = standing.decide(&duel.rule, duel.attempt, duel.max_void);
         // Nothing else can be recorded until the verdict is, so the verdict must lack nothing.
         if decision.is_ok_and(|decision| matches!(decision.verdict, Ruling::Crown | Ruling::Hold)) {
@@ -181,8 +181,9 @@ impl LoadedDuel<'_> {
             parts: round.result.cards.map(|card| card.parts),
         };
         self.recorded.update(|rounds| rounds + 1);
+        let RoundScores { scores, count, leads } = scored;
         transaction.record_round(
-            &Action::Round { key: challenger.party.id.key.clone(), scores, count },
+            &Action::Round { key: challenger.party.id.key.clone(), scores, count, leads, exposed },
             detail,
         )
     }

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use dethrone_chain::Entropy;
 use dethrone_engine::Engine;
-use dethrone_lane::{Cause, Delay, Sides};
+use dethrone_lane::{Cause, Dealing, Delay, Sides};
 use dethrone_ledger::{CHECKPOINT, durable};
 use dethrone_protocol::{Action, Contract, Entry, Hold, State, duel_seed};
-use dethrone_rules::ids;
+use dethrone_rules::ids::{self, Sha256};
+use dethrone_sandbox::Scratch;
 use tokio::time::{Instant, sleep};
 
 use crate::round::{DuelToPlay, RoundEnd, own_fault};
@@ -23,6 +24,9 @@ const WAIT_AFTER_ERROR: Duration = Duration::from_secs(10);
 /// What a deferral says in public when its own words could describe the operator's machine.
 const OWN_FAULT: &str = "the arena could not play the round";
 
+const NO_QUESTIONS: &str = "too few are left whose evidence is not public. Add some to the corpus, \
+    or set reuse_questions = true, and start `dethrone run` again";
+
 /// How a run waits, and when it ends.
 #[derive(Debug, Clone, Copy)]
 pub struct RunOptions {
@@ -30,6 +34,8 @@ pub struct RunOptions {
     pub queue: QueueSettings,
     /// Whether to stop when nothing is left to play, and on any error.
     pub drain: bool,
+    /// Whether each entry has a trial run here before it is seated or dealt, since it had none when it was taken.
+    pub tries_entries: bool,
 }
 
 /// The right to run an arena. Nobody else has it until this is dropped.
@@ -40,7 +46,7 @@ pub struct Running {
 /// What is left in the queue for the operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Drained {
-    /// How many entries are parked, or held up by a stale seal or a source of entropy.
+    /// How many entries are parked, or held up by a stale seal, a source of entropy or a lack of questions.
     pub stuck: usize,
 }
 
@@ -52,6 +58,9 @@ struct Run<'a> {
     drain: bool,
     /// The entry that was last deferred, and when to try it again.
     backing_off: Option<(u64, Instant)>,
+    tries_entries: bool,
+    /// The entry that last passed its trial run.
+    tried: Option<u64>,
 }
 
 /// What the loop must do outside a transaction.
@@ -59,6 +68,7 @@ enum Turn {
     Again,
     Idle(Drained),
     Wait(Instant),
+    Try(Box<Entry>),
     Draw(Box<Entry>),
     Play(Box<DuelToPlay>),
 }
@@ -87,6 +97,8 @@ impl Arena {
             queue: options.queue,
             drain: options.drain,
             backing_off: None,
+            tries_entries: options.tries_entries,
+            tried: None,
         };
         loop {
             // Read first, so that a record which lands during the step is not slept through.
@@ -136,6 +148,7 @@ impl Arena {
 impl Run<'_> {
     async fn step(&mut self) -> Result<Turn, ArenaError> {
         match self.arena.write_async(|transaction| self.turn(transaction)).await? {
+            Turn::Try(entry) => self.try_entry(&entry).await?,
             Turn::Draw(entry) => return self.open(&entry).await,
             Turn::Play(active) => self.play(&active).await?,
             other => return Ok(other),
@@ -161,6 +174,9 @@ impl Run<'_> {
                 Turn::Wait(Instant::now() + left)
             });
         }
+        if self.tries_entries && entry.duel.is_none() && self.tried != Some(entry.seq) {
+            return Ok(Turn::Try(Box::new(entry)));
+        }
         let Some(king) = transaction.state.king().cloned() else {
             return match transaction.publish_source(&entry.submission) {
                 Ok(()) => transaction.record(&Action::Genesis { key }),
@@ -169,23 +185,80 @@ impl Run<'_> {
             }
             .map(|()| Turn::Again);
         };
-        let Some(duel) = entry.duel.clone() else { return Ok(Turn::Draw(Box::new(entry))) };
+        let state = &transaction.state;
+        let Some(duel) = entry.duel.clone() else {
+            let is_supplied = state.next_dealing("").is_none_or(|dealing| self.can_deal(&dealing));
+            return Ok(if is_supplied { Turn::Draw(Box::new(entry)) } else { self.hold_up(state) });
+        };
         let seed = duel_seed(&duel.id, &duel.entropy, &transaction.secret_of(&entry));
+        let dealing = state.dealing(&duel, &seed);
         if duel.dealt.is_none() {
-            let deal_sha256 = DuelToPlay::deal_sha256(self.engine, &seed, duel.rounds.len() + 1);
-            return transaction
-                .record(&Action::Deal { key, entropy: None, deal_sha256 })
-                .map(|()| Turn::Again);
+            let next = dealing.of_round(duel.rounds.len() + 1);
+            if !self.can_deal(&next) {
+                return Ok(self.hold_up(state));
+            }
+            let deal = Action::Deal { key, entropy: None, deal_sha256: self.deal_sha256(&next) };
+            return transaction.record(&deal).map(|()| Turn::Again);
         }
-        Ok(Turn::Play(Box::new(DuelToPlay {
-            duel,
-            sides: Sides { king, challenger: entry.submission },
-            seed,
-        })))
+        let sides = Sides { king, challenger: entry.submission };
+        Ok(Turn::Play(Box::new(DuelToPlay { duel, sides, dealing })))
     }
 
-    /// Draws the entropy, and commits to the first deal. A source that is down holds up every entry
-    /// alike, so it defers and parks none of them.
+    /// Whether enough questions are left for this round. If not, `status` says so.
+    fn can_deal(&self, dealing: &Dealing) -> bool {
+        let supply = self.engine.runner.referee().supply_beside(&dealing.exposed);
+        let is_short = supply.is_some_and(|supply| !supply.covers(dealing.round));
+        self.arena.set_health("questions", is_short.then_some(NO_QUESTIONS));
+        !is_short
+    }
+
+    fn deal_sha256(&self, dealing: &Dealing) -> Sha256 {
+        self.engine.runner.referee().deal_any(dealing).sha256()
+    }
+
+    /// What follows trouble that holds up every entry alike, and so defers and parks none of them.
+    fn hold_up(&self, state: &State) -> Turn {
+        if self.drain {
+            Turn::Idle(drained(state))
+        } else {
+            Turn::Wait(Instant::now() + WAIT_AFTER_ERROR)
+        }
+    }
+
+    /// Gives an entry its trial run, and takes it out of the queue if it fails.
+    async fn try_entry(&mut self, entry: &Entry) -> Result<(), ArenaError> {
+        let Self { arena, engine, .. } = *self;
+        let failure = async {
+            let files = arena.attached().entry(arena.bundle(&entry.submission).map_err(own_fault)?);
+            let workspace = arena.folder.workspace().map_err(own_fault)?;
+            let folder = Scratch::inside(&workspace).map_err(own_fault)?;
+            engine.try_entry((&files).into(), folder.path()).await.map_err(Delay::from)
+        };
+        let failure = failure.await;
+        let record = |transaction: &mut Transaction| {
+            let Some(entry) =
+                transaction.state.next().filter(|next| next.seq == entry.seq).cloned()
+            else {
+                return Ok(());
+            };
+            match failure {
+                Ok(None) => self.tried = Some(entry.seq),
+                Ok(Some(kind)) => {
+                    let reason = format!("it failed its trial run: {kind}");
+                    transaction.record(&Action::Withdrawal {
+                        key: entry.key().clone(),
+                        reason,
+                        secret: None,
+                    })?;
+                }
+                Err(delay) => self.defer(transaction, &entry, delay)?,
+            }
+            Ok(())
+        };
+        arena.write_async(record).await
+    }
+
+    /// Draws the entropy, and commits to the first deal.
     async fn open(&mut self, entry: &Entry) -> Result<Turn, ArenaError> {
         let drawn = match (entry.entropy_due, self.entropy) {
             (Some(due), source) => source.draw(due).await,
@@ -205,8 +278,7 @@ impl Run<'_> {
         let entropy = match drawn {
             Ok(Some(entropy)) => entropy,
             Ok(None) => return Ok(Turn::Wait(Instant::now() + ENTROPY_POLL)),
-            Err(_) if self.drain => return Ok(Turn::Idle(drained(&self.arena.state()?))),
-            Err(_) => return Ok(Turn::Wait(Instant::now() + WAIT_AFTER_ERROR)),
+            Err(_) => return Ok(self.hold_up(&self.arena.state()?)),
         };
         self.engine.executor.clear().await;
         let dealt = self.arena.write_async(|transaction| {
@@ -218,7 +290,8 @@ impl Run<'_> {
             };
             let id = ids::duel_id(state.version, &entry.submission.party.id, Some(&king.party.id));
             let seed = duel_seed(&id, &entropy, &transaction.secret_of(entry));
-            let deal_sha256 = DuelToPlay::deal_sha256(self.engine, &seed, 1);
+            let Some(dealing) = state.next_dealing(&seed) else { return Ok(()) };
+            let deal_sha256 = self.deal_sha256(&dealing);
             transaction.record(&Action::Deal {
                 key: entry.key().clone(),
                 entropy: Some(entropy),
@@ -266,8 +339,9 @@ impl Run<'_> {
             Ok::<_, ArenaError>(if let After::Rounds(left) = next { left } else { 0 })
         };
         let first = active.duel.rounds.len() + 1;
-        let rounds = first..first + active.duel.standing.rounds_left(&active.duel.rule);
-        engine.play_rounds(&active.seed, rounds, |number| loaded.play(number), record).await?;
+        let rounds =
+            first..first + active.duel.standing.rounds_left(&active.duel.rule, active.duel.attempt);
+        engine.play_rounds(&active.dealing, rounds, |number| loaded.play(number), record).await?;
         if let After::End = next {
             engine.executor.clear().await;
             arena
@@ -292,14 +366,16 @@ impl Run<'_> {
         else {
             return Ok(After::End);
         };
-        if state.next().is_none_or(|next| next.seq != entry.seq)
+        let dealing = active.dealing.of_round(duel.rounds.len() + 1);
+        if !self.can_deal(&dealing)
+            || state.next().is_none_or(|next| next.seq != entry.seq)
             || state.awaits_reseal(entry, now()).is_some()
         {
             return Ok(After::Pause);
         }
         let key = entry.key().clone();
-        let left = duel.standing.rounds_left(&duel.rule);
-        let deal_sha256 = DuelToPlay::deal_sha256(self.engine, &active.seed, duel.rounds.len() + 1);
+        let left = duel.standing.rounds_left(&duel.rule, duel.attempt);
+        let deal_sha256 = self.deal_sha256(&dealing);
         transaction
             .record(&Action::Deal { key, entropy: None, deal_sha256 })
             .map(|()| After::Rounds(left))

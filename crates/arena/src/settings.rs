@@ -18,6 +18,8 @@ pub struct ReignSettings {
     pub shares: Option<Vec<f64>>,
     /// The part of a subnet's reward that they share.
     pub lane_share: Option<f64>,
+    /// The most paid seats that one entrant holds, if that is more than one.
+    pub seats_per_entrant: Option<NonZeroU32>,
 }
 
 /// How the queue treats duels that are deferred or over.

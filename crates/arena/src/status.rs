@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use dethrone_chain::Source;
-use dethrone_lane::Cause;
+use dethrone_lane::{Cause, Supply};
 use dethrone_protocol::files::{DeferralState, EntryState, Shipped, Standings};
 use dethrone_protocol::{Contract, Entry, Hold, Seated, Time};
 use dethrone_rules::crown::Reason;
@@ -36,6 +36,8 @@ pub struct Status {
     /// What `run` last failed at, and has not managed since.
     #[serde(rename = "troubles")]
     pub health_issues: Vec<HealthIssue>,
+    /// How many questions are left, where each is dealt only once. The caller fills it in, from the lane.
+    pub questions: Option<Supply>,
     /// The last epoch that was settled, in a lane that has them.
     pub epoch: Option<u64>,
     /// How many duels were dealt in this reign.
@@ -135,6 +137,7 @@ let archive = self.frozen(&entry.submission.bundle_sha256);
                 .grace_ends
                 .filter(|_| state.king().is_some_and(|king| state.is_stale(king))),
             running,
+            questions: None,
             health_issues: self.health_issues(),
             epoch: state.previous_epoch().and_then(|previous| Some(previous.last?.epoch)),
             tries: state.tries(),
@@ -189,7 +192,11 @@ let archive = self.frozen(&entry.submission.bundle_sha256);
             _ if ahead > 0 => (format!("{ahead} ahead of it"), "nobody"),
             _ if !running => ("`dethrone run` is not going".into(), "operator"),
             (.., Some(duel)) => (
-                format!("round {} of at most {}", duel.rounds.len() + 1, duel.rule.most_units()),
+                format!(
+                    "round {} of at most {}",
+                    duel.rounds.len() + 1,
+                    duel.rule.most_rounds(duel.attempt)
+                ),
                 "nobody",
             ),
             _ => match entry.entropy_due {

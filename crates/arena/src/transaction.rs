@@ -137,7 +137,10 @@ impl Transaction<'_> {
             }
             self.files().link(shelf, &file.sha256, &path)?;
         }
-        self.files().put(Shelf::Bundles, &self.arena.archive(entry)?)?;
+        self.files().put(
+            Shelf::Bundles,
+            &self.arena.archive(&entry.party.entrant, &entry.bundle_sha256)?,
+        )?;
         Ok(())
     }
 

@@ -11,8 +11,7 @@ use dethrone_protocol::{
     Action, Applied, ClosedDuel, Contract, RoundDetail, State, Submission, Time,
 };
 use dethrone_rules::epoch::{PreviousEpoch, Settlement};
-use dethrone_rules::ids::{Sha256, round_seed};
-use dethrone_rules::units::Count;
+use dethrone_rules::ids::Sha256;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -136,17 +135,16 @@ impl<'a> Replay<'a> {
         *self.counts.entry(action.kind()).or_default() += 1;
 
         if let Some(mut event) = event {
-            if let Action::Round { key, count, .. } = &action {
+            if let Action::Round { .. } = &action {
                 match RoundDetail::deserialize(event.remove("detail").unwrap_or_default()) {
                     Ok(detail) => {
                         let evidence_files = evidence_files(
                             state,
                             &self.policies,
-                            key,
+                            &action,
                             expected_event.finished_at,
                             in_event.clone(),
                             detail,
-                            count,
                         );
                         self.unattested += u64::from(state.room_key().is_none());
                         self.rounds.extend(
@@ -256,6 +254,9 @@ impl<'a> Replay<'a> {
         place: &Place<'a>,
         ClosedDuel { duel, seed, .. }: ClosedDuel,
     ) {
+        let Some(first) = self.state.as_ref().map(|state| state.dealing(&duel, &seed)) else {
+            return;
+        };
         let played = duel.rounds.into_iter().map(|round| (round.deal_sha256.clone(), Some(round)));
         for (number, (deal_sha256, round)) in
             played.chain(duel.dealt.map(|hash| (hash, None))).enumerate()
@@ -276,12 +277,16 @@ impl<'a> Replay<'a> {
                     .map_or(king.len() + challenger.len(), |count| 2 * count.units())
             });
             let store = self.store;
-            let seed = round_seed(&seed, number + 1);
+            let dealing = first.of_round(number + 1);
             let seen = self.seen.clone();
             scope.spawn(move |_| {
-                in_deal.same("act.deal_sha256", &deal_sha256, &referee.deal_any(&seed).sha256());
+                in_deal.same("act.deal_sha256", &deal_sha256, &referee.deal_any(&dealing).sha256());
+                let is_supplied = referee
+                    .supply_beside(&dealing.exposed)
+                    .is_none_or(|supply| supply.covers(dealing.round));
+                in_deal.same("whether enough unexposed questions were left", &is_supplied, &true);
                 if let Some((round, evidence_files)) = round.zip(evidence_files) {
-                    evidence_files.rescore(store, &*referee, &seed, &round, &seen);
+                    evidence_files.rescore(store, &*referee, &dealing, &round, &seen);
                 }
             });
         }
@@ -361,12 +366,12 @@ impl<'a> Replay<'a> {
 fn evidence_files<'a>(
     state: &State,
     policies: &[Option<Policy>],
-    key: &str,
+    action: &Action,
     time: Time,
     place: Place<'a>,
     detail: RoundDetail,
-    count: &Option<Count>,
 ) -> Option<RoundEvidence<'a>> {
+    let Action::Round { key, count, exposed, .. } = action else { return None };
     let entry = state.entry(key)?;
     let contract = state.contract.as_ref()?;
     let sides = Sides { king: state.king()?, challenger: &entry.submission };
@@ -390,6 +395,8 @@ fn evidence_files<'a>(
         place,
         detail,
         count: count.clone(),
+        exposed: exposed.clone(),
+        rule: duel.rule,
         policy_hash: contract.policy_hash.clone(),
         digests: sides.map(|side| side.party.digest.clone()),
         rooms,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use dethrone_bundle::Attachment;
-use dethrone_lane::{Audited, Files, Referee, Side, Sides, Submitted, count_units};
+use dethrone_lane::{Audited, Dealing, Files, Referee, Side, Sides, Submitted, round_scores};
 use dethrone_ledger::{Shelf, Store};
 use dethrone_protocol::{EvidenceFile, PlayedRound, RoundDetail};
-use dethrone_rules::crown::Pair;
+use dethrone_rules::crown::{RoundScores, Rule};
 use dethrone_rules::units::Count;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -18,6 +18,10 @@ pub(super) struct RoundEvidence<'a> {
     pub place: Place<'a>,
     pub detail: RoundDetail,
     pub count: Option<Count>,
+    /// The questions that its record says it exposes.
+    pub exposed: Vec<String>,
+    /// The rule that its duel was dealt under.
+    pub rule: Rule,
     pub policy_hash: String,
     pub digests: Sides<String>,
     /// What its receipts must show, if it was played in rooms.
@@ -29,11 +33,11 @@ impl RoundEvidence<'_> {
         &self,
         store: &Store,
         referee: &dyn Referee,
-        seed: &str,
+        dealing: &Dealing,
         round: &PlayedRound,
         seen: &ReceiptTotals,
     ) -> Option<()> {
-        let Self { place, detail, count, policy_hash, digests, rooms } = self;
+        let Self { place, detail, count, exposed, rule, policy_hash, digests, rooms } = self;
         let fetch = |hash: &String| place.fetched(Shelf::Evidence, hash, store.evidence(hash));
         let files = detail
             .evidence
@@ -62,7 +66,7 @@ impl RoundEvidence<'_> {
             None => evidence.map(Submitted::Unattested),
             Some(expected) => {
                 attested =
-                    expected.check(self, referee, &referee.deal_any(seed), evidence, seen)?;
+                    expected.check(self, referee, &referee.deal_any(dealing), evidence, seen)?;
                 attested.as_ref().map(|jobs| {
                     jobs.as_ref().map_or(Submitted::Forfeited, |jobs| {
                         Submitted::Attested(jobs.iter().map(Box::as_ref).collect())
@@ -71,13 +75,15 @@ impl RoundEvidence<'_> {
             }
         };
         let Audited { scores: cards, files } =
-            place.passed(referee.audit(seed, policy_hash, submitted))?;
+            place.passed(referee.audit(dealing, policy_hash, submitted))?;
         check_files(store, place, files);
-        let scores = Pair { king: cards.king.score, challenger: cards.challenger.score };
+        let RoundScores { scores, count: recounted, leads } = round_scores(rule, &cards);
         place.compare("act.scores", &json!(round.scores), &json!(scores));
         // The tolerance must not be enough to turn a tie into a win.
         place.same("who is ahead", &round.scores.outcome(), &scores.outcome());
-        place.compare("act.count", &json!(count), &json!(count_units(&cards)));
+        place.compare("act.count", &json!(count), &json!(recounted));
+        place.compare("act.leads", &json!(round.leads), &json!(leads));
+        place.compare("act.exposed", &json!(exposed), &json!(referee.exposed_by(dealing)));
         place.compare("detail.parts", &json!(detail.parts), &json!(cards.map(|card| card.parts)));
         Some(())
     }

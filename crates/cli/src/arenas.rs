@@ -82,7 +82,11 @@ impl OwnArena for RunningArena {
     async fn drain(&self, lane: &dyn EpochLane) -> Result<(), Error> {
         Ok(self
             .arena
-            .run_epochs(&self.running, lane, RunOptions { queue: self.queue, drain: true })
+            .run_epochs(
+                &self.running,
+                lane,
+                RunOptions { queue: self.queue, drain: true, tries_entries: false },
+            )
             .await?)
     }
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use dethrone_arena::{Admission, Arena};
 use dethrone_bundle::BundleError;
-use dethrone_bundle::screen::Severity;
 use dethrone_chain::subnet::Paying;
 use dethrone_chain::{Blocks, Entropy, Outage};
 use dethrone_command::Error;
@@ -192,6 +191,7 @@ impl Intake<'_> {
                 let next_block = runtime.run(async { Ok(self.blocks.next_block().await?) })?;
                 let applicant = Applicant {
                     entrant: &commitment.entrant,
+                    is_baseline: false,
                     owner: None,
                     tries_seal: true,
                     origin: Some(commitment.origin.clone()),
@@ -206,10 +206,8 @@ impl Intake<'_> {
             Admission::Refused(reason) => chain.refuse(commitment, &reason),
             // Only the rules' names are public, since a finding can quote a private query.
             Admission::Rejected(findings) => {
-                let rules = findings
-                    .iter()
-                    .filter(|finding| finding.severity == Severity::Reject)
-                    .map(|finding| finding.rule);
+                let rules =
+                    findings.iter().filter(|finding| finding.rejects()).map(|finding| finding.rule);
                 let rules = Vec::from_iter(BTreeSet::from_iter(rules)).join(", ");
                 chain.refuse(
                     commitment,

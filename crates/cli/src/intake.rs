@@ -2,22 +2,25 @@
 
 use std::path::Path;
 
-use dethrone_arena::{Admission, Arena, Offer};
-use dethrone_bundle::screen::{Finding, Severity};
+use dethrone_arena::{Admission, Arena, Offer, Original};
+use dethrone_bundle::screen::Finding;
 use dethrone_bundle::{EntryFiles, SEAL};
 use dethrone_chain::hub::{DownloadFolder, Hub, Listed, Repo};
-use dethrone_command::{Error, Hosted};
+use dethrone_command::{Error, Hosted, runtime};
 use dethrone_lane::OfferedEntry;
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::Origin;
+use dethrone_protocol::{NotAdmitted, Origin};
+use dethrone_rules::crown::Rule;
 use dethrone_rules::ids::Ref;
 use dethrone_subnet::{Listing, list_entry};
 
-use crate::config::Config;
+use crate::config::{Config, Prepared};
 
 /// Who offers an entry, and how.
 pub struct Applicant<'a> {
     pub entrant: &'a str,
+    /// Whether the entry is the operator's baseline, which is never paid.
+    pub is_baseline: bool,
     pub owner: Option<PublicKey>,
     /// Whether to ask a room if it can open the seal.
     pub tries_seal: bool,
@@ -45,26 +48,30 @@ pub async fn list_hosted(
     }
 }
 
-/// Screens an entry, and queues it if it passes.
+/// Screens an entry and tries it, and queues it if it passes.
 pub fn submit(
     arena: &Arena,
     config: &Config,
     entry: OfferedEntry,
     applicant: Applicant,
 ) -> Result<Admission, Error> {
-    let OfferedEntry { files: EntryFiles { bundle, attached }, fingerprint, is_data, screen } =
-        entry;
-    let Applicant { entrant, owner, tries_seal, origin, next_block } = applicant;
-    let rejects =
-        |findings: &[Finding]| findings.iter().any(|finding| finding.severity == Severity::Reject);
-    // An entry that screening rejects is worth neither the copy of a large file nor a room's time.
-    if !attached.is_empty()
-        && let findings = screen(None)
-        && rejects(&findings)
-    {
+    let OfferedEntry { files, fingerprint, is_data, screen, compare } = entry;
+    let Applicant { entrant, is_baseline, owner, tries_seal, origin, next_block } = applicant;
+    if let Some(reason) = refusal(arena, config, entrant, &fingerprint)? {
+        return Ok(Admission::Refused(reason));
+    }
+    let mut findings = screen();
+    if !config.tries_entries_on_workers() && !findings.iter().any(Finding::rejects) {
+        let tried = runtime::until_interrupted(config.duels()?.trial(&files))?;
+        // Leaving a part of the contest unplayed is the entrant's own choice.
+        findings.extend(tried.into_iter().filter(Finding::rejects));
+    }
+    // A rejected entry is worth neither the copy of a large file nor a room's time.
+    if findings.iter().any(Finding::rejects) {
         return Ok(Admission::Rejected(findings));
     }
-    if config.rooms.is_some() && tries_seal && !rejects(&screen(None)) {
+    let EntryFiles { bundle, attached } = files;
+    if config.rooms.is_some() && tries_seal {
         let mut unsealed = bundle.clone();
         if let Some(seal) = unsealed.remove(SEAL)
             && let Some(reason) = config.try_seal(&unsealed, &seal)?
@@ -72,17 +79,52 @@ pub fn submit(
             return Ok(Admission::Refused(reason));
         }
     }
-    let room_key = config.rooms.as_ref().map(|rooms| rooms.sealing_key);
     let offer = Offer {
         entrant,
         bundle,
         attached: &attached,
         fingerprint,
         is_data,
-        room_key,
+        is_baseline,
+        plays_near_copies: coming_rule(arena, config)?.bounds_luck(),
+        room_key: config.rooms.as_ref().map(|rooms| rooms.sealing_key),
         owner,
         origin,
         next_block,
     };
-    Ok(arena.submit(offer, |king| screen(king.as_ref()))?)
+    Ok(arena.submit(offer, |originals| {
+        let copies = originals.iter().flat_map(|Original { whose, bundle }| compare(bundle, whose));
+        // One finding tells the author enough, and the gravest decides.
+        findings.extend(copies.min_by_key(|finding| finding.severity));
+        findings.sort();
+        findings
+    })?)
+}
+
+/// Why the queue would refuse an entry, whatever screening finds.
+///
+/// One that has lost may come back under other rules, so settings that `run` has yet to record are recorded here.
+fn refusal(
+    arena: &Arena,
+    config: &Config,
+    entrant: &str,
+    fingerprint: &str,
+) -> Result<Option<String>, Error> {
+    let mut refusal = arena.refusal(entrant, fingerprint)?;
+    let is_own =
+        matches!(&refusal, Some(NotAdmitted::Duplicate(by)) if by.eq_ignore_ascii_case(entrant));
+    if is_own && !arena.is_running() && arena.state()?.entry_of(entrant).is_none() {
+        let Prepared { contract, materials } = config.prepare()?;
+        config.duels()?.check_playable()?;
+        arena.adopt(&contract, &materials, false)?;
+        refusal = arena.refusal(entrant, fingerprint)?;
+    }
+    Ok(refusal.map(|reason| reason.to_string()))
+}
+
+/// The rule that a new entry will meet: that of the `run` which is going, or else that of the settings.
+fn coming_rule(arena: &Arena, config: &Config) -> Result<Rule, Error> {
+    let in_force = arena.state()?.contract.filter(|_| arena.is_running());
+    let in_force = in_force.and_then(|contract| Some(contract.duels()?.crown));
+    in_force.map_or_else(|| Ok(config.duels()?.rule()), Ok)
 }

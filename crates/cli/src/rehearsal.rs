@@ -1,21 +1,24 @@
 //! What `demo` and `duel` share: their options, and playing a duel in the foreground.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
-use dethrone_command::{ConfinementArgs, Error, input, random_hex, runtime, terminal};
+use dethrone_command::{ConfinementArgs, Error, random_hex, runtime, terminal};
 use dethrone_engine::{Engine, Executor, Local, Output, Saved, Series};
 use dethrone_lane::{
-    Contestant, DuelContest, DuelResult, Ending, EpochDemo, EpochPlugin, Options, Progress, Reader,
-    Rehearsal, Role, RoundShape, Sides, count_units,
+    Contestant, Dealing, DuelContest, DuelResult, Ending, EpochDemo, EpochPlugin, Options,
+    Progress, Reader, Rehearsal, Role, RoundShape, Sides, round_scores,
 };
 use dethrone_net::BaseUrl;
-use dethrone_rules::crown::{Rule, RuleName, Ruling, Settings, Standing};
-use dethrone_rules::ids::round_seed;
+use dethrone_rules::crown::{MAX_UNITS, Pair, Rule, Ruling, Standing};
 use serde::Serialize;
 
 use crate::command_line::LaneArg;
 use crate::progress::TaskBar;
+use crate::recorded_duel::RecordedDuel;
+use crate::rule_args::RuleArgs;
 use crate::trust::TrustArgs;
 use crate::{bill, scoreboard, scorecard};
 
@@ -28,7 +31,7 @@ pub struct RehearsalArgs {
     pub lane: LaneArg,
     /// Any text; it decides the tasks and what is checked [default: random]
     #[arg(long, allow_hyphen_values = true)]
-    seed: Option<String>,
+    pub seed: Option<String>,
     /// Keep the transcripts, result and HTML report in this folder. The same duel resumes from it, and another replaces it
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -36,11 +39,14 @@ pub struct RehearsalArgs {
     #[arg(long)]
     pub json: bool,
     /// Play this many epochs, or under a sequential rule at most this many, and give the lead with its confidence interval
-    #[arg(long, visible_alias = "rounds", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    #[arg(long, visible_alias = "rounds", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_UNITS)))]
     epochs: Option<u32>,
-    /// Play until this crown rule decides: higher, confirmed, strict, margin, band or sequential
-    #[arg(long, value_parser = input::word::<RuleName>)]
-    rule: Option<RuleName>,
+    #[command(flatten)]
+    rule: RuleArgs,
+    /// Play as this try of a reign, whose bar is higher under a rule that shares its risk
+    #[arg(long = "try", value_name = "N", default_value_t = 1, help_heading = "The crown rule")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    attempt: u32,
     /// Also write the result to this file as Markdown, in a lane whose rounds are made of units
     #[arg(long, value_name = "FILE")]
     scorecard: Option<PathBuf>,
@@ -54,6 +60,11 @@ struct Plan<'a> {
     contest: &'a dyn DuelContest,
     entries: Sides<Contestant<'a>>,
     is_paid: bool,
+    rule: Rule,
+    /// Which try of a reign it stands for.
+    attempt: u32,
+    /// The questions that it must not deal.
+    exposed: Arc<HashSet<String>>,
     /// The folder that its files go in, if it has one.
     root: Option<PathBuf>,
 }
@@ -66,8 +77,15 @@ impl RehearsalArgs {
         corpus: Option<&'a Path>,
         is_in_room: bool,
     ) -> Rehearsal<'a> {
-        let crown = Settings { rule: self.rule, units: self.epochs, ..Settings::default() };
-        Rehearsal { options, corpus, crown, confinement: self.confinement, is_in_room }
+        let crown = self.rule.settings(self.epochs);
+        Rehearsal {
+            options,
+            corpus,
+            crown,
+            confinement: self.confinement,
+            is_in_room,
+            materials: None,
+        }
     }
 
     /// Plays the demo of a lane of epochs.
@@ -77,7 +95,7 @@ impl RehearsalArgs {
         arenas: &dyn dethrone_lane::Arenas,
     ) -> Result<(), Error> {
         if self.epochs.is_some()
-            || self.rule.is_some()
+            || self.rule != RuleArgs::default()
             || self.scorecard.is_some()
             || self.confinement.unconfined
         {
@@ -100,11 +118,14 @@ impl RehearsalArgs {
     }
 
     /// Plays `entries` against each other, here or in a room, and prints the result.
+    ///
+    /// With a `recorded` duel, they play on its terms.
     pub fn rehearse(
         &self,
         contest: &dyn DuelContest,
         entries: Sides<Contestant>,
         room: Option<(&BaseUrl, &TrustArgs)>,
+        recorded: Option<&RecordedDuel>,
     ) -> Result<(), Error> {
         if self.scorecard.is_some() && contest.shape() == RoundShape::Whole {
             return Err(Error::input(format!(
@@ -128,9 +149,12 @@ impl RehearsalArgs {
                 contest,
                 entries,
                 is_paid,
+                rule: recorded.map_or(contest.rule(), |duel| duel.rule),
+                attempt: recorded.map_or(self.attempt, |duel| duel.attempt),
+                exposed: recorded.map(|duel| duel.dealing.exposed.clone()).unwrap_or_default(),
                 root,
             };
-            match (contest.shape(), contest.rule()) {
+            match (contest.shape(), plan.rule) {
                 (RoundShape::Whole, Rule::Higher { units: 1 }) => self.play_one_round(plan).await,
                 _ => self.play_series(plan).await,
             }
@@ -139,10 +163,11 @@ impl RehearsalArgs {
 
     async fn play_one_round(
         &self,
-        Plan { engine, contest, entries, root, .. }: Plan<'_>,
+        Plan { engine, contest, entries, exposed, root, .. }: Plan<'_>,
     ) -> Result<(), Error> {
         let (output, seed) = self.open(root.as_deref())?;
-        let finished = engine.play_round(entries, &seed, &output, &TaskBar::new()).await?;
+        let dealing = Dealing { exposed, ..Dealing::alone(&seed) };
+        let finished = engine.play_round(entries, &dealing, &output, &TaskBar::new()).await?;
         let result = self.decided(contest, finished.ending)?;
         self.show(contest, &result, |result| scoreboard::render(result, contest.luck()))?;
         root.map_or(Ok(()), |root| self.offer_report(engine, &root, &output, &result))
@@ -150,11 +175,11 @@ impl RehearsalArgs {
 
     async fn play_series(
         &self,
-        Plan { engine, contest, entries, is_paid, root }: Plan<'_>,
+        Plan { engine, contest, entries, is_paid, rule, attempt, exposed, root }: Plan<'_>,
     ) -> Result<(), Error> {
         let (output, seed) = self.open(root.as_deref())?;
-        let rule = contest.rule();
-        let most = rule.most_units();
+        let most = rule.most_rounds(attempt);
+        let dealing = Dealing { judges_all: rule.judges_all(), exposed, ..Dealing::alone(&seed) };
         let referee = engine.runner.referee();
         output.begin_series(&seed, is_paid)?;
         if is_paid {
@@ -165,7 +190,7 @@ impl RehearsalArgs {
             let folder = root.as_ref().map(|root| root.join(Series::folder_of(number)));
             let output = folder.as_deref().map_or(Ok(Output::nowhere()), Output::open)?;
             let ending =
-                engine.play_round(entries, &round_seed(&seed, number), &output, &bar).await?.ending;
+                engine.play_round(entries, &dealing.of_round(number), &output, &bar).await?.ending;
             // A round of units is too small to be worth a report or a line of its own.
             if let Ending::Decided(result) = &ending
                 && result.shape() == RoundShape::Whole
@@ -173,25 +198,26 @@ impl RehearsalArgs {
                 folder
                     .map(|folder| write_report(referee.reader(), &folder, &output, result))
                     .transpose()?;
-                bar.note(&format!("epoch {number} of at most {most}: {}", result.verdict()));
+                let Pair { king, challenger } = result.scores();
+                bar.note(&format!("epoch {number} of at most {most}: the challenger scores {challenger:.3}, and the king {king:.3}"));
             }
             Ok::<_, Error>(ending)
         };
         let mut results = Vec::new();
         let mut standing = Standing::default();
-        let rounds = 1..1 + standing.rounds_left(&rule);
+        let rounds = 1..1 + standing.rounds_left(&rule, attempt);
         let record = async |ending: Result<Ending, Error>| {
             let result = self.decided(contest, ending?)?;
-            standing.add(result.scores(), count_units(&result.cards).as_ref());
+            standing.add(round_scores(&rule, &result.cards));
             results.push(result);
             let goes_on =
-                standing.decide(&rule, 1, contest.max_void())?.verdict == Ruling::Continue;
-            Ok::<_, Error>(if goes_on { standing.rounds_left(&rule) } else { 0 })
+                standing.decide(&rule, attempt, contest.max_void())?.verdict == Ruling::Continue;
+            Ok::<_, Error>(if goes_on { standing.rounds_left(&rule, attempt) } else { 0 })
         };
-        engine.play_rounds(&seed, rounds, &play, record).await?;
+        engine.play_rounds(&dealing, rounds, &play, record).await?;
         drop(bar);
 
-        let decision = standing.decide(&rule, 1, contest.max_void())?;
+        let decision = standing.decide(&rule, attempt, contest.max_void())?;
         let series = Series::of(&results, standing, rule, decision, &referee.blank())
             .ok_or_else(|| Error::bug("no epoch was played"))?;
         let whole = series.whole(&results);

@@ -126,8 +126,10 @@ pub fn render_series(series: &Series) -> String {
         ]
         .concat()
     });
+    // A rule that bounds luck answers for itself. An interval that stops with it would mislead.
+    let lead = series.lead.filter(|_| !series.crown.bounds_luck());
     let is_unclear =
-        series.lead.is_some_and(|lead| lead.low <= 0.0 && 0.0 <= lead.high && lead.low < lead.high);
+        lead.is_some_and(|lead| lead.low <= 0.0 && 0.0 <= lead.high && lead.low < lead.high);
     let caution = match is_unclear {
         true => format!(
             "\nThat is only what the rule would do. Believe the interval: neither is shown to be better.\n{USE_COMPARE}"
@@ -135,12 +137,13 @@ pub fn render_series(series: &Series) -> String {
         false => String::new(),
     };
     format!(
-        " epoch   king  challenger    lead\n{}\n{}The challenger won {} of {count} epochs ({:.0}%).\n{}{}{caution}\n  rule: {}\n{}\n",
+        " epoch   king  challenger    lead\n{}\n{}The challenger won {} of {count} epochs ({:.0}%).\n{}{}\n{}{caution}\n  rule: {}\n{}\n",
         rows.collect::<String>(),
         failed.map(|line| line + "\n").collect::<String>(),
         series.won,
         series.share_won * 100.0,
-        series.lead.map(reading).unwrap_or_default(),
+        lead.map(reading).unwrap_or_default(),
+        series.figures,
         series.verdict(),
         series.crown,
         label(&series.seed, &series.labels),
@@ -156,7 +159,7 @@ pub fn render_units(series: &Series, whole: &DuelResult) -> String {
         series.verdict(),
     ]);
     format!(
-        "{}\n  rule: {:#}\n{}\n",
+        "{}\n  rule: {}\n{}\n",
         Vec::from_iter(lines).join("\n"),
         series.crown,
         label(&series.seed, &series.labels)
@@ -180,19 +183,14 @@ pub fn tally(series: &Series) -> String {
     let count = series.count.clone().unwrap_or_default();
     let Tally { wins, losses, ties, void } = count.tally;
     let void = if void > 0 { format!(", and {void} were void") } else { String::new() };
-    let band = series
-        .decision
-        .band
-        .zip(series.decision.lead)
-        .zip(series.standard_error)
-        .filter(|_| series.epochs.len() == 1);
-    let band = band.map_or(String::new(), |((band, lead), error)| {
-        format!("\nIts lead is {lead:+.4}, with a standard error of {error:.4}, and it needed {band:+.4}.")
-    });
+    let error = series
+        .standard_error
+        .map_or(String::new(), |error| format!(" The lead's standard error is {error:.4}."));
     format!(
-        "Of {} paired units in {} round(s), the challenger won {wins} and lost {losses}; {ties} tied{void}.{band}",
+        "Of {} paired units in {} round(s), the challenger won {wins} and lost {losses}; {ties} tied{void}.{error}\n{}",
         count.units(),
-        series.epochs.len()
+        series.epochs.len(),
+        series.figures
     )
 }
 

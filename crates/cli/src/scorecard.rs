@@ -21,7 +21,7 @@ pub fn render(series: &Series, whole: &DuelResult, digests: Sides<String>) -> St
         .chain(notes)
         .map(|remark| format!("{}\n\n", literal(&remark)));
     let facts = [
-        ("rule", format!("{:#}", series.crown)),
+        ("rule", series.crown.to_string()),
         ("king", digests.king),
         ("challenger", digests.challenger),
         ("seed", series.seed.clone()),

@@ -13,10 +13,11 @@ mod round;
 mod saved;
 mod series;
 mod summary;
+mod trial;
 
 pub use compare::{Comparer, Comparison, Estimate, PlayCache, SavedComparison, Stopping};
 pub use executor::{Engine, Executor, Local, Player};
-pub use output::{Output, OutputError};
+pub use output::{Output, OutputError, SERIES};
 pub use round::{Finished, RoundError};
 pub use saved::{Saved, SavedError};
 pub use series::{RoundSummary, Series};

@@ -21,7 +21,8 @@ use crate::Series;
 
 const FORMAT: &str = "dethrone-duel/1";
 pub(crate) const RESULT: &str = "duel.json";
-pub(crate) const SERIES: &str = "epochs.json";
+/// The file in which a series leaves its result.
+pub const SERIES: &str = "epochs.json";
 pub(crate) const COMPARISON: &str = "comparison.json";
 /// The folder of a comparison's plays.
 pub(crate) const PLAYS: &str = "plays";

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::pin::pin;
 
+use dethrone_lane::Dealing;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 
@@ -18,16 +19,16 @@ impl Engine<'_> {
     /// Plays rounds and records each in turn, until no more can count.
     ///
     /// `rounds` are the numbers that can still count, from 1. `play` is given each number. `record` is
-    /// given each result, and says how many more rounds can count after it. `seed` is the duel's.
+    /// given each result, and says how many more rounds can count after it. `dealing` is of any of them.
     /// Dropping the future stops the rounds that are under way.
     pub async fn play_rounds<F: Future, E>(
         &self,
-        seed: &str,
+        dealing: &Dealing,
         rounds: Range<usize>,
         play: impl Fn(usize) -> F,
         mut record: impl AsyncFnMut(F::Output) -> Result<usize, E>,
     ) -> Result<(), E> {
-        let jobs_in_a_round = self.runner.referee().deal_any(seed).jobs.len().max(1);
+        let jobs_in_a_round = self.runner.referee().deal_any(dealing).jobs.len().max(1);
         let mut started = FuturesOrdered::new();
         let mut finished = VecDeque::new();
         let mut next_number = rounds.start;

@@ -1,7 +1,7 @@
 //! Dealing, playing and scoring one round. Only the jobs that are not saved already are played.
 
 use dethrone_lane::{
-    AnyJob, AnyPlayed, Cause, Contestant, Credential, CredentialFailure, Deferral, Delay,
+    AnyJob, AnyPlayed, Cause, Contestant, Credential, CredentialFailure, Dealing, Deferral, Delay,
     DuelResult, Ending, Fault, Labels, Progress, RUNS_TO_BLAME_A_KEY, Seat, Side, SideScore, Sides,
     Unfair,
 };
@@ -58,18 +58,19 @@ struct Round<'a> {
 }
 
 impl Engine<'_> {
-    /// Plays the round that `seed` deals, and keeps each job in `output` as it finishes.
+    /// Plays the round of `dealing`, and keeps each job in `output` as it finishes.
     ///
     /// Dropping the future stops every process that it started, and loses no finished job.
     pub async fn play_round(
         self,
         entries: Sides<Contestant<'_>>,
-        seed: &str,
+        dealing: &Dealing,
         output: &Output,
         progress: &dyn Progress,
     ) -> Result<Finished, RoundError> {
         let referee = self.runner.referee();
-        let deal = referee.deal_any(seed);
+        let seed = &*dealing.seed();
+        let deal = referee.deal_any(dealing);
         let deal_sha256 = deal.sha256();
         let mut labels = self.executor.labels();
         let paid = self.executor.most_spent(&Vec::from_iter(&deal.jobs)).is_some();

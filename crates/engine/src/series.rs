@@ -1,7 +1,7 @@
 //! Several epochs between the same two entries, to tell a real lead from luck.
 
-use dethrone_lane::{DuelResult, FailedTasks, Labels, Part, Side, SideScore, Sides};
-use dethrone_rules::crown::{Decision, Pair, Reason, Rule, Ruling, Standing, Verdict};
+use dethrone_lane::{DuelResult, FailedTasks, Labels, Part, Side, SideScore, Sides, unit_pairs};
+use dethrone_rules::crown::{Decision, Figures, Pair, Reason, Rule, Ruling, Standing, Verdict};
 use dethrone_rules::lead::Lead;
 use dethrone_rules::units::Count;
 use serde::Serialize;
@@ -22,6 +22,8 @@ pub struct Series {
     pub crown: Rule,
     /// That rule's answer, with the figures that it rests on.
     pub decision: Decision,
+    /// The lead beside what was needed, in words.
+    pub figures: String,
     /// What produced its numbers.
     pub labels: Labels,
     /// The challenger's mean lead, with its interval. A single epoch gives none.
@@ -58,6 +60,9 @@ pub struct RoundSummary {
     /// Each side's score in it.
     #[serde(flatten)]
     pub scores: Sides<f64>,
+    /// The challenger's lead on each unit, where the round is made of any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leads: Vec<f64>,
 }
 
 impl Series {
@@ -79,12 +84,13 @@ impl Series {
             seed: result.seed.clone(),
             outcome: if is_whole { outcome } else { result.outcome },
             scores: result.cards.as_ref().map(|card| card.score),
+            leads: unit_pairs(&result.cards).into_iter().map(Pair::lead).collect(),
         };
         let epochs: Vec<_> = results.iter().map(epoch).collect();
         let lead = Lead::of(&Vec::from_iter(standing.pairs.iter().map(|pair| pair.lead())));
         let first = results.first()?;
         let count = epochs.len() as f64;
-        let means = Pair::mean(&standing.pairs).map(Sides::from).unwrap_or_default();
+        let means: Sides<f64> = Pair::mean(&standing.pairs).map(Sides::from).unwrap_or_default();
         let won = epochs.iter().filter(|epoch| epoch.outcome == Verdict::Dethroned).count();
         Some(Self {
             lane: first.lane.clone(),
@@ -92,6 +98,7 @@ impl Series {
             outcome,
             crown,
             decision,
+            figures: Figures::from(decision).describe(&crown, means.challenger - means.king),
             labels: first.labels.clone(),
             lead,
             won,

@@ -8,8 +8,9 @@ use std::time::Duration;
 use dethrone_bundle::Bundle;
 use dethrone_engine::{Engine, Local, Output};
 use dethrone_lane::{
-    Cause, Credential, CredentialFailure, Deal, Ending, Evidence, Fault, Game, Job, Labels, Played,
-    PlayedBy, Progress, PublishedRound, Runner, Seat, Side, SideScore, Sides, TaskExplanation,
+    Cause, Credential, CredentialFailure, Deal, Dealing, Ending, Evidence, Fault, Game, Job,
+    Labels, Played, PlayedBy, Progress, PublishedRound, Runner, Seat, Side, SideScore, Sides,
+    TaskExplanation,
 };
 use dethrone_rules::compare::Difference;
 use serde::{Deserialize, Serialize};
@@ -113,7 +114,7 @@ impl Scripted {
         let entry = Bundle::from_iter([("entry", "")]);
         let engine = Engine { runner: self, executor: &Local(self) };
         engine
-            .play_round(Sides::from_fn(|_| (&entry).into()), "seed", output, &())
+            .play_round(Sides::from_fn(|_| (&entry).into()), &Dealing::alone("seed"), output, &())
             .await
             .unwrap()
             .ending
@@ -176,7 +177,7 @@ async fn rounds_are_recorded_in_order_up_to_the_stop_on_any_number_of_slots() {
             Ok::<_, Infallible>(if number == 6 { 0 } else { 9 - number })
         };
         Engine { runner: &lane, executor: &Local(&lane) }
-            .play_rounds("seed", 3..10, &play, record)
+            .play_rounds(&Dealing::alone("seed"), 3..10, &play, record)
             .await
             .unwrap();
         assert_eq!(recorded, [3, 4, 5, 6], "on {slots} slots");

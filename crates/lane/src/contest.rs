@@ -36,6 +36,11 @@ pub trait DuelContest {
     /// Whether a round is scored as a whole, or unit by unit.
     fn shape(&self) -> RoundShape;
 
+    /// How many units a round has, where its rule may read them.
+    fn units_in_a_round(&self) -> usize {
+        1
+    }
+
     /// Reads an entry in order to screen it. A fault of the entry itself is a `BundleError`.
     fn read_entry(&self, path: &Path) -> Result<OfferedEntry<'_>, Error>;
 
@@ -45,6 +50,11 @@ pub trait DuelContest {
     /// Plays a little with one entry, and says what failed.
     async fn trial(&self, _entry: &EntryFiles) -> Result<Vec<Finding>, Error> {
         Ok(Vec::new())
+    }
+
+    /// Whether a trial run comes out the same on any machine. If not, an arena with workers leaves it to them.
+    fn tries_anywhere(&self) -> bool {
+        false
     }
 
     /// Whether an entry that `finding` rejects is still worth a trial run, to tell its author the rest.
@@ -178,8 +188,11 @@ pub enum Role<'a> {
     Rehearse(&'a [&'a Bundle]),
 }
 
-/// Screens one entry. It is given the King, if there is one.
-type Screen<'a> = Box<dyn Fn(Option<&Bundle>) -> Vec<Finding> + 'a>;
+/// Screens one entry by itself.
+type Screen<'a> = Box<dyn Fn() -> Vec<Finding> + 'a>;
+
+/// Compares one entry with a champion. It is told whose files those are, as in "the King's".
+type Compare<'a> = Box<dyn Fn(&Bundle, &str) -> Vec<Finding> + 'a>;
 
 /// An entry that has been read, and can be screened.
 pub struct OfferedEntry<'a> {
@@ -192,11 +205,19 @@ pub struct OfferedEntry<'a> {
     pub is_data: bool,
     /// What screening finds in it.
     pub screen: Screen<'a>,
+    /// What shows it to be a copy of a champion.
+    pub compare: Compare<'a>,
 }
 
 impl<'a> OfferedEntry<'a> {
-    /// An entry with a game's usual fingerprint, which is taken for code.
-    pub fn new(files: EntryFiles, screen: impl Fn(Option<&Bundle>) -> Vec<Finding> + 'a) -> Self {
-        Self { fingerprint: files.bundle.digest(), is_data: false, files, screen: Box::new(screen) }
+    /// An entry with a game's usual fingerprint, which is taken for code, and is no copy unless it is a duplicate.
+    pub fn new(files: EntryFiles, screen: impl Fn() -> Vec<Finding> + 'a) -> Self {
+        Self {
+            fingerprint: files.bundle.digest(),
+            is_data: false,
+            files,
+            screen: Box::new(screen),
+            compare: Box::new(|_, _| Vec::new()),
+        }
     }
 }

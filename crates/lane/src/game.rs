@@ -1,8 +1,11 @@
 //! The pure half of a lane: dealing, scoring and explaining.
 
+use std::collections::HashSet;
+
 use dethrone_bundle::{Attachment, Bundle};
 use dethrone_rules::canonical;
 use dethrone_rules::compare::Difference;
+use dethrone_rules::dealing::{Dealing, Supply};
 use dethrone_rules::ids::Sha256;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -27,6 +30,21 @@ pub trait Game: Send + Sync + 'static {
 
     /// The jobs of the round that `seed` stands for.
     fn deal(&self, seed: &str) -> Deal<Self::Job>;
+
+    /// The jobs of one round of a duel, in a lane where that takes more than the round's seed.
+    fn deal_round(&self, dealing: &Dealing) -> Deal<Self::Job> {
+        self.deal(&dealing.seed())
+    }
+
+    /// The ids of the questions whose answers the evidence of this round gives away.
+    fn exposes(&self, _dealing: &Dealing) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// How many questions are left beside the `exposed` ones, if each is dealt only once.
+    fn supply(&self, _exposed: &HashSet<String>) -> Option<Supply> {
+        None
+    }
 
     /// Both sides' scores. Each side's jobs come in dealt order, and a side with none scores zero.
     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore>;

@@ -73,7 +73,7 @@
 //! let guesses = Sides { king: digit + 1, challenger: digit };
 //! let files = guesses.map(|guess| serde_json::value::to_raw_value(&Guess { digit, guess }).unwrap());
 //! let published = files.as_ref().map(|file| Submitted::Unattested(vec![file]));
-//! let audited = Guessing.audit("a seed", "guessing/1", published).unwrap();
+//! let audited = Guessing.audit(&dethrone_lane::Dealing::alone("a seed"), "guessing/1", published).unwrap();
 //! assert_eq!(audited.scores.map(|side| side.score), Sides { king: 0.5, challenger: 1.0 });
 //! ```
 
@@ -101,6 +101,7 @@ pub use blame::{Credential, CredentialFailure, Fault, RUNS_TO_BLAME_A_KEY};
 pub use contest::{AnyContest, DuelContest, EpochContest, OfferedEntry, Role};
 pub use dethrone_command::Error;
 pub use dethrone_command::terminal::escape_control;
+pub use dethrone_rules::dealing::{Dealing, Supply};
 pub use dethrone_rules::epoch::{PreviousEpoch, Settlement};
 pub use dethrone_rules::outcome::{Cause, Delay, Labels, Mode, Part};
 pub use dethrone_rules::sides::{Side, Sides};
@@ -120,7 +121,7 @@ pub use referee::{
 pub use registry::{AnyReferee, Lane, Registry};
 pub use result::{
     Deferral, DuelResult, Ending, Expectation, FailedTasks, Loss, RoundShape, SideScore, UnitScore,
-    count_units,
+    count_units, round_scores, unit_pairs,
 };
 pub use runner::{Contestant, JobOf, Progress, Runner, Seat};
 pub use spent::{Charge, Spent};

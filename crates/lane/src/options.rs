@@ -53,6 +53,8 @@ pub struct Rehearsal<'a> {
     pub confinement: ConfinementArgs,
     /// Whether its jobs will be played in a room.
     pub is_in_room: bool,
+    /// The [materials](crate::Terms::materials) of the arena whose duel it plays again, if it does.
+    pub materials: Option<&'a [u8]>,
 }
 
 /// The options that `A` declares, as [`LanePlugin::options`](crate::LanePlugin::options) returns them.

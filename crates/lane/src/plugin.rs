@@ -116,7 +116,13 @@ pub trait EpochPlugin: LanePlugin {
     fn open_arena(&self, settings: &mut ArenaSettings) -> Result<Box<dyn EpochContest>, Error>;
 
     /// The referee of the contest whose [`Terms`](crate::Terms) had these `materials`.
-    fn referee(&self, materials: &[u8]) -> Result<Arc<dyn EpochReferee>, Error>;
+    ///
+    /// `options` are those of `verify`, if it is for that command.
+    fn referee(
+        &self,
+        materials: &[u8],
+        options: Option<Options>,
+    ) -> Result<Arc<dyn EpochReferee>, Error>;
 
     /// Plays and prints a few epochs.
     fn demo(&self, demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error>;

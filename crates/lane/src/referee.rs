@@ -1,11 +1,13 @@
 //! Any game, without its types: the form in which the engine, the audit and the pages hold one.
 
 use std::any::Any;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use dethrone_bundle::{Attachment, Bundle};
 use dethrone_rules::canonical;
 use dethrone_rules::compare::{Difference, same};
+use dethrone_rules::dealing::{Dealing, Supply};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
@@ -20,8 +22,14 @@ use crate::{
 pub trait Referee: Any + Send + Sync {
     /// See [`Game::NAME`].
     fn name(&self) -> &'static str;
-    /// See [`Game::deal`].
-    fn deal_any(&self, seed: &str) -> Deal<AnyJob>;
+    /// See [`Game::deal_round`].
+    fn deal_any(&self, dealing: &Dealing) -> Deal<AnyJob>;
+
+    /// See [`Game::exposes`].
+    fn exposed_by(&self, dealing: &Dealing) -> Vec<String>;
+
+    /// See [`Game::supply`].
+    fn supply_beside(&self, exposed: &HashSet<String>) -> Option<Supply>;
     /// See [`Game::score`].
     fn score_any(&self, played: Sides<&[AnyPlayed]>) -> Sides<SideScore>;
     /// See [`Game::expect`].
@@ -44,7 +52,7 @@ pub trait Referee: Any + Send + Sync {
     /// Deals a published round again, checks its evidence against that deal, and scores it.
     fn audit(
         &self,
-        seed: &str,
+        dealing: &Dealing,
         policy_hash: &str,
         evidence: Sides<Submitted>,
     ) -> Result<Audited, Box<Difference>>;
@@ -92,9 +100,17 @@ impl<G: Game> Referee for G {
         G::NAME
     }
 
-    fn deal_any(&self, seed: &str) -> Deal<AnyJob> {
-        let Deal { first, jobs } = self.deal(seed);
+    fn deal_any(&self, dealing: &Dealing) -> Deal<AnyJob> {
+        let Deal { first, jobs } = self.deal_round(dealing);
         Deal { first, jobs: jobs.into_iter().map(AnyJob::new).collect() }
+    }
+
+    fn exposed_by(&self, dealing: &Dealing) -> Vec<String> {
+        self.exposes(dealing)
+    }
+
+    fn supply_beside(&self, exposed: &HashSet<String>) -> Option<Supply> {
+        self.supply(exposed)
     }
 
     fn score_any(&self, played: Sides<&[AnyPlayed]>) -> Sides<SideScore> {
@@ -136,11 +152,11 @@ impl<G: Game> Referee for G {
 
     fn audit(
         &self,
-        seed: &str,
+        dealing: &Dealing,
         policy_hash: &str,
         submitted: Sides<Submitted>,
     ) -> Result<Audited, Box<Difference>> {
-        let jobs = self.deal(seed).jobs;
+        let jobs = self.deal_round(dealing).jobs;
         let read_side = |side: Side| {
             let (Submitted::Unattested(files) | Submitted::Attested(files)) = &submitted[side]
             else {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{DuelPlugin, EpochPlugin, EpochReferee, Error, LanePlugin, Referee};
+use crate::{DuelPlugin, EpochPlugin, EpochReferee, Error, LanePlugin, Options, Referee};
 
 /// The lanes of one binary. There is at least one, and the first is the default of `--lane`.
 #[derive(Clone, Copy)]
@@ -47,10 +47,18 @@ impl Registry {
     }
 
     /// The referee of the contest that a contract's `lane` and `materials` describe.
-    pub fn referee(self, lane: &str, materials: &[u8], ledger: &Path) -> Result<AnyReferee, Error> {
+    ///
+    /// `options` are those of `verify`, if it is for that command.
+    pub fn referee(
+        self,
+        lane: &str,
+        materials: &[u8],
+        ledger: &Path,
+        options: Option<Options>,
+    ) -> Result<AnyReferee, Error> {
         match self.find(lane) {
             Some(Lane::Duels(lane)) => lane.referee(materials, ledger).map(AnyReferee::Duels),
-            Some(Lane::Epochs(lane)) => lane.referee(materials).map(AnyReferee::Epochs),
+            Some(Lane::Epochs(lane)) => lane.referee(materials, options).map(AnyReferee::Epochs),
             None => Err(Error::input(format!("{lane}, which this version lacks"))),
         }
     }

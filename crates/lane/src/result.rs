@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use dethrone_rules::crown::{Pair, Verdict};
+use dethrone_rules::crown::{Pair, RoundScores, Rule, Verdict};
 use dethrone_rules::units::Count;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -83,6 +83,9 @@ pub struct SideScore {
     /// Each unit's score in dealt order, in a lane whose rounds are made of paired units.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub units: Vec<UnitScore>,
+    /// Its quality on each unit of the paired rule, in a round in which every task was judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paired_units: Vec<f64>,
     /// The lane's own figures, which are written beside the other fields.
     #[serde(flatten)]
     pub details: Map<String, Value>,
@@ -156,6 +159,25 @@ pub fn count_units(scores: &Sides<SideScore>) -> Option<Count> {
         count.push(&king.task, pair.map(|(king, challenger)| Pair { king, challenger }));
     }
     (count.units() > 0).then_some(count)
+}
+
+/// What `rule` reads of a round with these scores.
+pub fn round_scores(rule: &Rule, cards: &Sides<SideScore>) -> RoundScores {
+    RoundScores {
+        scores: Pair { king: cards.king.score, challenger: cards.challenger.score },
+        count: count_units(cards),
+        leads: rule.leads(&unit_pairs(cards)),
+    }
+}
+
+/// Both sides' scores on each unit of a round that is not void. A side that forfeited scores zero.
+pub fn unit_pairs(Sides { king, challenger }: &Sides<SideScore>) -> Vec<Pair> {
+    let own = king.units.iter().zip(&challenger.units);
+    let own = own.filter_map(|(king, challenger)| king.score.zip(challenger.score));
+    let quality = |card: &SideScore, at| card.paired_units.get(at).copied().unwrap_or(0.0);
+    let paired = 0..king.paired_units.len().max(challenger.paired_units.len());
+    let paired = paired.map(|at: usize| (quality(king, at), quality(challenger, at)));
+    own.chain(paired).map(|(king, challenger)| Pair { king, challenger }).collect()
 }
 
 impl Loss {

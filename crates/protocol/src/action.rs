@@ -92,6 +92,12 @@ pub enum Action {
         /// The tally, in a lane whose rounds are made of units.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         count: Option<Count>,
+        /// The lead on each unit in millionths, under a rule that bets on them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        leads: Vec<i32>,
+        /// The ids of the questions whose answers its evidence gives away.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        exposed: Vec<String>,
     },
     /// A round could not be played, through no fault of either entry.
     Deferral {
@@ -179,6 +185,9 @@ pub struct NewEntry {
     /// Whether it holds no code.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub data: bool,
+    /// Whether it is the operator's baseline, which is never paid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub baseline: bool,
     /// The screening rules that hold it for the operator.
     pub review: Vec<String>,
     /// The hash of the next entry's secret.

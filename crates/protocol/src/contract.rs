@@ -67,6 +67,8 @@ pub struct DuelTerms {
     pub max_void: Option<f64>,
     /// How winners go into someone's product, if they do.
     pub promotion: Option<Promotion>,
+    /// The most paid seats that one entrant holds, if there is a limit.
+    pub seats_per_entrant: Option<NonZeroU32>,
 }
 
 /// The rooms that an arena trusts.
@@ -106,6 +108,8 @@ struct Stored {
     max_void: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     promotion: Option<Promotion>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seats_per_entrant: Option<NonZeroU32>,
     split: Vec<f64>,
     lane_share: f64,
     tries: NonZeroU32,
@@ -138,9 +142,6 @@ impl Contract {
     /// The rule that moves the crown, in a sentence.
     pub fn rule_in_words(&self) -> String {
         match &self.format {
-            Format::Duels(terms) if terms.max_void.is_some() || terms.promotion.is_some() => {
-                format!("{:#}", terms.crown)
-            }
             Format::Duels(terms) => terms.crown.to_string(),
             Format::Epochs(seating) => seating.to_string(),
         }
@@ -212,12 +213,19 @@ impl TryFrom<Stored> for Contract {
     type Error = &'static str;
 
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
+        let seats_per_entrant = stored.seats_per_entrant;
         let format =
             match (stored.crown, stored.seats, stored.rooms, stored.max_void, stored.promotion) {
-                (Some(crown), None, rooms, max_void, promotion) => {
-                    Format::Duels(DuelTerms { crown, rooms, max_void, promotion })
+                (Some(crown), None, rooms, max_void, promotion) => Format::Duels(DuelTerms {
+                    crown,
+                    rooms,
+                    max_void,
+                    promotion,
+                    seats_per_entrant,
+                }),
+                (None, Some(seating), None, None, None) if seats_per_entrant.is_none() => {
+                    Format::Epochs(seating)
                 }
-                (None, Some(seating), None, None, None) => Format::Epochs(seating),
                 _ => return Err("a contract has the terms of either duels or epochs"),
             };
         let Stored {
@@ -259,6 +267,7 @@ impl From<Contract> for Stored {
             crown: duels.map(|terms| terms.crown),
             max_void: duels.and_then(|terms| terms.max_void),
             promotion: duels.and_then(|terms| terms.promotion),
+            seats_per_entrant: duels.and_then(|terms| terms.seats_per_entrant),
             seats: contract.seating(),
             lane: contract.lane,
             mode: contract.mode,

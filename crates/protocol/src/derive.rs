@@ -1,5 +1,8 @@
 //! Restating a state: its shares, its season, and the five derived files.
 
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+
 use dethrone_rules::ids::{self, Party};
 use dethrone_rules::reign::Payout;
 use dethrone_rules::season::Place;
@@ -45,8 +48,14 @@ impl State {
         };
         let line = self.reign.line().iter();
         let Some(season) = self.standings() else {
-            let payout = Payout::of(&contract.split, line.clone().map(|_| true));
-            return (line.zip(payout.shares).map(seat).collect(), payout.burn + 0.0);
+            let paid = self.paid_line(contract.duels().and_then(|terms| terms.seats_per_entrant));
+            let payout = Payout::of(&contract.split, paid.iter().map(|_| true));
+            let unpaid_king = self.reign.king().filter(|king| king.submission.is_baseline);
+            let seats = unpaid_king
+                .map(|king| (king, 0.0))
+                .into_iter()
+                .chain(paid.into_iter().zip(payout.shares));
+            return (seats.map(seat).collect(), payout.burn + 0.0);
         };
         // Only the season's winners are paid, and its empty places are not shared out.
         let whole = contract.split.iter().sum::<f64>().max(1.0);
@@ -87,6 +96,19 @@ impl State {
             season: self.standings()?,
             shipped: self.promotions.shipped.clone(),
         })
+    }
+
+    /// The champions who may be paid, newest first: no baseline, and up to `most` of each entrant.
+    fn paid_line(&self, most: Option<NonZeroU32>) -> Vec<&Champion> {
+        let mut held = HashMap::<_, u32>::new();
+        let has_room = |champion: &&Champion| {
+            let seats =
+                held.entry(champion.submission.party.entrant.to_ascii_lowercase()).or_default();
+            *seats += 1;
+            most.is_none_or(|most| *seats <= most.get())
+        };
+        let line = self.reign.line().iter();
+        line.filter(|champion| !champion.submission.is_baseline).filter(has_room).collect()
     }
 
     fn seats_of_epochs(&self) -> (Vec<Seated>, f64) {
@@ -157,7 +179,7 @@ impl ActiveDuel {
             challenger: Some(challenger.clone()),
             started_at: Some(self.started_at),
             progress: Some(DuelProgress {
-                units: self.rule.most_units().into(),
+                units: self.rule.most_rounds(self.attempt).into(),
                 demonstrations: played + u64::from(has_open_deal),
                 king: Some(played),
                 challenger: Some(played),

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use dethrone_rules::crown::{Pair, Reason, Rule};
+use dethrone_rules::crown::{Figures, Pair, Reason, Rule};
 use dethrone_rules::entropy::Drawn;
 use dethrone_rules::ids::{Party, Sha256};
 use dethrone_rules::outcome::Part;
@@ -137,6 +137,9 @@ pub struct RoundRow {
     pub challenger_score: f64,
     /// Who was ahead.
     pub outcome: Outcome,
+    /// The lead on each unit in millionths, under a rule that bets on them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leads: Vec<i32>,
 }
 
 /// What a round's event adds to its action.
@@ -182,6 +185,13 @@ impl Event {
     /// Its verdict's reason, if that is one of a crown rule's.
     pub fn crown_reason(&self) -> Option<Reason> {
         Reason::deserialize(Value::from(self.reason())).ok()
+    }
+
+    /// Its verdict's lead beside what was needed, in words, if it is a crown rule's verdict.
+    pub fn figures(&self) -> Option<String> {
+        let verdict = self.verdict.as_ref().filter(|_| self.crown_reason().is_some())?;
+        let figures = Figures::deserialize(&verdict.figures).ok()?;
+        Some(figures.describe(self.crown.as_ref()?, verdict.delta_points? / 100.0))
     }
 }
 

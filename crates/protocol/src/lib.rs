@@ -27,7 +27,7 @@ pub use dethrone_rules::outcome::Mode;
 pub use dethrone_rules::season::Promotion;
 pub use event::{Event, EventSide, EvidenceFile, RoundDetail, RoundRow, Verdict};
 pub use state::{
-    ActiveDuel, BadName, Champion, Claim, Due, Entry, Hold, MAX_OPEN_ENTRIES, NotAdmitted,
+    ActiveDuel, BadName, Champion, Claim, Crowned, Due, Entry, Hold, MAX_OPEN_ENTRIES, NotAdmitted,
     NotShippable, PlayedRound, Seated, State, Submission, VoidReason, check_entrant, duel_seed,
 };
 pub use time::Time;

@@ -1,15 +1,18 @@
 //! An arena after some number of records. The index alone determines it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use dethrone_attest::seal::RoomKey;
 use dethrone_rules::crown::{Decision, Pair, Rule, Ruling, Standing};
+use dethrone_rules::dealing::Dealing;
 use dethrone_rules::entropy::{Drawn, Source};
 use dethrone_rules::epoch::{PreviousEpoch, Settlement};
 use dethrone_rules::ids::{self, EntryKey, Party, Sha256};
 use dethrone_rules::reign::Reign;
 use dethrone_rules::season::{Promotion, Season};
 use dethrone_rules::seats::Seats;
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Contract;
@@ -35,6 +38,10 @@ pub struct State {
     pub queue: Vec<Entry>,
     /// The King and the line behind it, in a lane of duels.
     pub reign: Reign<Champion>,
+    /// Every entry that has ever taken the crown in a lane of duels, oldest first.
+    pub crowned: Vec<Crowned>,
+    /// The ids of the questions whose evidence is public, in the order in which it became so.
+    pub exposed: IndexSet<String>,
     /// Who has entered each fingerprint. A writer holds only the recent ones here, and looks up the rest.
     pub claims: BTreeMap<String, Claim>,
     /// The longest grace that any contract has promised under the current key, in seconds.
@@ -100,6 +107,18 @@ pub struct Claim {
     entrant: String,
     /// False once it has left the queue without a real chance, so that its owner may enter it again.
     spent: bool,
+    /// The hash of the rule and the terms that it lost under. Under others, its owner may enter it again.
+    #[serde(default)]
+    lost_under: Option<String>,
+}
+
+/// An entry that has taken the crown, however long ago.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Crowned {
+    /// Whose it is.
+    pub entrant: String,
+    /// The hash of its archive.
+    pub bundle_sha256: Sha256,
 }
 
 /// What is on record of an entry's files, whether it waits or reigns.
@@ -121,6 +140,8 @@ pub struct Submission {
     pub fingerprint: Sha256,
     /// Whether it holds no code.
     pub is_data: bool,
+    /// Whether it is the operator's baseline, which is never paid.
+    pub is_baseline: bool,
     /// Whether its ref is a repository on the Hub.
     pub is_hosted: bool,
 }
@@ -206,6 +227,8 @@ pub struct ActiveDuel {
     pub(crate) canary: bool,
     pub(crate) king: Submission,
     pub(crate) reign_since: u64,
+    /// How many questions were exposed when it began.
+    pub(crate) exposed_before: usize,
 }
 
 /// A round that is on record.
@@ -217,6 +240,8 @@ pub struct PlayedRound {
     pub deal_sha256: Sha256,
     /// Both sides' scores.
     pub scores: Pair,
+    /// The lead on each unit in millionths, under a rule that bets on them.
+    pub leads: Vec<i32>,
     /// Whether all of its units were void.
     pub is_void: bool,
 }
@@ -398,13 +423,36 @@ impl State {
             return Err(NotAdmitted::NoQueue);
         }
         match (self.claims.get(fingerprint), self.entry_of(entrant)) {
-            (Some(claim), _) if claim.spent || !claim.entrant.eq_ignore_ascii_case(entrant) => {
+            (Some(claim), _) if !self.may_enter_again(claim, entrant) => {
                 Err(NotAdmitted::Duplicate(claim.entrant.clone()))
             }
             (_, Some(open)) => Err(NotAdmitted::AlreadyOpen(open.submission.party.entrant.clone())),
             _ if self.queue.len() >= MAX_OPEN_ENTRIES => Err(NotAdmitted::Full),
             _ => Ok(()),
         }
+    }
+
+    /// How the first round of `duel` is dealt from `seed`.
+    pub fn dealing(&self, duel: &ActiveDuel, seed: &str) -> Dealing {
+        self.dealing_after(duel.exposed_before, &duel.rule, seed)
+    }
+
+    /// How the first round of a duel that began now would be dealt from `seed`.
+    pub fn next_dealing(&self, seed: &str) -> Option<Dealing> {
+        let rule = &self.contract.as_ref()?.duels()?.crown;
+        Some(self.dealing_after(self.exposed.len(), rule, seed))
+    }
+
+    fn dealing_after(&self, exposed: usize, rule: &Rule, seed: &str) -> Dealing {
+        let exposed = Arc::new(HashSet::from_iter(self.exposed.iter().take(exposed).cloned()));
+        Dealing { judges_all: rule.judges_all(), exposed, ..Dealing::alone(seed) }
+    }
+
+    fn may_enter_again(&self, claim: &Claim, entrant: &str) -> bool {
+        let now =
+            self.contract.as_ref().and_then(|it| Some(conditions(&it.duels()?.crown, &it.terms())));
+        let has_changed = claim.lost_under.is_some() && claim.lost_under != now;
+        claim.entrant.eq_ignore_ascii_case(entrant) && (!claim.spent || has_changed)
     }
 
     /// The champion with this digest, if it can ship.
@@ -425,10 +473,22 @@ impl State {
             .is_some_and(|terms| terms.promotion.is_some())
     }
 
-    pub(crate) fn claim(&mut self, submission: &Submission, spent: bool) {
-        let claim = Claim { entrant: submission.party.entrant.clone(), spent };
+    /// Notes who has entered these files. `lost` is their duel, if it was dealt and did not crown them.
+    pub(crate) fn claim(
+        &mut self,
+        submission: &Submission,
+        spent: bool,
+        lost: Option<&ActiveDuel>,
+    ) {
+        let lost_under = lost.map(|duel| conditions(&duel.rule, &duel.terms));
+        let claim = Claim { entrant: submission.party.entrant.clone(), spent, lost_under };
         self.claims.insert(submission.fingerprint.to_string(), claim);
     }
+}
+
+/// The hash of all that a duel's outcome depends on, besides its entries and its luck.
+fn conditions(rule: &Rule, terms: &str) -> String {
+    ids::hash(&[&serde_json::json!(rule).to_string(), terms])
 }
 
 impl Epochs {

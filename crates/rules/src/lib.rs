@@ -11,6 +11,7 @@ pub mod canonical;
 pub mod compare;
 pub mod crown;
 pub mod deal;
+pub mod dealing;
 pub mod entropy;
 pub mod epoch;
 pub mod ids;

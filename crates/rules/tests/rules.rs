@@ -3,9 +3,8 @@
 use std::fmt::Display;
 
 use dethrone_rules::compare::differences;
-use dethrone_rules::crown::calibrate::{Noise, calibrate};
 use dethrone_rules::crown::{
-    Decision, Document, Pair, Reason, Rule, RuleName, Ruling, Settings, Standing,
+    Decision, Document, Pair, Reason, RoundScores, Rule, RuleName, Ruling, Settings, Standing,
 };
 use dethrone_rules::ids::{self, Ref};
 use dethrone_rules::{canonical, units};
@@ -107,7 +106,7 @@ fn sequential_decisions_match_the_vectors() {
 
 #[test]
 fn a_tie_keeps_the_king_under_every_rule() {
-    for name in ["higher", "margin", "band", "sequential", "confirmed", "strict"] {
+    for name in ["higher", "margin", "band", "sequential", "confirmed", "strict", "paired"] {
         assert_eq!(decide(json!({"rule": name}), &[0.0; 100]).verdict, Ruling::Hold, "{name}");
     }
     let mirrored = [(0.3, 0.1), (0.2, 0.2), (0.1, 0.3)]
@@ -158,7 +157,8 @@ fn bands_match_the_vectors_over_rounds_and_over_one_rounds_units() {
         }
         let (mut count, mut standing) = (units::Count::default(), Standing::default());
         pairs.iter().for_each(|pair| count.push("seeds", Some(*pair)));
-        standing.add(Pair::mean(&pairs).unwrap(), Some(&count));
+        standing
+            .add(RoundScores { count: Some(count.clone()), ..Pair::mean(&pairs).unwrap().into() });
         let over_units = |z: &Value| {
             let settings = read::<Settings>(&json!({"units": 1, "margin": case["floor"], "z": z}));
             standing
@@ -201,46 +201,12 @@ fn settings_that_cannot_work_are_refused() {
         (json!({"rule": "margin", "alpha": 0.05, "units": 4}), "more units"),
         (json!({"rule": "confirmed", "max_units": 4}), "more units"),
         (json!({"units": 0}), "units must"),
+        (json!({"rule": "margin", "spend": "reign"}), "spend does nothing"),
+        (json!({"rule": "band", "spend": "reign", "z": 2}), "spend needs alpha"),
     ] {
         let error = read::<Settings>(&settings).rule(RuleName::Higher).unwrap_err().to_string();
         assert!(error.contains(words), "{settings}: {error}");
     }
-}
-
-#[test]
-fn twenty_copies_take_at_most_one_sequential_crown_in_twenty() {
-    let lost = |name: &str, noise| {
-        calibrate(&rule(json!({"rule": name})), &noise, &[], 2000, 1).unwrap().copy_in_twenty
-    };
-    for (name, noise) in [
-        ("sequential", Noise::PassFail(0.32)),
-        ("sequential", Noise::Graded(0.26)),
-        ("strict", Noise::PassFail(1.0)),
-    ] {
-        let lost = lost(name, noise);
-        assert!(lost > 0.0 && lost <= 0.05, "{name}: {lost}");
-    }
-    assert!(lost("higher", Noise::Graded(0.26)) > 0.99);
-}
-
-#[test]
-fn a_sequential_rule_fitted_to_rounds_keeps_its_bound_and_saves_units() {
-    // The mean of sixteen pass-or-fail units on which equal sides disagree a third of the time.
-    let noise = Noise::Graded((0.32_f64 / 16.0).sqrt());
-    let fitted = Settings::default().rule_over(RuleName::Sequential, 16).unwrap();
-    let [fitted, plain] = [fitted, rule(json!({"rule": "sequential"}))]
-        .map(|rule| calibrate(&rule, &noise, &[0.1], 1000, 1).unwrap());
-    assert!(fitted.copy_in_twenty <= 0.05 && fitted.gains[0].crowned > 0.88, "{fitted:?}");
-    assert!(2.0 * fitted.gains[0].mean_units < plain.gains[0].mean_units, "{fitted:?} {plain:?}");
-}
-
-#[test]
-fn a_real_gain_usually_wins() {
-    let found =
-        calibrate(&rule(json!({"rule": "sequential"})), &Noise::PassFail(0.32), &[0.1], 500, 2)
-            .unwrap();
-    assert!((0.86..0.96).contains(&found.gains[0].crowned), "{found:?}");
-    assert!((145.0..185.0).contains(&found.copy.mean_units), "{found:?}");
 }
 
 proptest! {

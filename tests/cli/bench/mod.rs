@@ -5,6 +5,7 @@ pub mod pool;
 mod reasons;
 mod reign;
 mod runtime;
+mod withheld;
 
 use std::collections::BTreeMap;
 use std::fs;

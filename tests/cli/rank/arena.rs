@@ -95,7 +95,10 @@ fn judgments_stay_private_until_their_season_reveals_them() {
     let scratch = with_collection();
     on_the_run(&scratch, "");
     scratch.write("middle.py", "def rank(query, candidates, *, limit):\n    print(query)\n    yield candidates[0].id\n    yield candidates[2].id");
-    scratch.write("leaky.py", "def rank(query, candidates, *, limit): raise ValueError(query)");
+    scratch.write(
+        "leaky.py",
+        "def rank(query, candidates, *, limit):\n    print(query)\n    return [query]",
+    );
     play(
         &scratch,
         &[

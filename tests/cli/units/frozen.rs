@@ -30,9 +30,9 @@ fn a_shared_file_outlasts_a_refusal_and_a_withdrawal_but_not_its_last_entry() {
         gym.write(&format!("{name}/skill"), skill)
             .write(&format!("{name}/base.bin"), vec![7; LARGE]);
     }
-    // Both have copied the file before either can look at the queue. Alder has an open entry.
+    // Both have copied the file before either can look at the queue. One entrant cannot have two open entries.
     let lock = gym.lock_ledger();
-    let mut submits = [("refused", "alder"), ("cedar", "cedar")].map(|(entry, entrant)| {
+    let mut submits = [("refused", "cedar"), ("cedar", "cedar")].map(|(entry, entrant)| {
         let mut submit = gym.command(&["submit", entry, "--entrant", entrant, "--arena", "a"]);
         submit.stdout(Stdio::null()).spawn().unwrap()
     });
@@ -44,7 +44,9 @@ fn a_shared_file_outlasts_a_refusal_and_a_withdrawal_but_not_its_last_entry() {
     };
     wait_until("both have a copy", || copies() == 2);
     drop(lock);
-    assert_eq!(submits.each_mut().map(|submit| submit.wait().unwrap().code()), [Some(1), Some(0)]);
+    let mut codes = submits.each_mut().map(|submit| submit.wait().unwrap().code());
+    codes.sort();
+    assert_eq!(codes, [Some(0), Some(1)]);
     assert_eq!((gym.large_frozen_files(), copies()), (1, 0));
 
     gym.ok(&["submit", "dogwood", "--entrant", "dogwood", "--arena", "a"]);

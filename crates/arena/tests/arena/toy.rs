@@ -155,7 +155,13 @@ impl Game for Rules {
 /// Duels under the crown rule that `settings` give.
 pub fn duels(settings: Value) -> Format {
     let crown = Settings::deserialize(settings).unwrap().rule(RuleName::Higher).unwrap();
-    Format::Duels(DuelTerms { crown, rooms: None, max_void: None, promotion: None })
+    Format::Duels(DuelTerms {
+        crown,
+        rooms: None,
+        max_void: None,
+        promotion: None,
+        seats_per_entrant: None,
+    })
 }
 
 pub fn verify(ledger: &Path, known: &Known) -> Report {
@@ -234,7 +240,7 @@ impl Competition {
     pub async fn run(&self, retry_seconds: u32, drain: bool) -> Result<Drained, ArenaError> {
         let queue = QueueSettings { retry_seconds, keep_duels: 2, ..QueueSettings::default() };
         let running = self.arena.begin(&self.contract, &self.materials, false)?;
-        let options = RunOptions { queue, drain };
+        let options = RunOptions { queue, drain, tries_entries: false };
         self.arena
             .run(
                 &running,

@@ -1,4 +1,4 @@
-//! Copies of the King, however their comments, layout and names differ.
+//! Copies of a champion, however their comments, layout, names and unused code differ.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{Hash, Hasher};
@@ -6,13 +6,12 @@ use std::hash::{Hash, Hasher};
 use sha2::{Digest, Sha256};
 
 use super::source::Mark;
-use super::{Finding, Module};
+use super::{Code, Finding, Module};
 
-/// The name of the rule that holds an entry for review when it closely resembles the King.
+/// The name of the rule that holds an entry for review when it closely resembles a champion.
 pub const NEAR_COPY: &str = "near-copy";
 
 const REVIEW_FROM: f64 = 0.85;
-
 /// How many marks in a row make one unit of comparison. About one short expression.
 const RUN: usize = 12;
 
@@ -24,45 +23,37 @@ enum Plain<'a> {
     Own(usize),
 }
 
-/// Compares an entry's source with the King's, ignoring comments, spacing and made-up names.
+/// Compares an entry's code with a champion's. `whose` names that, as in "the King's", and `path`
+/// is the file that a finding is about.
 ///
-/// An entry with the same `entrypoint` code is rejected. One that is at least 85% the same overall
-/// is held for review.
-pub fn copies(entry: &[Module], king: &[Module], entrypoint: &str) -> Option<Finding> {
-    let main = |modules| plain(modules, |module| module.path == entrypoint, true);
-    let remedy = "Change what the agent does. Comments, spacing and names do not count.";
-    if !main(entry).is_empty() && main(entry) == main(king) {
-        let reason = format!("{entrypoint} is the King's, apart from comments, spacing and names");
-        return Some(Finding::reject("copy", entrypoint, reason, remedy));
+/// The same code is rejected. An entry that holds 85% of the champion's code is a near copy, whatever
+/// else it holds, since code that never runs can be made to look as if it might.
+pub fn copies(entry: &Code, champion: &Code, whose: &str, path: &str) -> Option<Finding> {
+    if !entry.marks.is_empty() && entry.numbered == champion.numbered {
+        let reason = format!("the code that it can run is {whose}");
+        let remedy = "Change what it does. Comments, spacing, names and unused code do not count.";
+        return Some(Finding::reject("copy", path, reason, remedy));
     }
-    let [ours, theirs] = [entry, king].map(|modules| plain(modules, |_| true, false));
+    let is_own = |name: &str| entry.own_names.contains(name) || champion.own_names.contains(name);
+    let [ours, theirs] = [entry, champion].map(|code| plain(&code.marks, is_own, false));
     let mut unmatched = HashMap::<_, usize>::new();
     theirs.windows(RUN).for_each(|run| *unmatched.entry(run).or_default() += 1);
     let take = |left: &mut usize| left.checked_sub(1).map(|fewer| *left = fewer);
     let shared = ours.windows(RUN).filter_map(|run| unmatched.get_mut(run).and_then(take)).count();
-    let similarity =
-        2.0 * shared as f64 / (ours.windows(RUN).len() + theirs.windows(RUN).len()) as f64;
-    let reason = format!("its source is {:.0}% the same as the King's", similarity * 100.0);
-    (similarity >= REVIEW_FROM)
-        .then(|| Finding::reject(NEAR_COPY, entrypoint, reason, remedy).for_review())
+    let share = shared as f64 / theirs.windows(RUN).len() as f64;
+    let reason = format!("it holds {:.0}% of the code that is {whose}", share * 100.0);
+    let remedy = "This matters only under a rule such as higher, where luck could crown a copy.";
+    (share >= REVIEW_FROM).then(|| Finding::reject(NEAR_COPY, path, reason, remedy).for_review())
 }
 
 /// Made-up names are `numbered` for an exact comparison. For a loose one they are all alike, so
 /// that one new variable does not shift every number after it.
-fn plain(modules: &[Module], wanted: impl Fn(&Module) -> bool, numbered: bool) -> Vec<Plain<'_>> {
-    let file_names =
-        modules.iter().flat_map(|module| module.path.trim_end_matches(".py").split('/').skip(1));
-    let own: HashSet<_> = modules
-        .iter()
-        .flat_map(|module| &module.own_names)
-        .map(String::as_str)
-        .chain(file_names)
-        .collect();
+fn plain(marks: &[Mark], is_own: impl Fn(&str) -> bool, numbered: bool) -> Vec<Plain<'_>> {
     let mut numbers = HashMap::new();
-    let marks = modules.iter().filter(|module| wanted(module)).flat_map(|module| &module.shape);
     marks
+        .iter()
         .map(|mark| match mark {
-            Mark::Name(name) if own.contains(name.as_str()) => {
+            Mark::Name(name) if is_own(name) => {
                 let next = if numbered { numbers.len() } else { 0 };
                 Plain::Own(*numbers.entry(name).or_insert(next))
             }
@@ -77,7 +68,8 @@ impl Module {
     /// It may change with the parser, so it is only for comparing.
     pub fn likeness(&self) -> [u8; 32] {
         let mut hasher = Wide(Sha256::new());
-        plain(std::slice::from_ref(self), |_| true, true).hash(&mut hasher);
+        let own: HashSet<_> = self.own_names.iter().map(|(_, name)| &**name).collect();
+        plain(&self.shape, |name| own.contains(name), true).hash(&mut hasher);
         hasher.0.finalize().into()
     }
 }

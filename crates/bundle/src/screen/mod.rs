@@ -3,13 +3,17 @@
 mod copy;
 mod keys;
 mod layout;
+mod names;
 mod outline;
+mod pieces;
+mod reach;
 mod source;
 
 pub use copy::{NEAR_COPY, copies};
 pub use keys::{find as find_keys, redact};
 pub use layout::{Layout, Screened};
 pub use outline::{Binding, Method};
+pub use reach::{Code, EntryPoints};
 use serde::Serialize;
 pub use source::{Module, Text};
 
@@ -43,6 +47,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether it refuses the entry.
+    pub fn rejects(&self) -> bool {
+        self.severity == Severity::Reject
+    }
+
     /// Makes a finding that rejects the entry.
     ///
     /// Anything that looks like a key is taken out of the path and the reason.

@@ -134,7 +134,7 @@ pub(super) fn dotted(mut expression: &Expr) -> Option<String> {
 }
 
 /// `if TYPE_CHECKING` and `if __name__ == "__main__"`.
-fn is_never_taken(test: &Expr) -> bool {
+pub(super) fn is_never_taken(test: &Expr) -> bool {
     let subject = test.as_compare_expr().map_or(test, |comparison| &comparison.left);
     dotted(subject).is_some_and(|name| name.ends_with("TYPE_CHECKING") || name == "__name__")
 }

@@ -1,6 +1,6 @@
 //! One Python file, parsed and reduced to what the rules ask about.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::source_order::{self, SourceOrderVisitor, TraversalSignal};
@@ -9,7 +9,9 @@ use ruff_python_parser::{Mode, lexer, parse_module};
 use ruff_text_size::{Ranged, TextSize};
 
 use super::Finding;
+use super::names::Usage;
 use super::outline::{Binding, dotted, outline};
+use super::pieces::Piece;
 
 /// CPython itself stops at 200 brackets and 100 indents.
 const MAX_BRACKETS_AND_INDENTS: usize = 100;
@@ -33,8 +35,16 @@ pub struct Module {
     pub bindings: Vec<Binding>,
     /// Its syntax tree, flattened, without comments, docstrings or layout.
     pub(super) shape: Vec<Mark>,
-    /// The names that it makes up.
-    pub(super) own_names: HashSet<String>,
+    /// The parts of that which may never run, in the order in which they start.
+    pub(super) pieces: Vec<Piece>,
+    /// The names that it makes up, each with the place in its shape where it does so.
+    pub(super) own_names: Vec<(usize, String)>,
+    /// How each name is used, by its place in the shape.
+    pub(super) usages: HashMap<usize, Usage>,
+    /// Every dotted name in an import statement, relative ones included.
+    pub(super) imported: Vec<String>,
+    /// The places in its shape of each `getattr` that is given its attribute as a literal.
+    pub(super) plain_lookups: Vec<usize>,
     /// Statements that parse but would not compile where they stand.
     pub(super) misplaced: Vec<Finding>,
 }
@@ -66,6 +76,8 @@ struct Reader<'a> {
     lines: &'a Lines,
     /// The nodes around the current one, outermost first.
     path: Vec<Node<'a>>,
+    /// Which of the module's pieces each of those nodes is.
+    open_pieces: Vec<Option<usize>>,
     too_deep: Option<usize>,
     /// How many docstrings the current node is in.
     in_prose: usize,
@@ -133,8 +145,14 @@ fn parse(path: &str, text: &str) -> Result<Module, Finding> {
         syntax(path, &error.error.to_string()).at(lines.at(error.location.start()))
     })?;
     let module = Module { path: path.into(), ..Module::default() };
-    let mut reader =
-        Reader { module, lines: &lines, path: Vec::new(), too_deep: None, in_prose: 0 };
+    let mut reader = Reader {
+        module,
+        lines: &lines,
+        path: Vec::new(),
+        open_pieces: Vec::new(),
+        too_deep: None,
+        in_prose: 0,
+    };
     reader.visit_body(parsed.suite());
     if let Some(line) = reader.too_deep {
         return Err(too_deep().at(line));
@@ -207,7 +225,10 @@ impl<'a> Reader<'a> {
     }
 
     fn name(&mut self, dotted: &str) {
-        dotted.split('.').for_each(|name| self.mark(Mark::Name(name.into())));
+        for name in dotted.split('.') {
+            self.module.usages.insert(self.module.shape.len(), Usage::of(&self.path));
+            self.mark(Mark::Name(name.into()));
+        }
     }
 
     fn value(&mut self, value: impl std::fmt::Debug) {
@@ -220,6 +241,11 @@ impl<'a> Reader<'a> {
     }
 
     fn note_imports(&mut self, node: Node<'a>, line: usize) {
+        self.module.imported.extend(match node {
+            Node::Alias(alias) => Some(alias.name.to_string()),
+            Node::StmtImportFrom(import) => import.module.as_ref().map(ToString::to_string),
+            _ => None,
+        });
         let names = match node {
             Node::StmtImport(import) => {
                 import.names.iter().map(|alias| alias.name.to_string()).collect()
@@ -243,6 +269,22 @@ impl<'a> Reader<'a> {
         self.module.imports.extend(names.into_iter().map(|name| (name, line)));
     }
 
+    fn open_piece(&mut self, node: Node<'a>) {
+        let piece = Piece::of(node, &self.path, self.module.shape.len());
+        let piece = piece.filter(|_| self.in_prose == 0);
+        self.open_pieces.push(piece.is_some().then_some(self.module.pieces.len()));
+        self.module.pieces.extend(piece);
+    }
+
+    fn note_plain_lookup(&mut self, name: &str) {
+        let call = self.path.iter().nth_back(1).and_then(|parent| parent.expr_call());
+        let attribute =
+            call.filter(|_| name == "getattr").and_then(|call| call.arguments.args.get(1));
+        if attribute.is_some_and(Expr::is_string_literal_expr) {
+            self.module.plain_lookups.push(self.module.shape.len());
+        }
+    }
+
     fn note_own_name(&mut self, node: Node<'a>) {
         let name = match node {
             Node::ExprName(name) if name.ctx.is_store() => Some(name.id.as_str()),
@@ -256,7 +298,8 @@ impl<'a> Reader<'a> {
             Node::ExceptHandlerExceptHandler(handler) => handler.name.as_deref(),
             _ => None,
         };
-        self.module.own_names.extend(name.map(str::to_owned));
+        let at = self.module.shape.len();
+        self.module.own_names.extend(name.map(|name| (at, name.into())));
     }
 
     /// The parser accepts these anywhere, and CPython's compiler does not.
@@ -298,10 +341,14 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
         self.note_imports(node, line);
         self.note_own_name(node);
         self.note_misplaced(node, line);
+        self.open_piece(node);
         self.mark(Mark::Open(node.kind()));
         self.path.push(node);
         match node {
-            Node::ExprName(name) => self.name(&name.id),
+            Node::ExprName(name) => {
+                self.note_plain_lookup(&name.id);
+                self.name(&name.id);
+            }
             Node::Identifier(identifier) => self.name(identifier),
             Node::ExprNumberLiteral(number) => self.value(&number.value),
             Node::ExprBooleanLiteral(boolean) => self.value(boolean.value),
@@ -326,6 +373,9 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
     fn leave_node(&mut self, _: Node<'a>) {
         self.path.pop();
         self.mark(Mark::Close);
+        if let Some(piece) = self.open_pieces.pop().flatten() {
+            self.module.pieces[piece].marks.end = self.module.shape.len();
+        }
     }
 
     fn visit_stmt(&mut self, statement: &'a Stmt) {

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dethrone_bundle::screen::{Finding, Severity};
-use dethrone_command::{ConfinementArgs, Error, runtime, terminal};
+use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
+use dethrone_command::{ConfinementArgs, Error, input, runtime, terminal};
 use dethrone_lane::{Rehearsal, SharedCommand};
+use dethrone_rules::crown::{RuleName, Settings};
 use serde_json::json;
 
 use crate::command_line::{Context, LaneArg};
@@ -21,6 +22,9 @@ pub struct CheckArgs {
     king: Option<PathBuf>,
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
+    /// The arena's crown rule. Under one that bounds luck, a near copy of the King is not held for review
+    #[arg(long, value_parser = input::word::<RuleName>)]
+    rule: Option<RuleName>,
     /// Only read the entry; do not run it
     #[arg(long)]
     no_run: bool,
@@ -36,19 +40,23 @@ pub fn cmd_check(args: &CheckArgs, context: Context) -> Result<(), Error> {
     let contest = lane.open_rehearsal(Rehearsal {
         options: context.options(SharedCommand::Check),
         corpus: args.corpus.as_deref(),
-        crown: Default::default(),
+        crown: Settings { rule: args.rule, ..Settings::default() },
         confinement: args.confinement,
         is_in_room: false,
+        materials: None,
     })?;
     let entry = contest.read_entry(&args.dir)?;
     let king = args.king.as_deref().map(|king| contest.read_entry(king)).transpose()?;
-    let mut findings = (entry.screen)(king.as_ref().map(|king| &king.files.bundle));
+    let mut findings = (entry.screen)();
+    findings.extend(king.iter().flat_map(|king| (entry.compare)(&king.files.bundle, "the King's")));
+    if args.rule.is_some() && contest.rule().bounds_luck() {
+        findings.retain(|finding| finding.rule != NEAR_COPY);
+    }
     if contest.requires_seal() {
         findings.extend(seal_note::check(&args.dir)?);
-        findings.sort();
     }
-    let bars_running =
-        |finding: &Finding| finding.severity == Severity::Reject && !contest.runs_despite(finding);
+    findings.sort();
+    let bars_running = |finding: &Finding| finding.rejects() && !contest.runs_despite(finding);
     let ran = !args.no_run && !findings.iter().any(bars_running);
     conclude(args, findings, ran, || runtime::until_interrupted(contest.trial(&entry.files)))
 }

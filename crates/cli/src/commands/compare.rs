@@ -66,6 +66,7 @@ pub fn cmd_compare(args: &CompareArgs, context: Context) -> Result<(), Error> {
         crown: Default::default(),
         confinement: args.confinement,
         is_in_room: false,
+        materials: None,
     })?;
     if contest.is_paid() && (args.watch || args.epochs.is_none()) {
         return Err(Error::input(

@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use clap::Args;
 use dethrone_bundle::Folder;
 use dethrone_command::Error;
-use dethrone_lane::{Contestant, SharedCommand, Sides};
+use dethrone_lane::{Contestant, Rehearsal, SharedCommand, Sides};
 use dethrone_net::BaseUrl;
 
 use crate::command_line::Context;
+use crate::recorded_duel::RecordedDuel;
 use crate::rehearsal::{RehearsalArgs, check_out};
 use crate::trust::{TrustArgs, parse_url, who_plays_in_rooms};
 
@@ -23,6 +24,9 @@ pub struct DuelArgs {
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
 
+    /// Play the duel of this ledger that has --seed again, with its rule and its deal
+    #[arg(long, value_name = "DIR", requires = "seed", conflicts_with_all = ["RuleArgs", "epochs", "attempt"])]
+    ledger: Option<PathBuf>,
     /// Play in this room, with each entry's sealed keys. The other options must match the room's
     #[arg(long, value_name = "URL", help_heading = "Trusting a room")]
     room: Option<BaseUrl>,
@@ -47,11 +51,12 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
         args.trust.require_some()?;
     }
     let options = context.options(SharedCommand::Duel);
-    let contest = lane.open_rehearsal(args.rehearsal.describe(
-        options,
-        args.corpus.as_deref(),
-        args.room.is_some(),
-    ))?;
+    let recorded = args.ledger.as_ref().zip(args.rehearsal.seed.as_ref());
+    let recorded = recorded.map(|(ledger, seed)| RecordedDuel::find(ledger, seed)).transpose()?;
+    let contest = lane.open_rehearsal(Rehearsal {
+        materials: recorded.as_ref().map(|duel| &duel.materials[..]),
+        ..args.rehearsal.describe(options, args.corpus.as_deref(), args.room.is_some())
+    })?;
     let read = |side| {
         if args.room.is_none() {
             return Ok((contest.read_to_rehearse(side, paths[side])?, None));
@@ -65,5 +70,10 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
     let entries = Sides::from_fn(read).transpose()?;
     let entries =
         entries.as_ref().map(|(files, seal)| Contestant { seal: seal.as_deref(), ..files.into() });
-    args.rehearsal.rehearse(&*contest, entries, args.room.as_ref().map(|url| (url, &args.trust)))
+    args.rehearsal.rehearse(
+        &*contest,
+        entries,
+        args.room.as_ref().map(|url| (url, &args.trust)),
+        recorded.as_ref(),
+    )
 }

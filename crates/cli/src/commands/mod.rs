@@ -96,7 +96,7 @@ impl Commands {
             Self::Submit(args) => submit::cmd_submit(args, context),
             Self::Run(args) => run::cmd_run(args, context),
             Self::Worker(args) => worker::cmd_worker(args, context),
-            Self::Status(args) => status::cmd_status(args),
+            Self::Status(args) => status::cmd_status(args, context),
             Self::Operate(args) => operate::cmd_operate(args, context),
             Self::Verify(args) => verify::cmd_verify(args, context),
             Self::Deal(args) => deal::cmd_deal(args),

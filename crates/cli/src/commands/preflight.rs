@@ -40,7 +40,7 @@ pub fn cmd_preflight(args: &PreflightArgs, context: Context) -> Result<(), Error
     }
     let ledger = arena.store().root();
     let audit = dethrone_audit::verify(ledger, &Known::default(), &|lane, materials| {
-        context.lanes.referee(lane, materials, ledger)
+        context.lanes.referee(lane, materials, ledger, None)
     })?;
     if let Some(first) = audit.findings.first() {
         findings.error(format!(

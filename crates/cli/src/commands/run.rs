@@ -70,7 +70,11 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
             went_well &= task.work(&arena, &config, true)?;
         }
     }
-    let options = RunOptions { queue: config.queue, drain: args.drain };
+    let options = RunOptions {
+        queue: config.queue,
+        drain: args.drain,
+        tries_entries: config.tries_entries_on_workers(),
+    };
     let Drained { stuck } = runtime::until_interrupted(async {
         let contest = match &config.contest {
             AnyContest::Duels(contest) => contest,
@@ -93,7 +97,7 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
         went_well &= task.work(&arena, &config, true)?;
     }
     drop(running);
-    super::status::show(&arena, args.json)?;
+    super::status::show(&arena, &config.folder, lanes, args.json)?;
     match (stuck, went_well) {
         (0, true) => Ok(()),
         (0, false) => {

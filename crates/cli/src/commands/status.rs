@@ -2,7 +2,11 @@ use clap::Args;
 use dethrone_arena::{Arena, HealthIssue, Status};
 use dethrone_command::terminal::{self, one_line, shell_word};
 use dethrone_command::{ArenaArgs, Error};
+use dethrone_lane::{AnyReferee, ArenaFolder, Registry, Supply};
+use dethrone_ledger::{Shelf, Store};
 use dethrone_protocol::files::{EntryState, Shipped};
+
+use crate::command_line::Context;
 
 /// Show who reigns, who is waiting, why, and whose fault that is
 #[derive(Debug, Args)]
@@ -15,16 +19,50 @@ pub struct StatusArgs {
     json: bool,
 }
 
-pub fn cmd_status(args: &StatusArgs) -> Result<(), Error> {
-    show(&Arena::open(&args.arena.root)?, args.json)
+pub fn cmd_status(args: &StatusArgs, context: Context) -> Result<(), Error> {
+    let root = &args.arena.root;
+    show(&Arena::open(root)?, &ArenaFolder::at(root), context.lanes, args.json)
 }
 
-pub(super) fn show(arena: &Arena, json: bool) -> Result<(), Error> {
-    let status = arena.status()?;
+pub(super) fn show(
+    arena: &Arena,
+    folder: &ArenaFolder,
+    lanes: Registry,
+    json: bool,
+) -> Result<(), Error> {
+    let status = Status { questions: supply(arena, folder, lanes)?, ..arena.status()? };
     if json {
         terminal::print_json(&status)
     } else {
         terminal::print(&(render(&status).join("\n") + "\n"))
+    }
+}
+
+/// How many questions are left, once a contest that deals each only once has published any.
+fn supply(arena: &Arena, folder: &ArenaFolder, lanes: Registry) -> Result<Option<Supply>, Error> {
+    let state = arena.state()?;
+    let Some(contract) = state.contract.filter(|_| !state.exposed.is_empty()) else {
+        return Ok(None);
+    };
+    let materials = Store::at(folder.ledger()).get(Shelf::Materials, &contract.materials_sha256)?;
+    Ok(match lanes.referee(&contract.lane, &materials, &folder.ledger(), None)? {
+        AnyReferee::Duels(referee) => referee.supply_beside(&state.exposed.into_iter().collect()),
+        AnyReferee::Epochs(_) => None,
+    })
+}
+
+/// The questions that are left, with a warning if they may not last the next duel, or most are gone.
+fn describe_supply(status: &Status, supply: Supply) -> String {
+    let Supply { left, total, in_a_round } = supply;
+    let rule = status.contract.as_ref().and_then(|contract| Some(contract.duels()?.crown));
+    let longest = rule.map_or(1, |rule| rule.most_rounds(status.tries + 1));
+    let counted =
+        format!("{left} of {total} questions have not been dealt, and a round takes {in_a_round}.");
+    match supply.covers(longest as usize) && 4 * left >= total {
+        true => format!("\n{counted}"),
+        false => format!(
+            "\nwarning: questions are running low. {counted} The queue waits once they run out, so add some to the corpus."
+        ),
     }
 }
 
@@ -79,6 +117,7 @@ fn render(status: &Status) -> Vec<String> {
     lines.extend(status.health_issues.iter().map(|HealthIssue { topic, since, message }| {
         format!("\nTrouble with the {topic}, since {since}: {}", one_line(message, 1000))
     }));
+    lines.extend(status.questions.map(|supply| describe_supply(status, supply)));
     lines.push(match (has_epochs, status.epoch, status.queue.len()) {
         (true, Some(epoch), _) => format!("\nThe last epoch to be settled is {epoch}."),
         (true, None, _) => "\nNo epoch is settled yet.".into(),

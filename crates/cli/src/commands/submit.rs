@@ -13,7 +13,7 @@ use crate::command_line::Context;
 use crate::config::Config;
 use crate::intake::{self, Applicant};
 
-/// Screen an entry, freeze its bytes and queue it. Exits with 1 if it is not taken
+/// Screen an entry, try it briefly, freeze its bytes and queue it. Exits with 1 if it is not taken
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone submit my-agent --entrant alder --arena my-arena")]
 pub struct SubmitArgs {
@@ -22,6 +22,9 @@ pub struct SubmitArgs {
     /// Whose it is: letters, digits, `.`, `_` and `-`
     #[arg(long, value_name = "NAME")]
     entrant: String,
+    /// It is your own baseline: it can hold the throne, but is never paid
+    #[arg(long)]
+    baseline: bool,
     /// The public key that `seal --owner-key` printed. Only its holder can then reseal the entry
     #[arg(long, value_name = "KEY")]
     owner: Option<String>,
@@ -54,6 +57,7 @@ pub fn cmd_submit(args: &SubmitArgs, context: Context) -> Result<(), Error> {
     let entry = contest.read_entry(download.as_ref().map_or(&args.bundle, DownloadFolder::path))?;
     let applicant = Applicant {
         entrant: &args.entrant,
+        is_baseline: args.baseline,
         owner,
         tries_seal: !args.skip_seal_check,
         origin,
@@ -101,9 +105,11 @@ fn show(args: &SubmitArgs, admission: &Admission) -> Result<(), Error> {
             );
             (json!({"status": "review", "digest": digest}), &findings[..], words)
         }
-        Admission::Rejected(findings) => {
-            (json!({"status": "rejected"}), &findings[..], "REJECTED by screening.".into())
-        }
+        Admission::Rejected(findings) => (
+            json!({"status": "rejected"}),
+            &findings[..],
+            "REJECTED by screening or its trial run.".into(),
+        ),
         Admission::Refused(reason) => {
             (json!({"status": "refused", "reason": reason}), &[][..], format!("REFUSED: {reason}."))
         }

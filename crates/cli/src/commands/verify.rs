@@ -72,7 +72,12 @@ pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
     }
     let referees = RefCell::new(Vec::new());
     let mut report = audit::verify(root, &known, &|lane, materials| {
-        let referee = context.lanes.referee(lane, materials, root)?;
+        let referee = context.lanes.referee(
+            lane,
+            materials,
+            root,
+            Some(context.options(SharedCommand::Verify)),
+        )?;
         if let AnyReferee::Duels(referee) = &referee {
             referees.borrow_mut().push(referee.clone());
         }

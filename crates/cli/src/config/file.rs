@@ -119,6 +119,13 @@ impl Written {
         let name = lane.name();
         let others = self.lanes_with_settings.iter().filter(|other| **other != name);
         let mut found: Vec<_> = others.map(|other| (true, *other, OTHER_LANES.into())).collect();
+        let has_own_places = lane.duels().is_none_or(|plugin| plugin.season_shares().is_some());
+        let fault = "this lane gives each entrant one place. Remove `seats_per_entrant`";
+        found.push((
+            has_own_places && self.reign.seats_per_entrant.is_some(),
+            "reign",
+            fault.into(),
+        ));
         match lane {
             Lane::Duels(plugin) => {
                 let lacks_rooms = self.mode != Mode::Offline && plugin.room_credentials().is_none();
@@ -204,6 +211,7 @@ impl Written {
             hub,
             split,
             lane_share,
+            seats_per_entrant: reign.seats_per_entrant,
             queue,
         })
     }

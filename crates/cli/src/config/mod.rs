@@ -5,6 +5,7 @@ mod rooms;
 mod template;
 mod workers;
 
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use dethrone_arena::QueueSettings;
@@ -36,6 +37,7 @@ pub struct Config {
     pub hub: HubSettings,
     split: Vec<f64>,
     lane_share: f64,
+    seats_per_entrant: Option<NonZeroU32>,
     pub queue: QueueSettings,
 }
 
@@ -60,6 +62,11 @@ impl Config {
         }
     }
 
+    /// Whether an entry's trial run waits for `run`, since only the workers have what it needs.
+    pub fn tries_entries_on_workers(&self) -> bool {
+        self.workers.url.is_some() && self.duels().is_ok_and(|contest| !contest.tries_anywhere())
+    }
+
     pub fn prepare(&self) -> Result<Prepared, Error> {
         let (Terms { lane, labels, policy_hash, materials }, format) = match &self.contest {
             AnyContest::Duels(contest) => {
@@ -73,6 +80,11 @@ impl Config {
                     rooms,
                     max_void: contest.max_void(),
                     promotion: contest.promotion(),
+                    // A season has one place for each entrant already.
+                    seats_per_entrant: contest
+                        .promotion()
+                        .is_none()
+                        .then(|| self.seats_per_entrant.unwrap_or(NonZeroU32::MIN)),
                 };
                 (terms, Format::Duels(duels))
             }

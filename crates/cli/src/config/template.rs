@@ -3,6 +3,8 @@
 use dethrone_arena::ReignSettings;
 use dethrone_lane::Lane;
 
+const SEATS: &str = "\n# The most paid seats that one entrant holds.\n# seats_per_entrant = 1\n";
+
 /// The whole file, around the lane's `own` part.
 pub fn template(lane: Lane, own: &str) -> String {
     let (shared, entropy) = match lane {
@@ -14,6 +16,7 @@ pub fn template(lane: Lane, own: &str) -> String {
             let shared = format!(
                 include_str!("templates/shared.toml"),
                 whose_shares = whose,
+                seats = if plugin.season_shares().is_some() { "" } else { SEATS },
                 shares = format!("{shares:?}")
             );
             (shared, include_str!("templates/entropy.toml"))

@@ -9,11 +9,10 @@ use std::io;
 use std::pin::pin;
 
 use dethrone_lane::{
-    AnyJob, AnyPlayed, AnyPlayer, AnyRunner, Contestant, Error, Expectation, Fault, Labels,
-    Progress, RoundShape, Seat, Side, Sides,
+    AnyJob, AnyPlayed, AnyPlayer, AnyRunner, Contestant, Dealing, Error, Expectation, Fault,
+    Labels, Progress, RoundShape, Seat, Side, Sides,
 };
 use dethrone_rules::canonical;
-use dethrone_rules::ids::round_seed;
 pub use estimate::{Comparison, Estimate, Stopping};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 pub use saved::SavedComparison;
@@ -83,9 +82,9 @@ impl Comparer<'_> {
         }
         let labels = self.runner.labels_any();
         if self.is_paid
-            && let Some(most) = self
-                .runner
-                .most_spent_any(&Vec::from_iter(&self.runner.referee().deal_any(self.seed).jobs))
+            && let Some(most) = self.runner.most_spent_any(&Vec::from_iter(
+                &self.runner.referee().deal_any(&Dealing::alone(self.seed)).jobs,
+            ))
         {
             let (entries, epochs) = (distinct.len(), stopping.most_epochs);
             self.progress.note(&format!("Each of {entries} entries plays up to {epochs} epoch(s). What follows is for one of those plays.\n{most}"));
@@ -150,7 +149,7 @@ impl Comparer<'_> {
         distinct: &BTreeMap<&str, Distinct<'_>>,
     ) -> Result<Epoch, Error> {
         let referee = self.runner.referee();
-        let deal = referee.deal_any(&round_seed(self.seed, number));
+        let deal = referee.deal_any(&Dealing::alone(self.seed).of_round(number));
         let deal_sha256 = deal.sha256();
         let installation = self.cache.as_ref().map(|cache| &cache.installation);
         let key_of = |digest: &str| {

@@ -20,13 +20,14 @@ pub fn recompute(
         return Err("its miners are out of order, or one is there twice".into());
     }
     let examiner = Examiner::new(contest, epoch, *at);
+    let key = contest.evidence_key();
     let mut examined = Vec::new();
     for (entrant, files) in miners {
         if entrant.commit.block > contest.last_commit(epoch.number) {
             return Err(format!("the commit of {} came too late to count", entrant.hotkey));
         }
         let read = |shelf, hash: &String| match shelf {
-            Shelf::Evidence => store.evidence(hash),
+            Shelf::Evidence => store.evidence(hash).map(|file| key.decrypt(&file)),
             _ => store.get(shelf, hash),
         };
         let download = files.as_ref().map(|files| files.try_map(read)).transpose();

@@ -140,9 +140,11 @@ impl Contest {
         contest.check().map(|()| contest)
     }
 
-    /// The contest as canonical JSON, which is the form in which it is published.
+    /// The contest as canonical JSON, with hashes in place of any withheld questions, as it is published.
     pub fn materials(&self) -> Vec<u8> {
-        dethrone_rules::canonical::compact(self).expect("its keys are text").into_bytes()
+        dethrone_rules::canonical::compact(&self.hashing_withheld())
+            .expect("its keys are text")
+            .into_bytes()
     }
 
     /// The version of the answer readers that this contest uses.

@@ -7,7 +7,7 @@ use dethrone_ledger::{Shelf, sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::commit::Commit;
-use crate::{Contest, Epoch};
+use crate::{Contest, Epoch, EvidenceKey};
 
 /// All that an epoch's verdict rests on. Files are named by their hashes in the ledger.
 #[derive(Debug, Serialize, Deserialize)]
@@ -115,6 +115,16 @@ impl<T> Download<T> {
             trace: each(Shelf::Evidence, &self.trace)?,
             collateral: each(Shelf::Evidence, &self.collateral)?,
         })
+    }
+}
+
+impl Download<Vec<u8>> {
+    /// The same files, with the trace as it was before its miner encrypted it.
+    pub(crate) fn decrypted(mut self, key: &EvidenceKey) -> Self {
+        if let Lookup::Found(trace) = &mut self.trace {
+            *trace = key.decrypt(trace);
+        }
+        self
     }
 }
 

@@ -23,6 +23,7 @@ pub mod quote;
 pub mod read;
 pub mod score;
 mod validator;
+mod withheld;
 
 pub use contest::Contest;
 pub use epoch::{Epoch, Slice};
@@ -30,6 +31,7 @@ pub use evidence::{Artifact, Download, Entrant, Evidence, Probed, Trials};
 pub use miner::Miner;
 pub use plugin::BenchLane;
 pub use validator::{Prober, Validator};
+pub use withheld::EvidenceKey;
 
 /// The lane's name, in settings and on the command line.
 pub const NAME: &str = "bench";

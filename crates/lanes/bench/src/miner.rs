@@ -91,7 +91,8 @@ impl Miner<'_> {
         let parsed = || {
             Some(Proven {
                 proof: serde_json::from_slice(proof.found()?).ok()?,
-                trace: serde_json::from_slice(trace.found()?).ok()?,
+                trace: serde_json::from_slice(&self.contest.evidence_key().decrypt(trace.found()?))
+                    .ok()?,
             })
         };
         Ok(parsed().filter(|Proven { proof, trace }| {
@@ -109,7 +110,8 @@ impl Miner<'_> {
         proven: &Proven,
         epoch: u64,
     ) -> Result<(), Outage> {
-        let files = proven.files(epoch);
+        let [(trace_path, trace), proof] = proven.files(epoch);
+        let files = [(trace_path, self.contest.evidence_key().encrypt(&trace)), proof];
         host.publish(self.repo, &files.each_ref().map(|(path, content)| (&**path, &content[..])))
             .await
             .map(drop)

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use dethrone_attest::collateral;
 use dethrone_chain::{Board, Host, Lookup, Outage};
 use dethrone_lane::Keep;
-use dethrone_ledger::durable;
+use dethrone_ledger::{Shelf, durable};
 use dethrone_rules::ids;
 use dethrone_sandbox::Sandbox;
 use futures_util::{StreamExt, stream};
@@ -114,6 +114,7 @@ impl Validator<'_> {
         let entrants = miners.into_iter().filter_map(|miner| Entrant::of(miner, contest, number));
         let fetch = async |entrant: Entrant| (self.download(&entrant, number).await, entrant);
         let mut downloads = stream::iter(entrants).map(fetch).buffered(DOWNLOADS_AT_ONCE);
+        let key = contest.evidence_key();
         let (mut miners, mut examined) = (Vec::new(), Vec::new());
         while let Some((download, entrant)) = downloads.next().await {
             let download = match download {
@@ -123,8 +124,13 @@ impl Validator<'_> {
                 Err(_) => self.host.control().await.map(|()| None)?,
                 Ok(download) => Some(download),
             };
+            let download = download.map(|files| files.decrypted(&key));
             examined.push(examiner.examine(&entrant, download.as_ref()));
-            let kept = download.map(|files| files.try_map(|shelf, content| keep(shelf, content)));
+            let publish = |shelf, content: &Vec<u8>| match shelf {
+                Shelf::Evidence => keep(shelf, &key.encrypt(content)),
+                _ => keep(shelf, content),
+            };
+            let kept = download.map(|files| files.try_map(publish));
             miners.push((entrant, kept.transpose()?));
         }
 

@@ -87,7 +87,7 @@ impl DuelContest for CoinsContest {
     fn read_entry(&self, path: &Path) -> Result<OfferedEntry<'_>, Error> {
         let bundle = Folder::to_run(path, ENTRY_FILE)?.bundle;
         let is_sound = read_coins(&bundle).is_some();
-        Ok(OfferedEntry::new(bundle.into(), move |_king| {
+        Ok(OfferedEntry::new(bundle.into(), move || {
             let remedy = format!(
                 "Write from 1 to {MAX_COINS} whole numbers over 0, with spaces between them."
             );

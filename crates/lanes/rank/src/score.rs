@@ -106,6 +106,7 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
     SideScore {
         score: mean(units.iter().filter_map(|unit| unit.score)),
         credential_failure: None,
+        paired_units: Vec::new(),
         notes: Vec::from_iter(stray),
         parts: groups.iter().map(part).collect(),
         details: details(ranked.bench_version, ranked.failures, log),

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use dethrone_bundle::screen::{Finding, Layout, Module, Screened, copies, find_keys};
+use dethrone_bundle::screen::{
+    Code, EntryPoints, Finding, Layout, Module, Screened, copies, find_keys,
+};
 use dethrone_bundle::{ATTACHED, Bundle, Folder};
 use dethrone_retrieval::words;
 
@@ -16,6 +18,7 @@ const GENERATORS_WORDS: usize = 3;
 const QUERYS_WORDS: usize = 6;
 const MAX_SHARED_LITERALS: usize = 100;
 
+const ENTRY_POINTS: EntryPoints = EntryPoints { file: STRATEGY, names: &["rank", "STRATEGY"] };
 const LAYOUT: Layout = Layout { required: &[STRATEGY], code_anywhere: true };
 
 /// Lists what is wrong with a kit. The list is empty for a strategy.
@@ -27,39 +30,30 @@ pub fn kit_faults(entry: &Bundle, collection: Option<&Collection>) -> Vec<String
 }
 
 /// Screens an entry without running it, and returns every finding, rejections first.
-pub fn findings(
-    entry: &Bundle,
-    king: Option<&Bundle>,
-    collection: Option<&Collection>,
-) -> Vec<Finding> {
-    let mut findings = if is_kit(entry) {
-        kit_findings(entry, king, collection)
-    } else {
-        strategy_findings(entry, king, collection)
+pub fn findings(entry: &Bundle, collection: Option<&Collection>) -> Vec<Finding> {
+    let finding = |fault| Finding::reject("kit", KIT, fault, "Mend or remove that key.");
+    let mut findings = match is_kit(entry) {
+        true => kit_faults(entry, collection).into_iter().map(finding).collect(),
+        false => strategy_findings(entry, collection),
     };
     findings.sort();
     findings
 }
 
-fn kit_findings(
-    entry: &Bundle,
-    king: Option<&Bundle>,
-    collection: Option<&Collection>,
-) -> Vec<Finding> {
-    let faults = kit_faults(entry, collection);
-    if faults.is_empty() && king.is_some_and(|king| fingerprint(king) == fingerprint(entry)) {
-        let remedy = "Change a key that is in effect.";
-        return vec![Finding::reject("copy", KIT, "it comes to the King's settings", remedy)];
+/// What shows an entry to be a copy of a champion. `whose` names that, as in "the King's".
+pub fn copy_of(entry: &Bundle, champion: &Bundle, whose: &str) -> Option<Finding> {
+    if is_kit(entry) {
+        let reason = format!("what its settings come to is {whose}");
+        let copy = Finding::reject("copy", KIT, reason, "Change a key that is in effect.");
+        return (fingerprint(champion) == fingerprint(entry)).then_some(copy);
     }
-    let finding = |fault| Finding::reject("kit", KIT, fault, "Mend or remove that key.");
-    faults.into_iter().map(finding).collect()
+    // A champion's code with another model is another entry.
+    let code = |bundle| Code::of(&screen_code(bundle).modules, ENTRY_POINTS);
+    (data_hashes(champion) == data_hashes(entry))
+        .then(|| copies(&code(entry), &code(champion), whose, STRATEGY))?
 }
 
-fn strategy_findings(
-    entry: &Bundle,
-    king: Option<&Bundle>,
-    collection: Option<&Collection>,
-) -> Vec<Finding> {
+fn strategy_findings(entry: &Bundle, collection: Option<&Collection>) -> Vec<Finding> {
     let Screened { mut findings, modules } = screen_code(entry);
     let data = entry.files().filter(|(path, _)| !is_code(path) && *path != ATTACHED);
     let data: Vec<_> =
@@ -68,10 +62,6 @@ fn strategy_findings(
     let keys = data.iter().flat_map(|(path, text)| find_keys(path, text, 1));
     findings.extend(keys.map(Finding::for_review));
     findings.extend(shared_literals(&modules, &data, collection));
-    // The King's code with another model is another entry.
-    if let Some(king) = king.filter(|king| data_hashes(king) == data_hashes(entry)) {
-        findings.extend(copies(&modules, &screen_code(king).modules, STRATEGY));
-    }
     findings
 }
 

@@ -18,7 +18,7 @@ pub const UPSTREAM_COMMIT: &str = "bea9712f58a5fc01c57ec441ce279499529d8bf6";
 /// How many tasks each pool has.
 ///
 /// Upstream deep-scores a fifth of a pool and pays nothing on fewer than three deep samples.
-pub const TASKS_PER_POOL: usize = 15;
+pub const TASKS_PER_POOL: usize = dethrone_rules::crown::PAIRED_UNITS;
 /// How many of a pool's tasks are deep samples, whose sources are checked and graded.
 pub const DEEP_PER_POOL: usize = 3;
 /// How many tasks an epoch has, over all four pools.
@@ -26,7 +26,8 @@ pub const TASK_COUNT: usize = TASKS_PER_POOL * Pool::ALL.len();
 /// How many results each task asks for.
 pub const RESULT_COUNT: usize = 10;
 
-const AI_TASK_COUNT: usize = TASK_COUNT - TASKS_PER_POOL;
+/// How many questions an epoch deals.
+pub(crate) const AI_TASK_COUNT: usize = TASK_COUNT - TASKS_PER_POOL;
 
 const DATE_FILTERS: [(&str, u64); 6] = [
     ("PAST_24_HOURS", 4),
@@ -53,6 +54,21 @@ pub struct Questions {
     pub(crate) web: Arc<[Row]>,
     x: Arc<[Row]>,
     pub(crate) queries: XQueries,
+    /// What keeps an arena's ledger from teaching their answers, if anything does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renewal: Option<Renewal>,
+}
+
+/// What an arena does about the questions whose evidence it has published.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Renewal {
+    /// They are only wording, for which each duel draws its own names and facts.
+    FreshWorld,
+    /// They are not dealt again.
+    DealtOnce,
+    /// They are recorded, and dealt again all the same.
+    Reused,
 }
 
 /// One question for an AI task.
@@ -77,7 +93,7 @@ pub struct XQueries {
     pub topics: Vec<String>,
 }
 
-/// One pool's tasks, with the two secrets that no agent may see.
+/// One pool's tasks, with the secrets that no agent may see.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PoolJob {
     /// The pool that the tasks belong to.
@@ -88,6 +104,9 @@ pub struct PoolJob {
     pub deep_task_ids: Vec<String>,
     /// The secret seed that decides which links and tweets are checked.
     pub sampling_seed: String,
+    /// The secret seed of the built-in world to play in, if the duel has one of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub world: Option<String>,
 }
 
 /// The error for a number of tasks other than [`TASK_COUNT`].
@@ -119,6 +138,16 @@ pub(crate) fn constants() -> serde_json::Value {
 ///
 /// The same seed and questions always give the same deal.
 pub fn deal(seed: &str, questions: &Questions) -> Deal<PoolJob> {
+    deal_from(seed, questions, None)
+}
+
+/// As [`deal`], but if there is a `hand`, its questions go to the AI tasks in turn.
+pub(crate) fn deal_from(
+    seed: &str,
+    questions: &Questions,
+    hand: Option<Vec<&Row>>,
+) -> Deal<PoolJob> {
+    let mut hand = hand.map(|rows| rows.into_iter().cycle());
     let mut dealer = Dealer::new(&["kata-sn22-epoch", UPSTREAM_COMMIT, seed]);
     let date_filter = dealer.choose_weighted(&DATE_FILTERS).map(|filter| filter.to_string());
     let mut decks =
@@ -136,7 +165,8 @@ pub fn deal(seed: &str, questions: &Questions) -> Deal<PoolJob> {
             let tools = apportion(&mut dealer, &[(WEB_SEARCH, 100 - on_x), (TWITTER_SEARCH, on_x)]);
             let kinds = tools.into_iter().zip(apportion(&mut dealer, &RESULT_TYPES));
             let search = |(tool, result_type): (&str, _)| {
-                let row = decks[usize::from(tool == TWITTER_SEARCH)].next()?;
+                let deck = &mut decks[usize::from(tool == TWITTER_SEARCH)];
+                let row = hand.as_mut().map_or_else(|| deck.next(), Iterator::next)?;
                 let search = AiSearch {
                     prompt: row.question.clone(),
                     mode: pool.short_name().into(),
@@ -182,6 +212,7 @@ impl Questions {
             web,
             x,
             queries,
+            renewal: None,
         })
     }
 }
@@ -212,7 +243,7 @@ impl PoolJob {
                 && task.limits.max_execution_time <= self.pool.max_execution_time()
         };
         self.tasks.len() <= TASKS_PER_POOL
-            && self.deep_task_ids.len() <= DEEP_PER_POOL
+            && self.deep_task_ids.len() <= self.tasks.len()
             && self.tasks.iter().all(is_usual)
             && crate::Transcript::of(self).validate().is_ok()
     }
@@ -237,6 +268,7 @@ impl PoolJob {
             deep_task_ids: deep.into_iter().map(|at| tasks[at].task_id.clone()).collect(),
             sampling_seed: hex::encode(hash_fields(&secret("kata-sn22-sample"))),
             tasks,
+            world: None,
         }
     }
 }
@@ -293,8 +325,10 @@ mod tests {
             assert_eq!(deal.jobs.iter().map(|job| job.pool).collect::<Vec<_>>(), Pool::ALL);
             let mut asked = HashSet::new();
             for job in &deal.jobs {
-                let deeper =
-                    PoolJob { deep_task_ids: vec![job.tasks[0].task_id.clone(); 4], ..job.clone() };
+                let deeper = PoolJob {
+                    deep_task_ids: vec![job.tasks[0].task_id.clone(); 16],
+                    ..job.clone()
+                };
                 assert!(job.is_within_bounds() && !deeper.is_within_bounds());
                 let count = |test: fn(&Task) -> bool| job.tasks.iter().filter(|t| test(t)).count();
                 let shape =

@@ -1,18 +1,19 @@
 //! The search lane's rules: dealing an epoch, and scoring it from its transcripts.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use dethrone_bundle::Bundle;
 use dethrone_lane::{
-    Deal, Expectation, Game, PlayedBy, PublishedRound, Side, SideScore, Sides, TaskExplanation,
-    Unfair,
+    Deal, Dealing, Expectation, Game, PlayedBy, PublishedRound, Side, SideScore, Sides, Supply,
+    TaskExplanation, Unfair,
 };
 use dethrone_rules::compare::{Difference, same};
 use serde_json::{Map, Value, json};
 
-use crate::epoch::{self, PoolJob, Questions};
+use crate::epoch::{PoolJob, Questions};
 use crate::play::JobLog;
-use crate::{Report, expectation, explanation, pace, score, side_score};
+use crate::{Report, dealing, expectation, explanation, pace, score, side_score};
 
 /// Reports whose attested numbers the native scorer does not reach. Only upstream can settle them.
 pub type Disputed = Arc<Mutex<Vec<Report>>>;
@@ -33,7 +34,19 @@ impl Game for SearchGame {
     const NAME: &'static str = "search";
 
     fn deal(&self, seed: &str) -> Deal<PoolJob> {
-        epoch::deal(seed, &self.questions)
+        self.deal_round(&Dealing::alone(seed))
+    }
+
+    fn deal_round(&self, dealing: &Dealing) -> Deal<PoolJob> {
+        dealing::deal(&self.questions, dealing)
+    }
+
+    fn exposes(&self, dealing: &Dealing) -> Vec<String> {
+        dealing::exposes(&self.questions, dealing)
+    }
+
+    fn supply(&self, exposed: &HashSet<String>) -> Option<Supply> {
+        dealing::supply(&self.questions, exposed)
     }
 
     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
@@ -58,6 +71,7 @@ impl Game for SearchGame {
                     tasks: transcript.tasks.clone(),
                     deep_task_ids: transcript.deep_task_ids.clone(),
                     sampling_seed: transcript.seed.clone(),
+                    world: job.world.clone(),
                 };
                 same(&place, &played, job)?;
                 let Some(upstreams) = &report.upstream else { continue };

@@ -8,8 +8,9 @@
 
 mod advice;
 mod commands;
+pub mod dealing;
 pub mod epoch;
-pub mod examination;
+mod examination;
 mod expectation;
 mod explanation;
 mod game;

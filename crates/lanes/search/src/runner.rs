@@ -8,12 +8,13 @@ use dethrone_lane::{
     Fault, Game, Labels, Played, PlayedBy, Progress, Runner, Seat, Side, SideScore, Sides, Terms,
 };
 use dethrone_sandbox::{Confinement, Console, Sandbox, Time};
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use crate::epoch::{self, PoolJob, Questions};
 use crate::play::{self, Call, JobContext, Player};
 use crate::policy::{OFFICIAL_TASKS_AT_ONCE, Policy, RetryPolicy, Scorer};
 use crate::providers::live::estimate;
+use crate::providers::offline::{Corpus, World};
 use crate::providers::{Operation, Services};
 use crate::upstream::Upstream;
 use crate::{SearchGame, explanation, score, screen, side_score};
@@ -30,6 +31,8 @@ pub struct SearchRunner {
     game: SearchGame,
     pub(crate) services: Sides<Services>,
     evaluator_slots: Semaphore,
+    /// The world that the last job named, with its seed.
+    world: Mutex<Option<(String, Arc<World>)>>,
     /// Filled once that side's models are known to take their settings.
     models_checked: Sides<OnceCell<()>>,
     /// Upstream's scorer, which scores in place of the native one if it is given.
@@ -61,6 +64,7 @@ impl SearchRunner {
             evaluator_slots: Semaphore::new(EVALUATOR_CALLS_AT_ONCE),
             models_checked: Sides::default(),
             upstream: None,
+            world: Mutex::default(),
             retry_policy: Operation::retry,
         }
     }
@@ -94,6 +98,24 @@ impl SearchRunner {
         Policy::of(services, scorer, tasks_at_once(services, self.parallel), self.retry_policy)
     }
 
+    /// A side's services, in the job's own world if it has one.
+    async fn services_for(&self, side: Side, job: &PoolJob) -> Result<Services, Fault> {
+        let Some(seed) = &job.world else { return Ok(self.services[side].clone()) };
+        let mut last = self.world.lock().await;
+        let world = match last.take().filter(|(built, _)| built == seed) {
+            Some((_, world)) => world,
+            None => {
+                let seed = seed.clone();
+                let build = move || Corpus::of_duel(&seed).and_then(World::build);
+                let built =
+                    tokio::task::spawn_blocking(build).await.map_err(Fault::infrastructure)?;
+                Arc::new(built.map_err(Fault::infrastructure)?)
+            }
+        };
+        *last = Some((seed.clone(), world.clone()));
+        Ok(world.replacing(&self.services[side]))
+    }
+
     async fn play_job(
         &self,
         player: &Player,
@@ -106,7 +128,7 @@ impl SearchRunner {
                 "the job is not one that an epoch could deal".into(),
             ));
         }
-        let services = &self.services[player.side];
+        let services = &self.services_for(player.side, job).await?;
         if services.charges() {
             let check = || services.check_models(self.retry_policy);
             self.models_checked[player.side].get_or_try_init(check).await?;

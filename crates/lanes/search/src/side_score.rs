@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use dethrone_lane::{FailedTasks, Loss, Part, Played, Side, SideScore, Sides};
+use dethrone_rules::crown::PAIRED_UNITS;
 use serde_json::json;
 
 use crate::advice::Conduct;
@@ -72,6 +73,7 @@ impl<'a> Scored<'a> {
             let logs = Vec::from_iter(jobs.iter().map(|job| job.log));
             SideScore {
                 units: Vec::new(),
+                paired_units: paired_units(&pools),
                 score: totals[side],
                 credential_failure: None,
                 notes: differences
@@ -93,6 +95,16 @@ impl ScoredJob<'_> {
     fn standing(&self) -> &PoolScore {
         self.tied.as_ref().or(self.upstream).unwrap_or(&self.native)
     }
+}
+
+/// The quality on each unit of the paired rule: one task of each pool, weighted by share.
+/// There are none unless every task was judged.
+fn paired_units(pools: &BTreeMap<Pool, &PoolScore>) -> Vec<f64> {
+    let quality = |at: usize| {
+        let weighted = |pool: Pool| Some(pool.share() * pools.get(&pool)?.tasks.get(at)?.reward?);
+        Pool::ALL.into_iter().map(weighted).sum::<Option<f64>>()
+    };
+    (0..PAIRED_UNITS).map(quality).collect::<Option<_>>().unwrap_or_default()
 }
 
 /// What one job lost, by cause, with each cause's costliest task first.

@@ -2,8 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
-use dethrone_lane::{Referee, Side, Sides, Submitted, count_units};
-use dethrone_rules::crown::{Pair, Rule, Ruling, Standing};
+use dethrone_lane::{Dealing, Referee, Side, Sides, Submitted, round_scores};
+use dethrone_rules::crown::{Rule, Ruling, Standing};
 use dethrone_rules::units::{self, Crown, UnitResult};
 use dethrone_units::Suite;
 use proptest::prelude::*;
@@ -23,7 +23,7 @@ proptest! {
     ) {
         let suite = json!({"tasks": ["a", "b", "c"], "evaluator": {"command": ["true"], "prepare": true}});
         let (contest, _) = serde_json::from_value::<Suite>(suite).unwrap().open("/".as_ref(), RUNS, None).unwrap();
-        let (jobs, policy_hash) = (Vec::from_iter(contest.deal_any("seed").jobs.iter().map(|job| job.to_json())), contest.terms().policy_hash);
+        let (jobs, policy_hash) = (Vec::from_iter(contest.deal_any(&Dealing::alone("seed")).jobs.iter().map(|job| job.to_json())), contest.terms().policy_hash);
         let attempt = |side: Side, job: &Value, outcome: Option<(bool, bool)>| {
             let candidates = job["scene_seeds"].as_array().unwrap();
             let skipped = Vec::from_iter(candidates.iter().filter(|_| outcome.is_none()).map(|seed| json!({"seed": seed})));
@@ -33,8 +33,8 @@ proptest! {
         };
         let evidence = Sides::from_fn(|side| Vec::from_iter(jobs.iter().zip(&outcomes).map(|(job, outcome)| attempt(side, job, *outcome))));
         let submitted = evidence.as_ref().map(|files| Submitted::Unattested(files.iter().map(Box::as_ref).collect()));
-        let (cards, mut standing) = (contest.audit("seed", &policy_hash, submitted).unwrap().scores, Standing::default());
-        standing.add(Pair { king: cards.king.score, challenger: cards.challenger.score }, count_units(&cards).as_ref());
+        let (cards, mut standing) = (contest.audit(&Dealing::alone("seed"), &policy_hash, submitted).unwrap().scores, Standing::default());
+        standing.add(round_scores(&Rule::Higher { units: 1 }, &cards));
         let ours = standing.decide(&Rule::Margin { units: 1, margin: 0.03, alpha }, 1, Some(0.2)).unwrap();
 
         let row = |(job, outcome): (&Value, &Option<(bool, bool)>)| {
@@ -47,7 +47,7 @@ proptest! {
         if let Some(scores) = theirs.scores {
             prop_assert_eq!((json!(ours.reason), json!(ours.p_value)), (theirs.verdict["reason"].clone(), theirs.verdict["p_value"].clone()));
             prop_assert_eq!(json!(cards.king.score), scores["king"]["average"].clone());
-            prop_assert_eq!(Some(count_units(&cards).unwrap().tally), theirs.tally);
+            prop_assert_eq!(Some(dethrone_lane::count_units(&cards).unwrap().tally), theirs.tally);
         }
     }
 }

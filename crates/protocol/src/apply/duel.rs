@@ -1,7 +1,7 @@
 //! A duel's deals, its rounds and its end.
 
 use dethrone_rules::compare::{Difference, same};
-use dethrone_rules::crown::{Pair, SCALE, Spend, Standing};
+use dethrone_rules::crown::{RoundScores, SCALE, Spend, Standing};
 use dethrone_rules::entropy::Drawn;
 use dethrone_rules::ids::{self, Sha256};
 use dethrone_rules::units::Count;
@@ -66,6 +66,7 @@ impl State {
             terms: contract.terms(),
             king,
             reign_since: self.tries.since,
+            exposed_before: self.exposed.len(),
             attempt: attempt.min(SCALE as u32),
             entropy: entropy.clone(),
             rounds: Vec::new(),
@@ -76,10 +77,10 @@ impl State {
     pub(super) fn score(
         &mut self,
         key: &str,
-        scores: Pair,
-        count: Option<&Count>,
+        round: RoundScores,
         draft: Applied,
     ) -> Checked<Applied> {
+        let (scores, count) = (round.scores, round.count.as_ref());
         require(count.is_none_or(Count::is_in_range), "act.count", count, "that of one round")?;
         require(scores.is_in_range(), "act.scores", scores, "from 0 to 1")?;
         if let Some((_, ends)) =
@@ -95,13 +96,23 @@ impl State {
         let entry = self.find_ready(key)?;
         let dealt = entry.duel.as_mut().and_then(|duel| Some((duel.dealt.take()?, duel)));
         let (deal_sha256, duel) = dealt.ok_or_else(|| Difference::new("kind", "round", "deal"))?;
+        let is_lead =
+            |lead: &i32| duel.rule.bets_on_units() && (-SCALE..=SCALE).contains(&(*lead).into());
+        let stray = round.leads.iter().find(|lead| !is_lead(lead));
+        require(
+            stray.is_none(),
+            "act.leads",
+            stray,
+            "a lead in millionths, for a rule that reads them",
+        )?;
         duel.rounds.push(PlayedRound {
+            leads: round.leads.clone(),
             seq,
             deal_sha256,
             scores,
             is_void: count.is_some_and(Count::is_all_void),
         });
-        duel.standing.add(scores, count);
+        duel.standing.add(round);
         entry.deferral = None;
         Ok(draft.about(entry))
     }

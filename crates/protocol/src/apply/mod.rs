@@ -11,6 +11,7 @@ mod terms;
 pub use check::MAX_REASON_CHARACTERS;
 use check::{Checked, check_reason, require};
 use dethrone_rules::compare::{Difference, same};
+use dethrone_rules::crown::RoundScores;
 use dethrone_rules::ids::{Party, Ref, Sha256};
 use duel::close;
 pub use publish::{Applied, ClosedDuel};
@@ -19,7 +20,7 @@ use crate::action::{Action, NewEntry};
 use crate::contract::LINE_OF_SUCCESSION;
 use crate::files::DeferralState;
 use crate::state::{
-    Champion, Due, Entry, Hold, SecretCommitment, State, Submission, Tries, VoidReason,
+    Champion, Crowned, Due, Entry, Hold, SecretCommitment, State, Submission, Tries, VoidReason,
 };
 use crate::time::Time;
 
@@ -106,7 +107,7 @@ impl State {
                 check_reason(reason)?;
                 let entry = self.take(key)?;
                 same("whether it reveals a secret", &secret.is_some(), &entry.duel.is_some())?;
-                self.claim(&entry.submission, secret.is_some());
+                self.claim(&entry.submission, secret.is_some(), entry.duel.as_ref());
                 let draft = draft.about(&entry);
                 match secret {
                     Some(secret) => {
@@ -140,12 +141,19 @@ impl State {
             Action::Deal { key, entropy, deal_sha256 } => {
                 self.deal(key, entropy.as_ref(), deal_sha256, draft)
             }
-            Action::Round { key, scores, count } => self.score(key, *scores, count.as_ref(), draft),
+            Action::Round { key, scores, count, leads, exposed } => {
+                self.exposed.extend(exposed.iter().cloned());
+                let round =
+                    RoundScores { scores: *scores, count: count.clone(), leads: leads.clone() };
+                self.score(key, round, draft)
+            }
             Action::Duel { key, secret } => {
                 let entry = self.take(key)?;
                 let closed = close(&entry, secret)?;
-                self.claim(&entry.submission, !closed.duel.canary);
+                let is_spent = !closed.duel.canary;
                 let mut applied = draft.about(&entry).verdict(closed);
+                let lost = entry.duel.as_ref().filter(|_| !applied.record.dethroned);
+                self.claim(&entry.submission, is_spent, lost);
                 self.last_duel = applied.running_file();
                 Ok(if applied.record.dethroned {
                     self.promote(&mut applied);
@@ -206,6 +214,7 @@ impl State {
                 owner: new.owner,
                 fingerprint: new.fingerprint,
                 is_data: new.data,
+                is_baseline: new.baseline,
                 is_hosted: new.origin.is_some(),
             },
             commitment: self.take_commitment(&new.commitment),
@@ -215,7 +224,7 @@ impl State {
             deferral: None,
         };
         let applied = draft.about(&entry);
-        self.claim(&entry.submission, true);
+        self.claim(&entry.submission, true, None);
         self.queue.push(entry);
         Ok(applied)
     }
@@ -258,6 +267,10 @@ impl State {
     fn crown(&mut self, applied: Applied, submission: Submission) -> Applied {
         let event_id = applied.record.event_id.clone();
         let crowned_at = applied.time();
+        self.crowned.push(Crowned {
+            entrant: submission.party.entrant.clone(),
+            bundle_sha256: submission.bundle_sha256.clone(),
+        });
         self.reign.crown(Champion { submission, event_id, crowned_at }, LINE_OF_SUCCESSION);
         self.tries = Tries { since: self.seq, ..Tries::default() };
         applied

@@ -24,7 +24,9 @@ impl State {
             score,
             winner: winner.party.clone(),
         };
-        self.promotions.season.add(promotion.bench_version, &closed.duel.terms, place);
+        if !winner.is_baseline {
+            self.promotions.season.add(promotion.bench_version, &closed.duel.terms, place);
+        }
         let ships = promotion.data_ships_itself && winner.is_data;
         if ships {
             self.promotions.shipped = Some(shipped(winner, None, self.seq));

@@ -126,6 +126,7 @@ impl Applied {
             king_score: round.scores.king,
             challenger_score: round.scores.challenger,
             outcome: round.scores.outcome(),
+            leads: round.leads.clone(),
         });
         self.event.units = rows.collect();
         self.event.runs_per_task = self.event.units.len();

@@ -17,6 +17,8 @@ pub enum Noise {
     Graded(f64),
     /// Each side scores 0 or 1, and they disagree on this share of units.
     PassFail(f64),
+    /// A hundredth nearly always, and now and then a whole score's loss that cancels it.
+    Skewed,
     /// These leads, less their mean, each as likely to favour either side.
     Recorded(Vec<f64>),
 }
@@ -43,6 +45,8 @@ pub struct Trial {
     pub crowned: f64,
     /// How many units a duel took on average.
     pub mean_units: f64,
+    /// How many rounds those were in.
+    pub mean_rounds: f64,
 }
 
 impl Noise {
@@ -69,39 +73,42 @@ impl Noise {
                 draw if draw < (disagreement.max(gain) + gain) / 2.0 => 1.0,
                 _ => -1.0,
             },
+            Self::Skewed => gain + if random.u8(0..=100) == 0 { -1.0 } else { 0.01 },
             Self::Recorded(leads) => {
                 let lead = random.choice(leads).copied().unwrap_or(0.0);
                 gain + if random.bool() { lead } else { -lead }
             }
         };
-        let half = lead.clamp(-1.0, 1.0) / 2.0;
-        Pair { king: 0.5 - half, challenger: 0.5 + half }
+        Pair::with_lead(lead)
     }
 }
 
 /// Plays `rule` against simulated copies of the King, and challengers with each of `gains`.
 ///
-/// Each figure rests on `reigns` independent trials. All copies come from one entrant.
+/// A round has `units_in_a_round` leads of `noise`. Each figure rests on `reigns` independent trials. All copies come from one entrant.
 pub fn calibrate(
     rule: &Rule,
     noise: &Noise,
+    units_in_a_round: usize,
     gains: &[f64],
     reigns: u32,
     seed: u64,
 ) -> Result<Calibration, CrownError> {
     let mut random = Rng::with_seed(seed);
     let mut duel = |gain, attempt| {
-        rule.decide(attempt, std::iter::repeat_with(|| Some(noise.draw(gain, &mut random))))
+        let units = std::iter::repeat_with(|| noise.draw(gain, &mut random));
+        rule.decide_in_rounds_of(units_in_a_round.max(1), attempt, units)
     };
     let share = |count: u64| count as f64 / f64::from(reigns);
     let mut first_tries = |gain| {
-        let (mut crowned, mut units) = (0, 0);
+        let (mut crowned, mut rounds) = (0, 0);
         for _ in 0..reigns {
             let decision = duel(gain, 1)?;
             crowned += u64::from(decision.verdict == Ruling::Crown);
-            units += u64::from(decision.units);
+            rounds += u64::from(decision.rounds.unwrap_or(decision.units));
         }
-        Ok(Trial { gain, crowned: share(crowned), mean_units: share(units) })
+        let mean_units = share(rounds * units_in_a_round as u64);
+        Ok(Trial { gain, crowned: share(crowned), mean_units, mean_rounds: share(rounds) })
     };
     let copy = first_tries(0.0)?;
     let gains = gains.iter().map(|&gain| first_tries(gain)).collect::<Result<_, _>>()?;

@@ -19,7 +19,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// Applies the document's rule to its scores. With no rule, the default sequential one applies.
+    /// Applies the document's rule to its scores. With no rule, the default `params` apply.
     pub fn decide(&self) -> Result<Decision, CrownError> {
         let rule = match (self.params, self.crown) {
             (Some(_), Some(_)) => {

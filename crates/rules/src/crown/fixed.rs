@@ -1,36 +1,32 @@
-//! The rules that play a fixed number of units.
+//! The rules that compare means over a fixed number of units.
 
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::{Decision, Pair, Reason, Rule, TOLERANCE, Verdict, higher};
-use crate::lead;
-use crate::units::{Count, Tally};
+use super::{Decision, Pair, Reason, TOLERANCE, Verdict, higher};
+use crate::units::Tally;
 
-pub(super) fn decide(rule: &Rule, pairs: &[Pair]) -> Decision {
-    let units = pairs.len() as u32;
-    let Some(means) = Pair::mean(pairs).filter(|_| units == rule.most_units()) else {
-        return Decision::new(None, units);
-    };
-    let (mut p_value, mut band) = (None, None);
-    let reason = match *rule {
-        Rule::Margin { margin, alpha, .. } => {
-            p_value =
-                alpha.map(|_| sign_test(pairs.iter().map(|pair| Some(pair.outcome())).collect()));
-            by_margin(means, margin, p_value.zip(alpha))
-        }
-        Rule::Band { margin, alpha, z, .. } => {
-            let mut count = Count::default();
-            pairs.iter().for_each(|pair| count.push("", Some(*pair)));
-            let (reason, needed) = by_band(means, &count, margin, alpha, z);
-            band = Some(needed);
-            reason
-        }
-        // The order of a sum can leave equal means a hair apart.
-        _ if units > 1 && means.lead() <= TOLERANCE => Reason::NotHigher,
-        _ if higher(means.king, means.challenger) == Verdict::Dethroned => Reason::Higher,
-        _ => Reason::NotHigher,
-    };
-    Decision { lead: Some(means.lead()), p_value, band, ..Decision::new(Some(reason), units) }
+/// The `higher` rule's decision on the `means` of that many `rounds`.
+pub(super) fn decide_higher(rounds: u32, means: Pair) -> Decision {
+    // The order of a sum can leave equal means a hair apart.
+    let is_tie = rounds > 1 && means.lead() <= TOLERANCE;
+    let wins = !is_tie && higher(means.king, means.challenger) == Verdict::Dethroned;
+    let reason = if wins { Reason::Higher } else { Reason::NotHigher };
+    Decision { lead: Some(means.lead()), ..Decision::new(Some(reason), rounds) }
+}
+
+/// The `margin` rule's decision. `test` is the tally for its sign test, and that test's alpha.
+pub(super) fn decide_margin(
+    rounds: u32,
+    means: Pair,
+    margin: f64,
+    test: Option<(Tally, f64)>,
+) -> Decision {
+    let test = test.map(|(tally, alpha)| (sign_test(tally), alpha));
+    Decision {
+        lead: Some(means.lead()),
+        p_value: test.map(|(p_value, _)| p_value),
+        ..Decision::new(Some(by_margin(means, margin, test)), rounds)
+    }
 }
 
 /// `test` is the sign test's p-value and its alpha.
@@ -42,25 +38,6 @@ pub(crate) fn by_margin(means: Pair, margin: f64, test: Option<(f64, f64)>) -> R
     } else {
         Reason::MarginMet
     }
-}
-
-/// With the lead that was needed. One unit shows no spread, so it can prove nothing short of a sweep.
-pub(super) fn by_band(
-    means: Pair,
-    count: &Count,
-    margin: f64,
-    alpha: f64,
-    z: Option<f64>,
-) -> (Reason, f64) {
-    let errors = z.or_else(|| lead::quantile(count.mean_lead().0, 1.0 - alpha));
-    let needed = errors
-        .zip(count.standard_error())
-        .map_or(1.0, |(errors, error)| errors * error)
-        .max(margin);
-    (
-        if means.lead() >= needed - TOLERANCE { Reason::BandCleared } else { Reason::WithinBand },
-        needed,
-    )
 }
 
 /// The chance of at least this many wins, if every unit that is not tied were a fair toss.

@@ -1,28 +1,40 @@
 //! Who holds the crown after a duel.
 //!
-//! A unit is whatever both sides are scored on as a pair: one round of a duel, such as a search epoch.
+//! A duel is played in rounds, such as search epochs. A unit is whatever both sides are scored on as
+//! a pair: a whole round, or one of the pieces that it is made of.
 
+mod adaptive;
+mod band;
 pub mod calibrate;
+mod decision;
 mod document;
 mod fixed;
 mod sequential;
 mod settings;
 mod standing;
+mod words;
 
 use std::fmt;
 
+pub use adaptive::Adaptation;
+pub use band::Band;
+pub use decision::{Decision, Reason, Ruling};
 pub use document::Document;
 pub(crate) use fixed::{by_margin, sign_test};
+use sequential::millionths;
 pub use sequential::{Bet, Params, SCALE, Spend};
 use serde::{Deserialize, Serialize};
 pub use settings::{RuleName, Settings};
-pub use standing::Standing;
+pub use standing::{RoundScores, Standing};
+pub use words::Figures;
 
 use crate::units::Outcome;
 
+/// How many units an epoch has under the paired rule.
+pub const PAIRED_UNITS: usize = 15;
 /// Floats that differ by no more than this are the same.
 pub const TOLERANCE: f64 = 1e-9;
-/// The most units that a rule can ask for.
+/// The most rounds that a rule can ask for.
 pub const MAX_UNITS: u32 = 100_000;
 
 /// The result of a decided duel.
@@ -46,39 +58,30 @@ pub struct Pair {
 
 /// A rule that decides whether a challenger takes the crown.
 ///
-/// The first three compare mean scores over a fixed number of units.
+/// The first three compare mean scores over a fixed number of rounds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "rule", rename_all = "snake_case")]
 pub enum Rule {
     /// The strictly higher mean score wins.
     Higher {
-        /// How many units are played.
+        /// How many rounds are played.
         units: u32,
     },
     /// The lead must reach `margin`. With `alpha`, a one-sided sign test must pass too.
     Margin {
-        /// How many units are played.
+        /// How many rounds are played.
         units: u32,
         /// The least mean lead that takes the crown.
         margin: f64,
         /// The level of the sign test, if there is one.
         alpha: Option<f64>,
     },
-    /// The lead must reach `margin`, and pass a one-sided Student's t test at `alpha`. Over a
-    /// single round, the test is on that round's own units.
-    Band {
-        /// How many units are played.
-        units: u32,
-        /// The least mean lead that takes the crown, however little the scores vary.
-        margin: f64,
-        /// The level of the t test.
-        alpha: f64,
-        /// A fixed number of standard errors, in place of Student's t.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        z: Option<f64>,
-    },
+    /// The lead must reach a margin, and pass a one-sided Student's t test.
+    Band(Band),
     /// A betting test, which stops as soon as the evidence suffices either way.
     Sequential(Params),
+    /// That test, on epochs in which every task is judged. The challenger must also lead on their scores.
+    Paired(Params),
 }
 
 /// Why a rule cannot decide. Each message starts with its code.
@@ -92,131 +95,135 @@ pub enum CrownError {
     Score(usize),
 }
 
-/// What a rule says should happen to a duel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ruling {
-    /// The challenger takes the crown.
-    Crown,
-    /// The King keeps the crown.
-    Hold,
-    /// More units are needed.
-    Continue,
-    /// The duel ends with no verdict, since too many units were void.
-    Void,
-}
-
-/// Why a rule ended a duel as it did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reason {
-    /// The challenger scored higher, and takes the crown.
-    Higher,
-    /// The challenger did not score higher.
-    NotHigher,
-    /// No unit was played.
-    NoUnits,
-    /// A side has no score.
-    Unscored,
-    /// The lead is less than the margin.
-    ShortOfMargin,
-    /// The lead meets the margin, but fails the sign test.
-    NotSignificant,
-    /// The lead meets the margin and passes any sign test, so it takes the crown.
-    MarginMet,
-    /// The lead is short of the margin, or too small to tell from noise.
-    WithinBand,
-    /// The lead clears both the margin and the noise, so it takes the crown.
-    BandCleared,
-    /// The sequential rule's bet on the challenger reached its bar, which takes the crown.
-    Evidence,
-    /// The sequential rule has ruled out a worthwhile gain.
-    Futility,
-    /// The sequential rule reached its last unit without enough evidence.
-    #[serde(rename = "max_units")]
-    MaxUnits,
-    /// The share of void units is over the limit.
-    TooManyVoid,
-}
-
-/// A rule's answer, with whichever figures that rule rests on.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Decision {
-    /// What should happen to the duel.
-    pub verdict: Ruling,
-    /// Why the duel ended, or nothing while it goes on.
-    pub reason: Option<Reason>,
-    /// How many units counted.
-    pub units: u32,
-    /// The challenger's mean lead, once a rule with a fixed number of units has decided.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub lead: Option<f64>,
-    /// The sign test's p-value, if that test was made.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub p_value: Option<f64>,
-    /// The lead that was needed, under the band rule.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub band: Option<f64>,
-    /// Where the bets stand, under the sequential rule.
-    #[serde(flatten)]
-    pub bet: Option<Bet>,
-}
-
 /// Compares two scores. Only a strictly greater score takes the crown.
 pub fn higher(king: f64, challenger: f64) -> Verdict {
     if challenger > king { Verdict::Dethroned } else { Verdict::Held }
 }
 
 impl Rule {
-    /// Decides a duel from its scores so far, or says that it must continue.
+    /// Decides a duel from its units so far, or says that it must continue.
     ///
     /// `pairs` are in dealt order, with nothing for an unfinished unit, and are taken only until
-    /// the rule stops. `attempt` is the try number, from 1.
+    /// the rule stops. `attempt` is the try number, from 1. Each is a round, but under the paired
+    /// rule [`PAIRED_UNITS`] make an epoch, whose score is taken to be their mean.
     pub fn decide(
         &self,
         attempt: u32,
         pairs: impl IntoIterator<Item = Option<Pair>>,
     ) -> Result<Decision, CrownError> {
-        self.check()?;
-        let finished =
-            pairs.into_iter().map_while(|pair| pair).zip(1..).map(|(pair, unit)| {
-                pair.is_in_range().then_some(pair).ok_or(CrownError::Score(unit))
-            });
-        if let Self::Sequential(params) = self {
-            return params.decide(attempt, finished);
-        }
-        let pairs = finished.take(self.most_units() as usize).collect::<Result<Vec<_>, _>>()?;
-        Ok(fixed::decide(self, &pairs))
+        let size = if let Self::Paired(_) = self { PAIRED_UNITS } else { 1 };
+        self.decide_in_rounds_of(size, attempt, pairs.into_iter().map_while(|pair| pair))
     }
 
-    /// The most units that a duel can take under this rule.
-    pub fn most_units(&self) -> u32 {
+    /// As [`decide`](Self::decide), where each round has `size` of the `units`.
+    fn decide_in_rounds_of(
+        &self,
+        size: usize,
+        attempt: u32,
+        units: impl Iterator<Item = Pair>,
+    ) -> Result<Decision, CrownError> {
+        self.check()?;
+        let mut units = units.zip(1..).map(|(pair, at)| pair.checked(at));
+        let rounds = std::iter::from_fn(|| {
+            let round = units.by_ref().take(size).collect::<Result<Vec<_>, _>>();
+            let whole = round.map(|round| Some(round).filter(|round| round.len() == size));
+            Some(whole.transpose()?.map(|round| RoundScores::of_units(self, &round)))
+        });
+        if let Some(params) = self.params() {
+            let rounds = rounds.map(|round| round.map(|round| (round.scores, round.leads)));
+            return self.bet(params, attempt, rounds);
+        }
+        let mut standing = Standing::default();
+        let mut decision = Decision::new(None, 0);
+        for round in rounds {
+            standing.add(round?);
+            decision = standing.compare_means(self, attempt)?;
+            if decision.verdict != Ruling::Continue {
+                break;
+            }
+        }
+        Ok(decision)
+    }
+
+    /// Its parameters, if it bets.
+    fn params(&self) -> Option<&Params> {
+        if let Self::Sequential(params) | Self::Paired(params) = self { Some(params) } else { None }
+    }
+
+    /// Bets on `rounds`, each of which has its scores and its units' leads.
+    fn bet(
+        &self,
+        params: &Params,
+        attempt: u32,
+        rounds: impl Iterator<Item = Result<(Pair, impl AsRef<[i32]>), CrownError>>,
+    ) -> Result<Decision, CrownError> {
+        match params.adaptation {
+            Some(adaptation) => adaptation.decide(params, attempt, self.judges_all(), rounds),
+            None => params.decide(attempt, rounds.map(|round| Ok(round?.0))),
+        }
+    }
+
+    /// The most rounds that a duel can take under this rule, on the try with this number.
+    pub fn most_rounds(&self, attempt: u32) -> u32 {
         match *self {
-            Self::Higher { units } | Self::Margin { units, .. } | Self::Band { units, .. } => units,
-            Self::Sequential(params) => params.max_units.try_into().unwrap_or(0),
+            Self::Higher { units } | Self::Margin { units, .. } => units,
+            Self::Band(band) => band.max_units.unwrap_or(band.units),
+            Self::Sequential(params) | Self::Paired(params) => params.most_rounds(attempt),
+        }
+    }
+
+    /// The fewest rounds after which it can stop.
+    fn least_rounds(&self) -> u32 {
+        match *self {
+            Self::Higher { units } | Self::Margin { units, .. } => units,
+            Self::Band(band) => band.units,
+            Self::Sequential(_) | Self::Paired(_) => 1,
         }
     }
 
     /// Whose earlier tries count against a challenger.
     pub fn spend(&self) -> Spend {
-        if let Self::Sequential(params) = self { params.spend } else { Spend::None }
+        match *self {
+            Self::Band(band) => band.spend.unwrap_or(Spend::None),
+            _ => self.params().map_or(Spend::None, |params| params.spend),
+        }
+    }
+
+    /// Whether it bounds the chance that luck crowns an entry which is no better.
+    pub fn bounds_luck(&self) -> bool {
+        !matches!(self, Self::Higher { .. } | Self::Margin { alpha: None, .. })
+    }
+
+    /// Whether every task of a round must be judged, in a lane that otherwise judges a sample.
+    pub fn judges_all(&self) -> bool {
+        matches!(self, Self::Paired(_))
+    }
+
+    /// Whether it reads the lead on each unit of a round, and not only the round's scores.
+    pub fn bets_on_units(&self) -> bool {
+        self.params().is_some_and(|params| params.adaptation.is_some())
+    }
+
+    /// The leads on a round's `units` in millionths, if it reads them.
+    pub fn leads(&self, units: &[Pair]) -> Vec<i32> {
+        units.iter().filter(|_| self.bets_on_units()).map(|it| it.lead_in_millionths()).collect()
     }
 
     /// Checks that every parameter is in range.
     pub fn check(&self) -> Result<(), CrownError> {
-        let units = self.most_units();
         require(
-            (1..=MAX_UNITS).contains(&units),
+            self.least_rounds() > 0 && (1..=MAX_UNITS).contains(&self.most_rounds(1)),
             format_args!("units must be from 1 to {MAX_UNITS}"),
         )?;
         let (margin, alpha) = match *self {
             Self::Higher { .. } => return Ok(()),
             Self::Sequential(params) => return params.check(),
-            Self::Margin { margin, alpha, .. } => (margin, alpha),
-            Self::Band { margin, alpha, z, .. } => {
-                require(z.is_none_or(|z| (0.0..=100.0).contains(&z)), "z must be from 0 to 100")?;
-                (margin, Some(alpha))
+            Self::Paired(params) => {
+                require(params.adaptation.is_some(), "the paired rule needs an adaptation")?;
+                return params.check();
             }
+            Self::Margin { margin, alpha, .. } => (margin, alpha),
+            Self::Band(band) => band.check().map(|()| (band.margin, Some(band.alpha)))?,
         };
         // With no margin, a tie would take the crown.
         require(
@@ -230,51 +237,26 @@ impl Rule {
     }
 }
 
-/// In a sentence. With `#`, it speaks of rounds, for a lane that has units of its own.
-impl fmt::Display for Rule {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let unit = if formatter.alternate() { "round" } else { "unit" };
-        let over = match self.most_units() {
-            1 => format!("on one {unit}"),
-            units => format!("over {units} {unit}s"),
-        };
-        match *self {
-            Self::Higher { .. } => {
-                write!(formatter, "higher, in which the strictly higher score {over} wins")
-            }
-            Self::Margin { margin, alpha, .. } => {
-                write!(formatter, "margin, in which a lead of {margin} {over} wins")?;
-                alpha.map_or(Ok(()), |alpha| {
-                    write!(formatter, ", if it passes a sign test at {alpha}")
-                })
-            }
-            Self::Band { units, margin, alpha, z } => {
-                let over = if units == 1 { "over the paired scores" } else { &over };
-                write!(formatter, "band, in which a lead of {margin} {over} wins, if it ")?;
-                match z {
-                    Some(z) => write!(formatter, "reaches {z} standard errors"),
-                    None => write!(formatter, "passes a t test at {alpha}"),
-                }
-            }
-            Self::Sequential(params) => write!(
-                formatter,
-                "sequential, for up to {} {unit}s, stopping once the evidence suffices; a copy wins at most {}% {}",
-                params.max_units,
-                params.alpha as f64 * 100.0 / SCALE as f64,
-                match params.spend {
-                    Spend::Reign => "of reigns",
-                    Spend::Entrant => "of reigns for each entrant",
-                    Spend::None => "of tries",
-                }
-            ),
-        }
-    }
-}
-
 impl Pair {
+    /// Two scores around a half, of which the challenger's is ahead by `lead`, up to a whole score.
+    pub fn with_lead(lead: f64) -> Self {
+        let half = lead.clamp(-1.0, 1.0) / 2.0;
+        Self { king: 0.5 - half, challenger: 0.5 + half }
+    }
+
     /// The challenger's score less the King's.
     pub fn lead(self) -> f64 {
         self.challenger - self.king
+    }
+
+    fn lead_in_millionths(self) -> i32 {
+        millionths(self.challenger).saturating_sub(millionths(self.king)).clamp(-SCALE, SCALE)
+            as i32
+    }
+
+    /// Itself, unless a score is out of range. `number` is its unit's, from 1.
+    fn checked(self, number: usize) -> Result<Self, CrownError> {
+        self.is_in_range().then_some(self).ok_or(CrownError::Score(number))
     }
 
     /// Who scored higher.
@@ -300,44 +282,6 @@ impl Pair {
     /// to one can come to a hair more.
     pub fn is_in_range(self) -> bool {
         [self.king, self.challenger].iter().all(|score| (0.0..=1.0 + TOLERANCE).contains(score))
-    }
-}
-
-impl Reason {
-    /// Whether the challenger has won.
-    pub fn crowns(self) -> bool {
-        matches!(self, Self::Higher | Self::MarginMet | Self::BandCleared | Self::Evidence)
-    }
-
-    /// The reason in words, for people to read.
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::Higher => "the challenger scored higher",
-            Self::NotHigher => "the challenger did not score higher",
-            Self::NoUnits => "no unit was played",
-            Self::Unscored => "a side has no score",
-            Self::ShortOfMargin => "the lead is short of the margin",
-            Self::NotSignificant => "the lead could be luck",
-            Self::MarginMet => "the lead meets the margin",
-            Self::WithinBand => "the challenger does not lead by more than the band of noise",
-            Self::BandCleared => "the lead clears the band of noise",
-            Self::Evidence => "the evidence reached the bar",
-            Self::Futility => "a worthwhile gain is ruled out",
-            Self::MaxUnits => "the evidence was short of the bar at the last unit",
-            Self::TooManyVoid => "too many units had no scene that the expert could solve",
-        }
-    }
-}
-
-impl Decision {
-    fn new(reason: Option<Reason>, units: u32) -> Self {
-        let verdict = match reason {
-            None => Ruling::Continue,
-            Some(Reason::TooManyVoid) => Ruling::Void,
-            Some(reason) if reason.crowns() => Ruling::Crown,
-            Some(_) => Ruling::Hold,
-        };
-        Self { verdict, reason, units, lead: None, p_value: None, band: None, bet: None }
     }
 }
 

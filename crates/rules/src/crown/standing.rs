@@ -2,9 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fixed::by_band;
-use super::{CrownError, Decision, Pair, Reason, Rule, Ruling, by_margin, sign_test};
+use super::{CrownError, Decision, Pair, Reason, Rule, Ruling, fixed};
 use crate::units::Count;
+
+/// What one round came to, as far as a crown rule reads it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RoundScores {
+    /// Both sides' scores.
+    pub scores: Pair,
+    /// The tally, in a lane whose rounds are made of units.
+    pub count: Option<Count>,
+    /// The lead on each unit in millionths, under a rule that [bets on them](Rule::bets_on_units).
+    pub leads: Vec<i32>,
+}
 
 /// The results of a duel's rounds so far.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -12,19 +22,43 @@ pub struct Standing {
     /// Each round's scores, in dealt order. A round whose units were all void says nothing, and is
     /// left out.
     pub pairs: Vec<Pair>,
+    /// The [leads](RoundScores::leads) of each of those rounds.
+    leads: Vec<Vec<i32>>,
     /// How many rounds were played, void ones included.
     pub rounds: usize,
     /// The totals over all units, in a lane whose rounds are made of units.
     pub count: Option<Count>,
 }
 
+impl RoundScores {
+    /// A round that is made of these units, which weigh equally. With none, it is a tie at zero.
+    pub fn of_units(rule: &Rule, units: &[Pair]) -> Self {
+        let scores = Pair::mean(units).unwrap_or(Pair { king: 0.0, challenger: 0.0 });
+        if units.len() < 2 {
+            return scores.into();
+        }
+        let is_counted = matches!(rule, Rule::Margin { .. } | Rule::Band(_));
+        Self { scores, count: is_counted.then(|| Count::of(units)), leads: rule.leads(units) }
+    }
+}
+
+/// A round that is scored as a whole.
+impl From<Pair> for RoundScores {
+    fn from(scores: Pair) -> Self {
+        Self { scores, count: None, leads: Vec::new() }
+    }
+}
+
 impl Standing {
-    /// Records one round's scores, and its units if it is made of any.
-    pub fn add(&mut self, scores: Pair, count: Option<&Count>) {
+    /// Records one round.
+    pub fn add(&mut self, RoundScores { scores, count, leads }: RoundScores) {
         self.rounds += 1;
-        self.pairs.extend((!count.is_some_and(Count::is_all_void)).then_some(scores));
+        if !count.as_ref().is_some_and(Count::is_all_void) {
+            self.pairs.push(scores);
+            self.leads.push(leads);
+        }
         if let Some(count) = count {
-            self.count.get_or_insert_default().add(count);
+            self.count.get_or_insert_default().add(&count);
         }
     }
 
@@ -38,37 +72,50 @@ impl Standing {
         attempt: u32,
         max_void: Option<f64>,
     ) -> Result<Decision, CrownError> {
-        let decision = rule.decide(attempt, self.pairs.iter().copied().map(Some))?;
-        let Some(count) = &self.count else { return Ok(decision) };
-        let has_stopped = decision.verdict != Ruling::Continue;
-        let most = match has_stopped {
-            true => count.units(),
-            false => count.units() / self.rounds * rule.most_units() as usize,
+        rule.check()?;
+        let decision = match rule.params() {
+            Some(params) => {
+                let rounds = self.pairs.iter().zip(&self.leads).zip(1..);
+                let rounds = rounds.map(|((pair, leads), at)| Ok((pair.checked(at)?, leads)));
+                rule.bet(params, attempt, rounds)?
+            }
+            None => self.compare_means(rule, attempt)?,
         };
-        if max_void.is_some_and(|limit| count.tally.void as f64 / most.max(1) as f64 > limit) {
-            return Ok(Decision::new(Some(Reason::TooManyVoid), decision.units));
-        }
-        Ok(match (*rule, Pair::mean(&self.pairs)) {
-            (Rule::Margin { margin, alpha: Some(alpha), .. }, Some(means)) if has_stopped => {
-                let p_value = sign_test(count.tally);
-                let reason = by_margin(means, margin, Some((p_value, alpha)));
-                let ruled = Decision::new(Some(reason), decision.units);
-                Decision { lead: decision.lead, p_value: Some(p_value), ..ruled }
-            }
-            (Rule::Band { units: 1, margin, alpha, z }, Some(means)) => {
-                let (reason, needed) = by_band(means, count, margin, alpha, z);
-                Decision {
-                    lead: decision.lead,
-                    band: Some(needed),
-                    ..Decision::new(Some(reason), 1)
-                }
-            }
-            _ => decision,
+        let Some((count, limit)) = self.count.as_ref().zip(max_void) else { return Ok(decision) };
+        let most = match decision.verdict {
+            Ruling::Continue => count.units() / self.rounds * rule.most_rounds(attempt) as usize,
+            _ => count.units(),
+        };
+        Ok(match count.tally.void as f64 / most.max(1) as f64 > limit {
+            true => Decision::new(Some(Reason::TooManyVoid), decision.units),
+            false => decision,
         })
     }
 
-    /// The most rounds that `rule` can still want, unless some are void.
-    pub fn rounds_left(&self, rule: &Rule) -> usize {
-        (rule.most_units() as usize).saturating_sub(self.pairs.len())
+    /// The most rounds that `rule` can still want on the try `attempt`, unless some are void.
+    pub fn rounds_left(&self, rule: &Rule, attempt: u32) -> usize {
+        (rule.most_rounds(attempt) as usize).saturating_sub(self.pairs.len())
+    }
+
+    /// The decision of a rule that does not bet.
+    pub(super) fn compare_means(&self, rule: &Rule, attempt: u32) -> Result<Decision, CrownError> {
+        let rounds = self.pairs.len() as u32;
+        if rounds < rule.least_rounds() {
+            return Ok(Decision::new(None, rounds));
+        }
+        self.pairs.iter().zip(1..).try_for_each(|(pair, at)| pair.checked(at).map(drop))?;
+        let Some(means) = Pair::mean(&self.pairs) else { return Ok(Decision::new(None, 0)) };
+        let of_rounds = || Count::of(&self.pairs);
+        Ok(match *rule {
+            Rule::Margin { margin, alpha, .. } => {
+                let tally = || self.count.as_ref().map_or_else(|| of_rounds().tally, |it| it.tally);
+                fixed::decide_margin(rounds, means, margin, alpha.map(|alpha| (tally(), alpha)))
+            }
+            Rule::Band(band) => {
+                let own_units = self.count.clone().filter(|_| band.units == 1);
+                band.decide(attempt, rounds, means, &own_units.unwrap_or_else(of_rounds))?
+            }
+            _ => fixed::decide_higher(rounds, means),
+        })
     }
 }

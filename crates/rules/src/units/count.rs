@@ -34,6 +34,13 @@ pub struct Sums {
 }
 
 impl Count {
+    /// The count of units that are all of one task.
+    pub(crate) fn of(units: &[Pair]) -> Self {
+        let mut count = Self::default();
+        units.iter().for_each(|pair| count.push("", Some(*pair)));
+        count
+    }
+
     /// Counts one unit of `task`. A void unit has no scores.
     pub fn push(&mut self, task: &str, scores: Option<Pair>) {
         let sums = scores.map(|Pair { king, challenger }| Sums { units: 1, king, challenger });

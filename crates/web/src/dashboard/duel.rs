@@ -4,7 +4,7 @@ use askama::Template;
 use dethrone_lane::{Side, Sides};
 use dethrone_ledger::Store;
 use dethrone_protocol::{Action, Event, RoundRow, VoidReason};
-use dethrone_rules::crown::{Pair, Reason, Rule, SCALE};
+use dethrone_rules::crown::{Pair, Reason, RoundScores, Rule, SCALE, Standing};
 use serde_json::json;
 
 use super::event::StoredEvent;
@@ -73,7 +73,7 @@ pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<St
         Sides::from_fn(|side| site.history().sources.get(&row.who(side)?.digest).copied());
     to_html(&Duel {
         sentence: sentence(site, &row, &stored, rule),
-        plot: rule.and_then(|rule| Plot::of(&rule, event, &rounds)),
+        plot: rule.and_then(|rule| Plot::of(&rule, event, &Vec::from_iter(stored.rounds()))),
         facts: attestation.into_iter().chain(facts).collect(),
         rates: rates(event).filter(|_| rounds.len() > 1).collect(),
         row: &row,
@@ -147,7 +147,6 @@ fn sentence(site: &Site, row: &Row, stored: &StoredEvent, rule: Option<Rule>) ->
                 (false, false) => "The crown stays",
             };
             let rule = match rule {
-                Some(rule) if has_units(event) => Some(format!("{rule:#}")),
                 Some(rule) => Some(rule.to_string()),
                 None => site
                     .spec()
@@ -158,7 +157,8 @@ fn sentence(site: &Site, row: &Row, stored: &StoredEvent, rule: Option<Rule>) ->
             let why = known.map_or(event.reason(), |reason| reason.description());
             let under =
                 rule.map_or(String::new(), |rule| format!(", under {}", words::rule(&rule)));
-            format!("{outcome} because {why}{under}.")
+            let figures = event.figures().map_or(String::new(), |figures| format!(" {figures}"));
+            format!("{outcome} because {why}{under}.{figures}")
         }
     }
 }
@@ -177,11 +177,15 @@ impl Duel<'_> {
 }
 
 impl Plot {
-    fn of(rule: &Rule, event: &Event, rounds: &[Pair]) -> Option<Self> {
+    fn of(rule: &Rule, event: &Event, rounds: &[&RoundRow]) -> Option<Self> {
         let attempt = event.attempt?;
         let count = rounds.len();
         let bet = |played: usize| {
-            rule.decide(attempt, rounds[..played].iter().copied().map(Some)).ok()?.bet
+            let mut standing = Standing::default();
+            for round in rounds[..played].iter().filter(|round| !round.void) {
+                standing.add(RoundScores { leads: round.leads.clone(), ..round.scores().into() });
+            }
+            standing.decide(rule, attempt, None).ok()?.bet
         };
         let times = |figure: i128| figure.max(1) as f64 / SCALE as f64;
         let steps = Some(count.min(MAX_POINTS)).filter(|steps| *steps > 0)?;

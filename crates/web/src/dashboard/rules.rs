@@ -11,8 +11,7 @@ use serde_json::Value;
 use super::{Frame, Site, to_html, words};
 
 const OUTAGES: &str = "An outage defers a duel, and never decides it.";
-const ENTRIES: &str =
-    "One open entry for each entrant, and no duplicates. Source is published with its verdict.";
+const ENTRIES: &str = "One open entry for each entrant, and no duplicates. Each must pass a trial run. Source is published with its verdict.";
 
 #[derive(Template)]
 #[template(path = "dashboard/rules.html")]
@@ -50,11 +49,6 @@ fn crown_rule(rule: &str) -> String {
 }
 
 fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile) -> Paragraphs {
-    let rule = if terms.max_void.is_none() {
-        terms.crown.to_string()
-    } else {
-        format!("{:#}", terms.crown)
-    };
     let place = match contract.mode {
         Mode::Official => {
             "Entries play in attested rooms, and pay for their calls with their own sealed keys."
@@ -85,12 +79,15 @@ fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile)
             "A winning strategy takes the crown, and ships only after a person's review. {kits}"
         )
     });
+    let seats = terms.seats_per_entrant.map(|most| {
+        format!("One entrant holds at most {}.", words::count(most.get() as usize, "paid seat"))
+    });
     let grace = terms.rooms.as_ref().map(|rooms| {
         let hours = f64::from(rooms.grace_seconds) / 3600.0;
         format!("You have {hours} hours to reseal. After that, a stale entry scores zero.")
     });
     let rules = [
-        ("The crown", Some(crown_rule(&rule))),
+        ("The crown", Some(crown_rule(&terms.crown.to_string()))),
         ("A canary", canary),
         ("Void units", void),
         ("Shipping", shipping),
@@ -102,6 +99,7 @@ fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile)
                 Some(season_shares(champions))
             },
         ),
+        ("Seats", seats),
         ("Where entries play", Some(place.into())),
         ("If the rooms' key changes", grace),
         (

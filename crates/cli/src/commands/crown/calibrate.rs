@@ -1,36 +1,43 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use dethrone_command::{Error, input, terminal};
-use dethrone_ledger::{LedgerError, Record, Store};
-use dethrone_protocol::Action;
+use dethrone_command::{Error, terminal};
 use dethrone_rules::crown::calibrate::{self, Calibration, Noise, TRIES};
-use dethrone_rules::crown::{Document, Pair, Rule, RuleName, Settings, Spend};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use dethrone_rules::crown::{PAIRED_UNITS, Rule, RuleName};
+use serde_json::json;
 
+use super::recorded::Recorded;
 use crate::command_line::Context;
 use crate::config::Config;
+use crate::rule_args::RuleArgs;
+
+/// The deviation of a search epoch's lead between equal sides, and of one unit's under the paired rule.
+const USUAL_DEVIATION: f64 = 0.26;
+const PAIRED_DEVIATION: f64 = 0.17;
 
 /// Simulate a rule: how often a copy wins, how often real gains do, and what a duel costs
 #[derive(Debug, Args)]
-#[command(
-    after_help = "Example: dethrone crown calibrate --rule confirmed --scores duel-1/epochs.json"
-)]
+#[command(after_help = "Example: dethrone crown calibrate --rule paired --scores trial")]
 pub struct CalibrateArgs {
     /// Take the rule from this arena's settings
-    #[arg(long, value_name = "DIR", conflicts_with = "RuleArgs")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["RuleArgs", "units"])]
     arena: Option<PathBuf>,
     #[command(flatten)]
     rule: RuleArgs,
-    /// Assume that the lead on one unit is normal, with this standard deviation
-    #[arg(long, value_name = "D", default_value_t = 0.26, value_parser = fraction, help_heading = "Scores")]
-    deviation: f64,
+    /// How many rounds are played; for a sequential rule, the most
+    #[arg(long, visible_alias = "rounds", value_name = "N", help_heading = "The crown rule")]
+    units: Option<u32>,
+    /// Assume that the lead on one unit is normal, with this standard deviation [default: 0.26, or 0.17 for paired]
+    #[arg(long, value_name = "D", value_parser = fraction, help_heading = "Scores")]
+    deviation: Option<f64>,
     /// Assume pass-or-fail units, on this share of which equal sides disagree
     #[arg(long, value_name = "SHARE", num_args = 0..=1, default_missing_value = "0.32", value_parser = fraction, conflicts_with = "deviation")]
     pass_fail: Option<f64>,
-    /// Use recorded scores: a ledger's folder, the JSON of `duel --epochs`, or a file for `crown decide`
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["deviation", "pass_fail"])]
+    /// Assume a rival that leads by 0.01 nearly always, and now and then loses a whole score
+    #[arg(long, conflicts_with_all = ["deviation", "pass_fail"])]
+    skewed: bool,
+    /// Use a real trial: the --out or the JSON of a duel of several rounds or units, a ledger's folder, or a file for `crown decide`
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["deviation", "pass_fail", "skewed"])]
     scores: Option<PathBuf>,
     /// The mean leads to try
     #[arg(long, value_delimiter = ',', default_value = "0.02,0.05,0.1,0.2", value_parser = fraction)]
@@ -46,59 +53,20 @@ pub struct CalibrateArgs {
     json: bool,
 }
 
-#[derive(Debug, Args)]
-struct RuleArgs {
-    /// higher, confirmed, strict, margin, band or sequential [default: sequential]
-    #[arg(long, value_parser = input::word::<RuleName>)]
-    rule: Option<RuleName>,
-    /// How many units are played; for a sequential rule, the most
-    #[arg(long, value_name = "N")]
-    units: Option<u32>,
-    /// The lead that is needed
-    #[arg(long)]
-    margin: Option<f64>,
-    /// The risk of a false crown
-    #[arg(long)]
-    alpha: Option<f64>,
-    /// The risk of giving up on a real gain
-    #[arg(long)]
-    beta: Option<f64>,
-    /// The smallest lead that is worth catching reliably
-    #[arg(long)]
-    gain: Option<f64>,
-    /// The gap in score that counts as a full win
-    #[arg(long)]
-    span: Option<f64>,
-    /// Who shares alpha: reign, entrant or none
-    #[arg(long, value_parser = input::word::<Spend>)]
-    spend: Option<Spend>,
-}
-
 pub fn cmd_calibrate(args: &CalibrateArgs, context: Context) -> Result<(), Error> {
-    let RuleArgs { rule, units, margin, alpha, beta, gain, span, spend } = args.rule;
-    let rule = match &args.arena {
-        Some(root) => Config::read(context.lanes, root)?.duels()?.rule(),
-        None => Settings { z: None, rule, units, margin, alpha, beta, gain, span, spend }
-            .rule(RuleName::Sequential)?,
-    };
-    let (noise, scores) = match (&args.scores, args.pass_fail) {
-        (Some(path), _) => {
-            let pairs = recorded(path)?;
-            (
-                Noise::recorded(&pairs).map_err(|error| Error::in_file(path, error))?,
-                format!("resampled from {} recorded units", pairs.len()),
-            )
+    let (rule, units_in_a_round) = match &args.arena {
+        Some(root) => {
+            let config = Config::read(context.lanes, root)?;
+            (config.duels()?.rule(), config.duels()?.units_in_a_round())
         }
-        (_, Some(share)) => (
-            Noise::PassFail(share),
-            format!("assumed: pass or fail, and equal sides disagree on {share} of units"),
-        ),
-        _ => (
-            Noise::Graded(args.deviation),
-            format!("assumed: the lead on a unit is normal, with deviation {}", args.deviation),
-        ),
+        None => {
+            let rule = args.rule.settings(args.units).rule(RuleName::Sequential)?;
+            (rule, if rule.judges_all() { PAIRED_UNITS } else { 1 })
+        }
     };
-    let found = calibrate::calibrate(&rule, &noise, &args.gains, args.reigns, args.seed)?;
+    let (noise, units_in_a_round, scores) = args.noise(&rule, units_in_a_round)?;
+    let found =
+        calibrate::calibrate(&rule, &noise, units_in_a_round, &args.gains, args.reigns, args.seed)?;
     if !args.json {
         return terminal::print(&render(&rule, &scores, &found));
     }
@@ -107,28 +75,50 @@ pub fn cmd_calibrate(args: &CalibrateArgs, context: Context) -> Result<(), Error
     terminal::print_json(&document)
 }
 
-fn recorded(path: &Path) -> Result<Vec<Pair>, Error> {
-    if path.is_dir() {
-        let mut pairs = Vec::new();
-        Store::at(path).lines(0, |line| {
-            let act = serde_json::from_slice::<Record>(line.bytes)
-                .ok()
-                .and_then(|record| Action::deserialize(record.act?).ok());
-            if let Some(Action::Round { scores, .. }) = act {
-                pairs.push(scores);
+impl CalibrateArgs {
+    /// The noise to simulate, how many of its leads make a round, and where it comes from, in words.
+    fn noise(&self, rule: &Rule, units_in_a_round: usize) -> Result<(Noise, usize, String), Error> {
+        let Some(path) = &self.scores else {
+            let (noise, assumed) = match self.pass_fail {
+                Some(share) => (
+                    Noise::PassFail(share),
+                    format!("pass or fail, and equal sides disagree on {share} of units"),
+                ),
+                None if self.skewed => {
+                    (Noise::Skewed, "a lead of 0.01 nearly always, and now and then of -1".into())
+                }
+                None => {
+                    let deviation = self.deviation.unwrap_or(if rule.judges_all() {
+                        PAIRED_DEVIATION
+                    } else {
+                        USUAL_DEVIATION
+                    });
+                    (
+                        Noise::Graded(deviation),
+                        format!("the lead on a unit is normal, with deviation {deviation}"),
+                    )
+                }
+            };
+            return Ok((noise, units_in_a_round, format!("assumed: {assumed}")));
+        };
+        let Recorded { rounds, units } = Recorded::read(path)?;
+        // A lone round is all that a band or a collection plays, so only its units can show any noise.
+        let reads_units = units_in_a_round > 1 || rounds.len() == 1;
+        let (pairs, size, noun) = match (reads_units, units.is_empty()) {
+            (true, false) => (units, units_in_a_round, "units"),
+            (true, true)
+                if units_in_a_round > 1
+                    && (rule.bets_on_units() || matches!(rule, Rule::Band(_))) =>
+            {
+                let remedy =
+                    "it has no scores of single units. Give the --out of a duel under this rule";
+                return Err(Error::in_file(path, remedy));
             }
-            Ok::<_, LedgerError>(())
-        })?;
-        return Ok(pairs);
+            _ => (rounds, 1, "rounds"),
+        };
+        let noise = Noise::recorded(&pairs).map_err(|error| Error::in_file(path, error))?;
+        Ok((noise, size, format!("resampled from {} recorded {noun}", pairs.len())))
     }
-    let document: Value = input::read_json(path, 64)?;
-    let pairs = match document.get("epochs") {
-        Some(epochs) => Vec::deserialize(epochs),
-        None => {
-            Document::deserialize(&document).map(|document| document.pairs().flatten().collect())
-        }
-    };
-    pairs.map_err(|error| Error::in_file(path, error))
 }
 
 fn render(rule: &Rule, scores: &str, found: &Calibration) -> String {
@@ -137,11 +127,16 @@ fn render(rule: &Rule, scores: &str, found: &Calibration) -> String {
         .chain(found.gains.iter().map(|trial| (format!("better by {}", trial.gain), trial)));
     let rows: String = trials
         .map(|(who, trial): (String, _)| {
-            format!(" {who:18} {:6.1}% {:11.1}\n", trial.crowned * 100.0, trial.mean_units)
+            format!(
+                " {who:18} {:6.1}% {:11.1} {:12.1}\n",
+                trial.crowned * 100.0,
+                trial.mean_units,
+                trial.mean_rounds
+            )
         })
         .collect();
     format!(
-        " first try by       crowned  mean units\n{rows}\nOne of {TRIES} copies takes the crown in {:.1}% \
+        " first try by       crowned  mean units  mean rounds\n{rows}\nOne of {TRIES} copies takes the crown in {:.1}% \
          of reigns.\n  rule: {rule}\n  scores: {scores}\n  trials: {} for each figure\n",
         found.copy_in_twenty * 100.0,
         found.reigns,

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod decide;
+mod recorded;
 
 use clap::Subcommand;
 use dethrone_command::Error;

@@ -75,6 +75,10 @@ impl Benchmark for Gpqa {
         "gpqa_main.csv"
     }
 
+    fn is_withheld(&self) -> bool {
+        true
+    }
+
     fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError> {
         let task = |(record, row): (&Record, usize)| {
             let text = record.required(&["question"])?;

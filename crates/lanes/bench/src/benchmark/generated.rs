@@ -19,7 +19,13 @@ pub fn pool(name: &str, kind: Kind) -> Option<Pool> {
     let mut dealer = Dealer::new(&["dethrone/bench/generated/1", name]);
     let tasks =
         (0..COUNT).map(|row| make(format!("generated-{name}-{row}"), &mut dealer)).collect();
-    Some(Pool { name: name.into(), origin: format!("generated {name} tasks"), kind, tasks })
+    Some(Pool {
+        name: name.into(),
+        origin: format!("generated {name} tasks"),
+        kind,
+        withheld: false,
+        tasks,
+    })
 }
 
 fn shipment(id: String, dealer: &mut Dealer) -> Task {

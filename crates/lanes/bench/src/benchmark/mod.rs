@@ -31,6 +31,11 @@ pub trait Benchmark {
     /// The end of a file name that marks a file in a folder as this benchmark's.
     fn suffix(&self) -> &'static str;
 
+    /// Whether its authors forbid posting its questions.
+    fn is_withheld(&self) -> bool {
+        false
+    }
+
     /// Parses the tasks in the text of one file, whose rows are numbered from `first_row`.
     fn read(&self, text: &str, first_row: usize) -> Result<Vec<Task>, RowError>;
 }
@@ -73,6 +78,9 @@ pub struct Pool {
     pub origin: String,
     /// How answers to its tasks are read and graded.
     pub kind: Kind,
+    /// Whether its questions are published only as hashes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
     /// The tasks, in an order that the deal depends on.
     pub tasks: Vec<Task>,
 }
@@ -97,6 +105,7 @@ impl Pool {
             name: benchmark.name().into(),
             origin: format!("{} tasks", benchmark.title()),
             kind: benchmark.kind(),
+            withheld: benchmark.is_withheld(),
             tasks,
         })
     }
@@ -110,6 +119,7 @@ impl Pool {
             name: self.name.clone(),
             origin: self.origin.clone(),
             kind: self.kind,
+            withheld: self.withheld,
             tasks: rows.iter().map(|&row| self.tasks[row].clone()).collect(),
         };
         (part(first), part(second))

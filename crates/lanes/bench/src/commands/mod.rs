@@ -14,6 +14,7 @@ use dethrone_command::{ArenaArgs, Error};
 use dethrone_lane::{AnyContest, ArenaFolder, ArenaView, Arenas, EpochContest, PreviousEpoch};
 
 use crate::plugin::contest::BenchContest;
+use crate::plugin::gpqa::GpqaArgs;
 
 #[derive(Debug, Subcommand)]
 pub enum Commands {
@@ -41,6 +42,8 @@ struct ContestArgs {
     /// In an arena on a chain, your own node [default: the network's public one]
     #[arg(long, value_name = "URL", env = "DETHRONE_NODE", hide_env_values = true)]
     node: Option<String>,
+    #[command(flatten)]
+    gpqa: GpqaArgs,
 }
 
 impl Commands {
@@ -73,6 +76,12 @@ impl ContestArgs {
             Some(AnyContest::Duels(_)) => return Err(other_lane()),
             None => BenchContest::published(&folder, &materials, previous.seating, chain)?,
         };
+        self.gpqa.restore(&mut bench.contest)?;
+        if bench.contest.lacking().is_some() {
+            return Err(Error::input(
+                "this contest has GPQA, whose questions may not be posted. Give your own copy with --gpqa",
+            ));
+        }
         bench.board = self.board.clone().unwrap_or(bench.board);
         bench.chain.node = self.node.clone().or(bench.chain.node);
         let previous = PreviousEpoch { seating: bench.seating, ..previous };

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::contest::ValidatorDeps;
 use crate::audit::{load, recompute};
+use crate::benchmark::{Kind, Pool};
 use crate::commit::Commit;
 use crate::score::{Past, Report, Verdict};
 use crate::{Contest, Evidence};
@@ -106,6 +107,9 @@ impl EpochReferee for BenchReferee {
         if evidence.at.abs_diff(time) > CLOCK_SLACK {
             return Err("its quotes were checked as of another day than its record's".into());
         }
+        if self.0.lacking().is_some() {
+            return Ok(Vec::new());
+        }
         let verdict = recompute(&self.0, store, &evidence, &past(store, previous)?)?;
         let [report, expected] =
             [report, verdict.report.clone()].map(|report| json!(report.without_details()));
@@ -120,8 +124,13 @@ impl EpochReferee for BenchReferee {
     }
 
     fn claims(&self) -> Claims {
-        let has_patches =
-            self.0.suite.benchmarks.iter().any(|pool| pool.kind == crate::benchmark::Kind::Patch);
+        if let Some(Pool { origin, .. }) = self.0.lacking() {
+            let unproven = format!(
+                "Every miner's reason and score, since the ledger has the {origin} only as hashes. Give --gpqa to check them."
+            );
+            return Claims { proven: Vec::new(), operators_word: vec![unproven] };
+        }
+        let has_patches = self.0.suite.benchmarks.iter().any(|pool| pool.kind == Kind::Patch);
         let unproven = [
             (
                 true,

@@ -2,20 +2,22 @@
 
 pub mod contest;
 pub mod epochs;
+pub mod gpqa;
 mod settings;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use clap::{ArgMatches, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Command, FromArgMatches};
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_command::terminal::shell_word;
 use dethrone_lane::{
     ArenaSettings, Arenas, EpochContest, EpochDemo, EpochGuide, EpochPlugin, EpochReferee, Error,
-    LanePlugin, Options, Sides, Starter,
+    LanePlugin, Options, SharedCommand, Sides, Starter, arguments,
 };
 use epochs::BenchReferee;
+use gpqa::GpqaArgs;
 use settings::BenchSettings;
 
 use crate::commands::{Commands, demo};
@@ -71,6 +73,10 @@ impl LanePlugin for BenchLane {
         true
     }
 
+    fn options(&self, command: SharedCommand) -> Vec<Arg> {
+        if command == SharedCommand::Verify { arguments::<GpqaArgs>() } else { Vec::new() }
+    }
+
     fn subcommands(&self) -> Vec<Command> {
         dethrone_lane::subcommands::<Commands>()
     }
@@ -85,8 +91,14 @@ impl EpochPlugin for BenchLane {
         Ok(Box::new(arena.table::<BenchSettings>(NAME).open(arena)?))
     }
 
-    fn referee(&self, materials: &[u8]) -> Result<Arc<dyn EpochReferee>, Error> {
-        Ok(Arc::new(BenchReferee(Contest::from_materials(materials).map_err(Error::input)?)))
+    fn referee(
+        &self,
+        materials: &[u8],
+        options: Option<Options>,
+    ) -> Result<Arc<dyn EpochReferee>, Error> {
+        let mut contest = Contest::from_materials(materials).map_err(Error::input)?;
+        options.map_or(Ok(GpqaArgs::default()), Options::get)?.restore(&mut contest)?;
+        Ok(Arc::new(BenchReferee(contest)))
     }
 
     fn demo(&self, demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error> {

@@ -177,7 +177,7 @@ impl BenchmarkSettings {
 }
 
 /// `path` is one file, or a folder of them.
-fn read(benchmark: &dyn Benchmark, path: &Path) -> Result<Pool, Error> {
+pub fn read(benchmark: &dyn Benchmark, path: &Path) -> Result<Pool, Error> {
     let mut files = vec![path.to_owned()];
     if path.is_dir() {
         let listed = path.read_dir().map_err(|error| Error::in_file(path, error))?.flatten();

@@ -1,12 +1,13 @@
 //! One rank contest, with its private collection.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use dethrone_bundle::EntryFiles;
 use dethrone_bundle::screen::Finding;
-use dethrone_bundle::{Bundle, EntryFiles};
 use dethrone_command::ConfinementArgs;
 use dethrone_lane::{
     AnyRunner, ArenaFolder, DuelContest, Error, LanePlugin, OfferedEntry, Preflight, Role,
@@ -65,14 +66,20 @@ impl DuelContest for RankContest {
         RoundShape::Units
     }
 
+    fn units_in_a_round(&self) -> usize {
+        self.contest.units()
+    }
+
     fn read_entry(&self, path: &Path) -> Result<OfferedEntry<'_>, Error> {
         let files = entry::read(path, self.contest.max_mib())?;
-        let bundle = files.bundle.clone();
+        let bundle = Rc::new(files.bundle.clone());
+        let screened = bundle.clone();
         Ok(OfferedEntry {
             fingerprint: entry::fingerprint(&bundle),
             is_data: entry::is_kit(&bundle),
-            screen: Box::new(move |king: Option<&Bundle>| {
-                screen::findings(&bundle, king, self.collection.as_deref())
+            screen: Box::new(move || screen::findings(&screened, self.collection.as_deref())),
+            compare: Box::new(move |champion, whose| {
+                Vec::from_iter(screen::copy_of(&bundle, champion, whose))
             }),
             files,
         })

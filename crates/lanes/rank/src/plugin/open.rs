@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::Args;
 use dethrone_command::Error;
 use dethrone_command::input::read_text;
-use dethrone_rules::crown::{self, RuleName};
+use dethrone_rules::crown::{self, Rule, RuleName};
 
 use super::contest::RankContest;
 use crate::ir::{
@@ -83,8 +83,11 @@ impl RankArgs {
                 .map_err(Error::input)?;
         let usual = RuleName::Band;
         let units = crown.units.or((crown.rule.unwrap_or(usual) == RuleName::Band).then_some(1));
-        let rule = crown::Settings { units, ..*crown }.rule_over(usual, contest.units())?;
-        if collection.is_some() && rule.most_units() > 1 {
+        let mut rule = crown::Settings { units, ..*crown }.rule_over(usual, contest.units())?;
+        if let (Some(_), Rule::Band(band)) = (&collection, &mut rule) {
+            band.max_units = None;
+        }
+        if collection.is_some() && rule.most_rounds(1) > 1 {
             return refused(
                 "a round plays every query of a collection, so a second would prove nothing. Use band, margin or higher, over one round",
             );

@@ -17,7 +17,7 @@ use dethrone_rules::ids::round_seed;
 use super::settings::SearchSettings;
 use super::sources::SourceArgs;
 use super::{SearchLane, keys};
-use crate::epoch::{self, Questions};
+use crate::epoch::{self, Questions, Renewal};
 use crate::providers::live::Provider;
 use crate::providers::{Operation, Services};
 use crate::screen::{self, Screen};
@@ -35,8 +35,12 @@ pub struct SearchContest {
     pub mode: Mode,
     pub confinement: ConfinementArgs,
     pub requires_seal: bool,
+    /// What its arena does about questions whose evidence is public.
+    pub renewal: Option<Renewal>,
     /// Whether it screens for the entry's own author, who is also told what would fail in Kata's room.
     pub is_advising: bool,
+    /// An arena's questions, to deal from in place of the corpus's own.
+    pub recorded_questions: Option<Questions>,
     /// Questions that an entry must not hold, besides the contest's own.
     pub other_questions: Option<Questions>,
 }
@@ -53,7 +57,9 @@ impl SearchContest {
             mode: Mode::Offline,
             confinement: ConfinementArgs::default(),
             requires_seal: false,
+            renewal: None,
             is_advising: false,
+            recorded_questions: None,
             other_questions: None,
         }
     }
@@ -62,9 +68,19 @@ impl SearchContest {
         if let Some(opened) = self.opened.get() {
             return Ok(opened);
         }
-        let opened =
+        let (services, mut questions) =
             if self.is_in_rooms { self.sources.open_keyless() } else { self.sources.open() }?;
-        Ok(self.opened.get_or_init(|| opened))
+        match self.renewal {
+            Some(Renewal::FreshWorld) => {
+                questions = Questions::of_fresh_worlds().map_err(Error::bug)?
+            }
+            renewal => questions.renewal = renewal,
+        }
+        if let Some(recorded) = &self.recorded_questions {
+            questions = recorded.clone();
+            questions.label = "those of the ledger's contract".into();
+        }
+        Ok(self.opened.get_or_init(|| (services, questions)))
     }
 
     pub async fn search_runner(&self) -> Result<SearchRunner, Error> {
@@ -127,6 +143,16 @@ impl DuelContest for SearchContest {
         self.settings
             .check_declared(&policy)
             .map_err(|fault| Error::in_file(&self.settings_path, fault))?;
+        let reuse = match self.renewal {
+            Some(Renewal::DealtOnce) => {
+                Some("no question is dealt again once its evidence is public")
+            }
+            Some(Renewal::Reused) => {
+                Some("questions are dealt again, so the ledger gives answers away")
+            }
+            Some(Renewal::FreshWorld) | None => None,
+        };
+        terms.labels.extend(reuse.map(|words| ("reuse".into(), words.into())));
         if self.mode != Mode::Offline {
             let mode =
                 if self.mode == Mode::Official { "official" } else { "staging, a rehearsal" };
@@ -141,41 +167,44 @@ impl DuelContest for SearchContest {
         RoundShape::Whole
     }
 
+    fn units_in_a_round(&self) -> usize {
+        if self.rule.judges_all() { epoch::TASKS_PER_POOL } else { 1 }
+    }
+
     fn read_entry(&self, path: &Path) -> Result<OfferedEntry<'_>, Error> {
         let entry = screen::read(path)?;
         let location = path.canonicalize()?;
         // Screening calls no judge, so it needs no key.
         let own = match self.sources.cached_questions() {
             Some(questions) => questions,
-            None if self.sources.judge.is_some() => self.sources.open_keyless()?.1,
+            None if self.sources.judge.is_some() || self.renewal == Some(Renewal::FreshWorld) => {
+                self.sources.open_keyless()?.1
+            }
             None => self.opened()?.1.clone(),
         };
         let questions: Vec<_> = [own].into_iter().chain(self.other_questions.clone()).collect();
         let fingerprint = screen::fingerprint(&entry.bundle);
         let files = entry.bundle.clone().into();
-        let screen = move |king: Option<&Bundle>| {
-            let king = king.map(|bundle| Folder { bundle: bundle.clone(), ..Folder::default() });
-            let strict = self.settings.strict_screening;
-            let screen = Screen {
-                king: king.as_ref(),
-                questions: &questions,
-                official: self.requires_seal,
-                strict,
-            };
-            let findings = screen.findings(&entry, &location);
-            if !self.is_advising {
-                return findings;
+        let target = self.is_advising.then(|| self.sources.target.rules().target);
+        let bundle = entry.bundle.clone();
+        let compare = move |champion: &Bundle, whose: &str| {
+            let copy = screen::copy_of(&bundle, champion, whose);
+            match target {
+                Some(target) => screen::kata::adjust_copy(copy, target, &bundle, champion),
+                None => Vec::from_iter(copy),
             }
-            let target = self.sources.target.rules().target;
-            screen::kata::adjust(
-                findings,
-                target,
-                &entry.bundle,
-                &location,
-                king.as_ref().map(|king| &king.bundle),
-            )
         };
-        Ok(OfferedEntry { files, fingerprint, is_data: false, screen: Box::new(screen) })
+        let screen = move || {
+            let strict = self.settings.strict_screening;
+            let screen = Screen { questions: &questions, official: self.requires_seal, strict };
+            let findings = screen.findings(&entry, &location);
+            match target {
+                Some(target) => screen::kata::adjust(findings, target, &entry.bundle, &location),
+                None => findings,
+            }
+        };
+        let (screen, compare) = (Box::new(screen), Box::new(compare));
+        Ok(OfferedEntry { files, fingerprint, is_data: false, screen, compare })
     }
 
     async fn runner(&self, role: Role<'_>) -> Result<Box<dyn AnyRunner>, Error> {
@@ -186,9 +215,15 @@ impl DuelContest for SearchContest {
 
     async fn trial(&self, entry: &EntryFiles) -> Result<Vec<Finding>, Error> {
         let runnable: Bundle = entry.bundle.files().filter(|(path, _)| *path != SEAL).collect();
-        let mut runner = self.search_runner().await?;
+        // An arena tries entries in the practice world, which is quick to open, costs nothing and holds no secret.
+        let practice = Self::new(SourceArgs::default(), self.rule, false);
+        let mut runner = if self.is_advising { self } else { &practice }.search_runner().await?;
         runner.is_rehearsal = self.is_advising;
         Ok(runner.trial(&runnable).await?)
+    }
+
+    fn tries_anywhere(&self) -> bool {
+        true
     }
 
     /// What only Kata's screening minds does not stop an entry from running here.

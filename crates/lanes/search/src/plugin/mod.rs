@@ -142,7 +142,7 @@ impl LanePlugin for SearchLane {
 #[async_trait(?Send)]
 impl DuelPlugin for SearchLane {
     fn open_rehearsal(&self, rehearsal: Rehearsal) -> Result<Box<dyn DuelContest>, Error> {
-        let Rehearsal { options, corpus, crown, confinement, is_in_room } = rehearsal;
+        let Rehearsal { options, corpus, crown, confinement, is_in_room, materials } = rehearsal;
         let sources = match options.command {
             SharedCommand::Duel | SharedCommand::Compare => options.get()?,
             SharedCommand::Check => SourceArgs { target: options.get()?, ..SourceArgs::default() },
@@ -151,6 +151,8 @@ impl DuelPlugin for SearchLane {
         let sources = SourceArgs { corpus: corpus.map(Into::into), ..sources };
         let mut contest = SearchContest::new(sources, crown.rule(USUAL_RULE)?, is_in_room);
         contest.confinement = confinement;
+        contest.recorded_questions =
+            materials.map(serde_json::from_slice).transpose().map_err(Error::input)?;
         if options.command == SharedCommand::Check {
             let ScreeningArgs { questions, official, strict, .. } = options.get()?;
             let pool = questions.as_deref().map(QuestionPool::load).transpose()?;
@@ -175,7 +177,9 @@ impl DuelPlugin for SearchLane {
             arena.faults.entry(self.name()).or_default(),
         );
         let has_rooms = arena.mode != Mode::Offline;
+        let renewal = settings.renewal(&sources);
         let mut contest = SearchContest::new(sources, arena.rule(USUAL_RULE), has_rooms);
+        contest.renewal = renewal;
         contest.settings = settings;
         contest.settings_path = arena.folder.settings();
         contest.mode = arena.mode;

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::sources::{self, ModelArgs, SourceArgs};
 use super::world::{self, WorldArgs};
+use crate::epoch::Renewal;
 use crate::policy::Policy;
 use crate::providers::RequestSettings;
 
@@ -19,6 +20,7 @@ use crate::providers::RequestSettings;
 pub struct SearchSettings {
     pub corpus: Option<PathBuf>,
     pub world: Option<String>,
+    pub reuse_questions: bool,
     pub latency: Option<f64>,
     pub median_latency: Option<f64>,
     pub slow_latency: Option<f64>,
@@ -81,6 +83,10 @@ impl SearchSettings {
                 !live && self.judge_url.is_none() && self.judge_request.is_some(),
                 "judge_request needs judge_url, or live rooms",
             ),
+            (
+                self.reuse_questions && self.corpus.is_none() && self.world.is_none(),
+                "reuse_questions is for a corpus, or for one fixed world",
+            ),
             (official && !self.base_urls.is_empty(), "an official arena takes no base_urls"),
             (
                 official && self.upstream.is_none(),
@@ -132,6 +138,16 @@ impl SearchSettings {
             official: official && self.questions.is_some(),
             ..SourceArgs::default()
         }
+    }
+
+    /// What the arena does about questions whose evidence is public. Live ones are dealt as upstream deals them.
+    pub fn renewal(&self, sources: &SourceArgs) -> Option<Renewal> {
+        let is_fixed = self.corpus.is_some() || self.world.is_some();
+        (!sources.live).then_some(match (is_fixed, self.reuse_questions) {
+            (false, _) => Renewal::FreshWorld,
+            (true, false) => Renewal::DealtOnce,
+            (true, true) => Renewal::Reused,
+        })
     }
 
     fn world(&self, faults: &mut Vec<String>) -> WorldArgs {

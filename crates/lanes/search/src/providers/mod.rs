@@ -92,6 +92,11 @@ pub trait Judge: Send + Sync {
         false
     }
 
+    /// Whether it is an offline world's own, and so can judge in no other.
+    fn is_answer_key(&self) -> bool {
+        false
+    }
+
     /// Returns the judge's reply about one source or summary.
     ///
     /// A model reads `prompt`, and the offline answer key reads `case`.

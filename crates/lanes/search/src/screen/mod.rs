@@ -7,7 +7,7 @@ mod manifests;
 
 use std::path::Path;
 
-use dethrone_bundle::screen::{Finding, Layout, Module, copies};
+use dethrone_bundle::screen::{Code, EntryPoints, Finding, Layout, Module, copies};
 use dethrone_bundle::{Bundle, BundleError, Folder};
 pub use manifests::starter_manifests;
 
@@ -19,6 +19,8 @@ const LAYOUT: Layout = Layout {
     code_anywhere: false,
 };
 
+const ENTRY_POINTS: EntryPoints =
+    EntryPoints { file: ENTRYPOINT, names: &["Agent", "smart_scraper", "twitter_search"] };
 const FORBIDDEN_IMPORTS: [&str; 6] =
     ["socket", "requests", "httpx", "subprocess", "urllib.request", "http.client"];
 const VALIDATOR_SETTINGS: [&str; 3] =
@@ -27,8 +29,6 @@ const VALIDATOR_SETTINGS: [&str; 3] =
 /// What an entry is screened against.
 #[derive(Default)]
 pub struct Screen<'a> {
-    /// The King's files, if the entry is to be checked for copying them.
-    pub king: Option<&'a Folder>,
     /// The sets of questions that the entry must not embed.
     pub questions: &'a [Questions],
     /// Whether it must hold a seal.
@@ -47,6 +47,19 @@ pub fn read(root: &Path) -> Result<Folder, BundleError> {
 /// It is the same for two entries that differ only in their manifests or seals.
 pub fn fingerprint(entry: &Bundle) -> String {
     entry.files().filter(|(path, _)| path.ends_with(".py")).collect::<Bundle>().digest()
+}
+
+/// What shows an entry to be a copy of a champion. `whose` names that, as in "the King's".
+pub fn copy_of(entry: &Bundle, champion: &Bundle, whose: &str) -> Option<Finding> {
+    let [own, theirs] = [entry, champion].map(|bundle| {
+        LAYOUT.screen(&Folder { bundle: bundle.clone(), ..Folder::default() }, false).modules
+    });
+    if !theirs.iter().any(|module| module.path == ENTRYPOINT) {
+        let reason =
+            format!("the agent.py that is {whose} cannot be read, so a copy cannot be ruled out");
+        return Some(Finding::reject("screener", "", reason, "Check its folder.").for_review());
+    }
+    copies(&Code::of(&own, ENTRY_POINTS), &Code::of(&theirs, ENTRY_POINTS), whose, ENTRYPOINT)
 }
 
 impl Screen<'_> {
@@ -72,18 +85,6 @@ impl Screen<'_> {
                 .into_iter()
                 .map(|finding| if self.strict { finding } else { finding.for_review() }),
         );
-        if let Some(king) = self.king {
-            let kings = LAYOUT.screen(king, false).modules;
-            if kings.iter().any(|module| module.path == ENTRYPOINT) {
-                findings.extend(copies(&modules, &kings, ENTRYPOINT));
-            } else {
-                let reason = "the King's agent.py cannot be read, so a copy cannot be ruled out";
-                findings.push(
-                    Finding::reject("screener", "", reason, "Check the King's folder.")
-                        .for_review(),
-                );
-            }
-        }
         findings.sort();
         findings.dedup();
         findings

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use dethrone_bundle::EntryFiles;
 use dethrone_bundle::screen::Finding;
-use dethrone_bundle::{Bundle, EntryFiles};
 use dethrone_command::settings::LenientToml;
 use dethrone_command::{ConfinementArgs, input, terminal};
 use dethrone_lane::{
@@ -37,6 +37,7 @@ pub struct UnitsContest {
     contest: Contest,
     evaluator: Evaluator,
     rule: Rule,
+    units_in_a_round: usize,
     max_void: f64,
     workspace: Workspace,
     /// The built-in suite's files, if it is that one.
@@ -83,11 +84,13 @@ impl UnitsContest {
         let max_void = suite.max_void;
         let (contest, evaluator) =
             suite.open(&folder, runs, tensors).map_err(|fault| Error::in_file(&path, fault))?;
-        let rule = crown.rule_over(RuleName::Sequential, runs * contest.tasks.len())?;
+        let units_in_a_round = runs * contest.tasks.len();
+        let rule = crown.rule_over(RuleName::Sequential, units_in_a_round)?;
         Ok(Self {
             contest,
             evaluator,
             rule,
+            units_in_a_round,
             max_void,
             workspace,
             staged,
@@ -143,13 +146,21 @@ impl DuelContest for UnitsContest {
         RoundShape::Units
     }
 
+    fn units_in_a_round(&self) -> usize {
+        self.units_in_a_round
+    }
+
     fn read_entry(&self, path: &Path) -> Result<OfferedEntry<'_>, Error> {
         let entry = Entry::read(path, &self.contest)?;
+        let own = screen::fingerprint(&entry.files.bundle);
         Ok(OfferedEntry {
             files: entry.files.clone(),
-            fingerprint: screen::fingerprint(&entry.files.bundle),
+            fingerprint: own.clone(),
             is_data: false,
-            screen: Box::new(move |king: Option<&Bundle>| entry.findings(&self.contest, king)),
+            screen: Box::new(move || entry.findings(&self.contest)),
+            compare: Box::new(move |champion, whose| {
+                Vec::from_iter(screen::copy_of(&own, champion, whose))
+            }),
         })
     }
 
@@ -163,7 +174,7 @@ impl DuelContest for UnitsContest {
 
     fn read_to_rehearse(&self, side: Side, path: &Path) -> Result<EntryFiles, Error> {
         let entry = Entry::read(path, &self.contest)?;
-        for finding in entry.findings(&self.contest, None) {
+        for finding in entry.findings(&self.contest) {
             terminal::note(&format!(
                 "note: screening the {side} would {}",
                 terminal::describe_finding(&finding).trim_end()

@@ -43,7 +43,7 @@ impl Entry {
     }
 
     /// Screens the entry by the contest's rules, and returns every finding, rejections first.
-    pub fn findings(&self, contest: &Contest, king: Option<&Bundle>) -> Vec<Finding> {
+    pub fn findings(&self, contest: &Contest) -> Vec<Finding> {
         let rules = &contest.entry;
         let files = self.files.bundle.listing();
         let missing =
@@ -77,17 +77,16 @@ impl Entry {
         if let Some((weights, shapes)) = rules.weights.as_ref().zip(self.shapes.clone()) {
             findings.extend(tensors::compare(&weights.file, shapes, &weights.tensors));
         }
-        if king.is_some_and(|king| fingerprint(king) == fingerprint(&self.files.bundle)) {
-            findings.push(Finding::reject(
-                "copy",
-                "",
-                "its files are the King's",
-                "Change what it does. Names do not count.",
-            ));
-        }
         findings.sort();
         findings
     }
+}
+
+/// What shows the entry with the fingerprint `own` to be a copy of a champion. `whose` names that.
+pub fn copy_of(own: &str, champion: &Bundle, whose: &str) -> Option<Finding> {
+    let reason = format!("what its files hold is {whose}");
+    let copy = Finding::reject("copy", "", reason, "Change what it does. Names do not count.");
+    (fingerprint(champion) == own).then_some(copy)
 }
 
 /// Returns the hash by which copies of an entry are recognised.

@@ -6,7 +6,7 @@ use super::bill::BYTES_PER_TOKEN;
 use super::prices::Usage;
 use super::scrapingdog::{MAX_RESULT_PAGES, PLAIN_CREDITS, SEARCH_CREDITS};
 use crate::Pool;
-use crate::epoch::{DEEP_PER_POOL, PoolJob};
+use crate::epoch::PoolJob;
 use crate::play::{MAX_COUNT, MAX_MESSAGE_CHARACTERS, MEASUREMENTS, REQUESTS_PER_MEASUREMENT};
 use crate::providers::{Operation, Services};
 use crate::score::{BODY_CHARACTERS, CITED_IN_SAMPLE, SAMPLE_SIZE};
@@ -18,11 +18,14 @@ const REPLY_TOKENS: usize = 100;
 
 /// The limits in requests, and then an estimate in dollars.
 pub(crate) fn statement(jobs: &[&PoolJob], services: &Services) -> String {
-    let ai_jobs = jobs.iter().filter(|job| job.pool != Pool::X).count();
+    let deep_tasks = |is_x| {
+        let own = jobs.iter().filter(|job| (job.pool == Pool::X) == is_x);
+        own.map(|job| job.deep_task_ids.len()).sum::<usize>()
+    };
     let [web, x, summaries] =
         Operation::AGENT.map(|operation| services.room.quota(operation) * jobs.len());
-    let sources = ai_jobs * DEEP_PER_POOL * SAMPLE_SIZE;
-    let rescraped = sources + (jobs.len() - ai_jobs) * DEEP_PER_POOL;
+    let sources = deep_tasks(false) * SAMPLE_SIZE;
+    let rescraped = sources + deep_tasks(true);
     let measuring = jobs.len() * MEASUREMENTS * REQUESTS_PER_MEASUREMENT;
     let prices = &services.meter.bill.prices;
     let dollars: f64 = jobs
@@ -41,7 +44,7 @@ pub(crate) fn statement(jobs: &[&PoolJob], services: &Services) -> String {
          A task that this machine spoils is played again, which can at worst double the searches and summaries.\n\
          With one search and one summary for each task, and no reply kept, expect about ${dollars:.2} at {}.",
         jobs.len(),
-        sources + ai_jobs * DEEP_PER_POOL,
+        sources + deep_tasks(false),
         prices.origin(),
     )
 }
@@ -53,7 +56,7 @@ fn usual_usage(job: &PoolJob) -> [(Provider, Usage); 4] {
     let x_searches = with_measurement(job.tasks.len() - web_tasks);
     let ai_tasks = || job.tasks.iter().filter(|_| job.pool != Pool::X);
     let summaries = ai_tasks().filter(|task| !task.only_links()).count();
-    let judged = ai_tasks().count().min(DEEP_PER_POOL);
+    let judged = ai_tasks().count().min(job.deep_task_ids.len());
     let rulings = judged * (SAMPLE_SIZE + 1);
     // A summary is judged beside its cited pages, which are on average half as long as they may be.
     let page_tokens = judged * CITED_IN_SAMPLE * BODY_CHARACTERS / 2 / BYTES_PER_TOKEN;

@@ -1,129 +1,156 @@
-//! The built-in corpus: model-written pages, whose names and numbers are drawn afresh from a seed.
+//! The built-in corpus: model-written pages, whose names, numbers and answers are drawn afresh from a seed.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use dethrone_rules::deal::Dealer;
-use regex::{Captures, Regex};
+use regex::{NoExpand, escape};
+use serde::{Deserialize, Serialize};
 
-use super::{Corpus, CorpusError};
+use super::corpus::usual_date;
+use super::{Corpus, CorpusError, Renaming, World};
+use crate::epoch::{Questions, Renewal};
 use crate::python::pattern;
 
 const PAGES: &str = include_str!("../../../examples/corpus.jsonl");
+/// Each answer that is neither a name nor a number, and then the phrases that can stand for it.
+const PHRASES: &str = include_str!("phrases.txt");
+const NAME: &str = "built-in (model-written, model-labelled)";
 
-/// The words of those pages that make up their names.
-const NAMES: &str = include_str!("names.txt");
+#[derive(Serialize, Deserialize)]
+struct Page {
+    title: String,
+    text: String,
+    questions: Vec<Question>,
+    #[serde(default)]
+    published_date: String,
+}
 
-const OPENINGS: [&str; 24] = [
-    "Al", "Bram", "Cal", "Dor", "El", "Fal", "Gar", "Hal", "Is", "Jor", "Kes", "Lan", "Mar", "Nor",
-    "Os", "Pen", "Quen", "Ros", "Sel", "Tor", "Ul", "Var", "Wen", "Yar",
-];
-const MIDDLES: [&str; 12] = ["", "a", "en", "i", "o", "er", "el", "in", "an", "ar", "ow", "is"];
-const ENDINGS: [&str; 20] = [
-    "by", "dale", "fell", "ford", "garth", "holm", "hurst", "ley", "low", "mere", "moor", "ness",
-    "ridge", "stead", "stow", "thorpe", "ton", "vik", "wick", "worth",
-];
-
-/// Numbers in words that can stand for each other. "Eight" and "eleven" would need another article.
-const NUMBER_WORDS: [&str; 14] = [
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "nine",
-    "ten",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "nineteen",
-];
-
-/// A day of a month, any other number, or a word.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?-u)\b(?:\d\d?( (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))|(\d+(?:[.,]\d+)*)\b|[A-Za-z]+\b)",
-    )
-});
+#[derive(Serialize, Deserialize)]
+struct Question {
+    question: String,
+    answers: Vec<String>,
+}
 
 impl Corpus {
     /// The built-in corpus, with the names and numbers that `seed` draws.
     pub fn built_in(seed: &str) -> Result<Self, CorpusError> {
-        let names = names(seed);
-        let draw =
-            |token: &str, span: u64| Dealer::new(&["built-in-value", seed, token]).below(span);
-        let years_earlier = 1 + draw("years", 30);
-        let word_shift = 1 + draw("words", NUMBER_WORDS.len() as u64 - 1) as usize;
-        let replace = |found: &Captures| {
-            let token = &found[0];
-            if let Some(month) = found.get(1) {
-                format!("{}{}", 1 + draw(token, 28), month.as_str())
-            } else if found.get(2).is_none() {
-                let number = NUMBER_WORDS.iter().position(|word| *word == token);
-                let shifted = number.map(|at| NUMBER_WORDS[(at + word_shift) % NUMBER_WORDS.len()]);
-                shifted.or(names.get(token).map(String::as_str)).unwrap_or(token).into()
-            } else if let Ok(year @ 1200..2100) = token.parse::<u64>() {
-                (year - years_earlier).to_string()
-            } else {
-                redrawn(token, |span| draw(token, span))
-            }
+        Self::parse(&format!("{NAME}, world {seed}"), &Renaming::new(seed).apply(PAGES))
+    }
+
+    /// The same for an arena's duel, in which the answers that are plain phrases are drawn too.
+    ///
+    /// All of these have the same dates and accounts, so a duel's questions can be dealt without building one.
+    pub(crate) fn of_duel(seed: &str) -> Result<Self, CorpusError> {
+        let renaming = Renaming::new(seed);
+        Self::from_pages(&format!("{NAME}, world {seed}"), |page| page.redraw(&renaming))
+    }
+
+    fn from_pages(name: &str, change: impl Fn(&mut Page)) -> Result<Self, CorpusError> {
+        let line = |(position, line): (usize, &str)| {
+            let mut page: Page = serde_json::from_str(line).expect("the built-in pages are JSON");
+            page.published_date = usual_date(&page.title, position).to_string();
+            change(&mut page);
+            serde_json::json!(page).to_string() + "\n"
         };
-        let name = format!("built-in (model-written, model-labelled), world {seed}");
-        Self::parse(&name, &TOKEN.replace_all(PAGES, replace))
+        let corpus = Self::parse(name, &String::from_iter(PAGES.lines().enumerate().map(line)))?;
+        Ok(Self { accounts_seed: NAME.into(), ..corpus })
     }
 }
 
-/// A different made-up word for each word of a name.
-fn names(seed: &str) -> HashMap<&'static str, String> {
-    let mut dealer = Dealer::new(&["built-in-names", seed]);
-    let mut taken = HashSet::new();
-    let fresh = std::iter::repeat_with(|| {
-        [&OPENINGS[..], &MIDDLES, &ENDINGS]
-            .map(|parts| dealer.choose(parts).copied().unwrap_or_default())
-            .concat()
-    });
-    NAMES.lines().zip(fresh.filter(|name| taken.insert(name.clone()))).collect()
+impl Questions {
+    /// The built-in questions as they are written, for an arena in which each duel has a world of its own.
+    pub(crate) fn of_fresh_worlds() -> Result<Self, CorpusError> {
+        let label = format!("{NAME}, in a fresh world for each duel");
+        let written = World::build(Corpus::from_pages(&label, |_| {})?)?.questions;
+        let named = written.web.iter().filter(|row| Renaming::has_name(&row.question));
+        let questions = Self::new(label, Arc::from_iter(named.cloned()), [], written.queries);
+        let mut questions = questions.ok_or(CorpusError::Empty)?;
+        questions.renewal = Some(Renewal::FreshWorld);
+        Ok(questions)
+    }
 }
 
-/// A number of the same form and about the same size: its first two digits move by up to a third.
-fn redrawn(number: &str, below: impl Fn(u64) -> u64) -> String {
-    let digits = String::from_iter(number.chars().filter(char::is_ascii_digit).take(2));
-    let value: u64 = digits.parse().unwrap_or_default();
-    let (least, most) = if digits.len() == 1 { (2, 9) } else { (10, 99) };
-    if value < least {
-        return number.into();
+impl Page {
+    fn redraw(&mut self, renaming: &Renaming) {
+        for Question { question, answers } in &mut self.questions {
+            let is_answer =
+                |line: &&str| answers.iter().any(|answer| line.split('|').next() == Some(answer));
+            if let Some(line) = PHRASES.lines().find(is_answer) {
+                let phrases = Vec::from_iter(line.split('|'));
+                let drawn = phrases[renaming.draw(line, phrases.len() as u64) as usize];
+                let written =
+                    pattern(&format!(r"(?-u:\b{{start-half}}){}(?-u:\b)", escape(phrases[0])));
+                for text in answers.iter_mut().chain([&mut self.text]) {
+                    *text = written.replace_all(text, NoExpand(drawn)).into();
+                }
+            }
+            for text in answers.iter_mut().chain([question]) {
+                *text = renaming.apply(text);
+            }
+        }
+        for text in [&mut self.title, &mut self.text] {
+            *text = renaming.apply(text);
+        }
     }
-    let low = (value * 2 / 3).max(least);
-    let high = (value * 4 / 3).min(most);
-    let drawn = (low + below(high - low + 1)).to_string();
-    let mut drawn = drawn.chars();
-    number
-        .chars()
-        .map(|old| if old.is_ascii_digit() { drawn.next().unwrap_or(old) } else { old })
-        .collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
+    use dethrone_lane::Dealing;
+
     use super::*;
+    use crate::epoch::RESULT_COUNT;
+    use crate::task::Search;
+
+    fn answers(seed: &str) -> Vec<String> {
+        let corpus = Corpus::of_duel(seed).unwrap();
+        let questions = corpus.documents.iter().flat_map(|document| &document.questions);
+        let answers = Vec::from_iter(questions.map(|question| question.answers[0].clone()));
+        assert_eq!(answers.len(), 280, "{:?}", corpus.unanswerable);
+        answers
+    }
 
     #[test]
-    fn each_seed_gives_other_names_and_values_and_every_question_keeps_its_answer() {
-        let corpora = ["1", "2", "3"].map(|seed| Corpus::built_in(seed).unwrap());
-        let answers = |corpus: &Corpus| {
-            let questions = corpus.documents.iter().flat_map(|document| &document.questions);
-            Vec::from_iter(questions.map(|question| question.answers[0].clone()))
-        };
-        for corpus in &corpora {
-            assert_eq!(answers(corpus).len(), 280, "{:?}", corpus.unanswerable);
-        }
-        let [one, other, _] = &corpora;
-        let changed = answers(one).iter().zip(answers(other)).filter(|(a, b)| *a != b).count();
-        assert!(changed > 100, "{changed}");
+    fn every_question_keeps_an_answer_and_no_answer_is_the_same_in_every_world() {
+        let worlds = Vec::from_iter((0..12).map(|seed| answers(&seed.to_string())));
+        let is_fixed = |&at: &usize| worlds.iter().all(|world| world[at] == worlds[0][at]);
+        assert_eq!(Vec::from_iter((0..280).filter(is_fixed).map(|at| &worlds[0][at])), [""; 0]);
+        let [one, other, same] = ["1", "2", "1"].map(|seed| Corpus::built_in(seed).unwrap());
         assert!(one.subjects.iter().all(|subject| !other.subjects.contains(subject)));
-        assert_eq!(one.digest, Corpus::built_in("1").unwrap().digest);
+        assert_eq!(one.digest, same.digest);
+    }
+
+    #[test]
+    fn a_duels_own_world_answers_all_that_is_dealt_and_no_other_duel_is_asked_it() {
+        let written = Questions::of_fresh_worlds().unwrap();
+        let mut earlier = HashSet::new();
+        for duel in ["1", "2", "3"] {
+            let jobs = crate::dealing::deal(&written, &Dealing::alone(duel)).jobs;
+            let corpus = Corpus::of_duel(jobs[0].world.as_ref().unwrap()).unwrap();
+            let World { corpus, questions, posts, .. } = World::build(corpus).unwrap();
+            let mut asked = HashSet::new();
+            for task in jobs.iter().flat_map(|job| &job.tasks) {
+                if let Search::X(search) = &task.search {
+                    let found = posts.search(&corpus, &search.query, RESULT_COUNT).unwrap();
+                    assert_eq!(found.len(), RESULT_COUNT, "{}", search.query);
+                    continue;
+                }
+                assert!(questions.texts().any(|text| text == task.question()), "{task:?}");
+                let solution = corpus
+                    .documents
+                    .iter()
+                    .find(|page| page.questions.iter().any(|it| it.text == task.question()));
+                let day = format!("{}T12:00:00Z", solution.unwrap().published);
+                assert!(
+                    task.start_date
+                        .as_ref()
+                        .is_none_or(|start| *start < day && Some(day) < task.end_date)
+                );
+                asked.insert(task.question().to_owned());
+            }
+            assert!(earlier.is_disjoint(&asked));
+            earlier.extend(asked);
+        }
     }
 }

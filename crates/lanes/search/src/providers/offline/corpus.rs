@@ -36,6 +36,8 @@ pub struct Corpus {
     /// What the world's random choices are drawn from. It follows from the documents' texts, so it is
     /// the same however the file is laid out.
     pub(super) seed: String,
+    /// What its accounts are drawn from.
+    pub(super) accounts_seed: String,
     /// Where each question stands that was left out because its page holds none of its answers.
     pub unanswerable: Vec<String>,
     /// Where each question stands that was left out because its answer comes only after the part of
@@ -122,6 +124,12 @@ struct Reader {
     exported: HashMap<(Option<String>, String), usize>,
 }
 
+/// The date of the page at `position` in a corpus, if it has none of its own.
+pub(super) fn usual_date(title: &str, position: usize) -> Date {
+    let day = Dealer::new(&["offline-date", title]).below(54) as i64;
+    FIRST_DAY.saturating_add((day + position as i64 % 3).days())
+}
+
 impl Corpus {
     /// Reads a corpus from a file's text. `name` is what results call it.
     ///
@@ -133,6 +141,7 @@ impl Corpus {
             unanswerable: Vec::new(),
             answered_too_late: Vec::new(),
             seed: String::new(),
+            accounts_seed: String::new(),
             documents: Shelf::default(),
             subjects: Vec::new(),
             by_url: HashMap::new(),
@@ -169,6 +178,7 @@ impl Corpus {
         }
         let texts = corpus.documents.iter().map(|document| &document.text);
         corpus.seed = hex::encode(texts.fold(Sha256::new(), Sha256::chain_update).finalize());
+        corpus.accounts_seed.clone_from(&corpus.seed);
         Ok(corpus)
     }
 }
@@ -249,10 +259,7 @@ impl Reader {
         }
         let published = match given(&record.published_date) {
             Some(written) => read_date(written)?,
-            None => {
-                let day = Dealer::new(&["offline-date", &title]).below(54) as i64;
-                FIRST_DAY.saturating_add((day + position as i64 % 3).days())
-            }
+            None => usual_date(&title, position),
         };
 
         self.documents.push(Document::new(subject, url.map(Into::into), text, published));

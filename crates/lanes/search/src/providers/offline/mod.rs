@@ -11,6 +11,7 @@ mod judge;
 mod posts;
 mod questions;
 mod relevance;
+mod renaming;
 mod scramble;
 mod shelf;
 mod summary;
@@ -26,6 +27,7 @@ use dethrone_net::chat::Message;
 use dethrone_retrieval::IndexError;
 use judge::{AnswerKey, Key};
 use posts::Posts;
+pub(crate) use renaming::Renaming;
 use serde_json::{Value, json};
 pub(crate) use summary::asks_for_other_work;
 use web::Web;
@@ -86,6 +88,17 @@ impl World {
         let providers =
             Offline { world: world.clone(), conditions, extracts_pages: room.extracts_pages };
         (Services::new(Arc::new(providers), world, room), questions)
+    }
+
+    /// `services`, with this world in place of their own. Live ones stay as they are.
+    pub(crate) fn replacing(self: Arc<Self>, services: &Services) -> Services {
+        let Some(&conditions) = services.providers.conditions() else { return services.clone() };
+        let extracts_pages = services.room.extracts_pages;
+        Services {
+            providers: Arc::new(Offline { world: self.clone(), conditions, extracts_pages }),
+            judge: if services.judge.is_answer_key() { self } else { services.judge.clone() },
+            ..services.clone()
+        }
     }
 
     /// `value`, unless it may rest on a document that could not be read.
@@ -213,6 +226,10 @@ impl Judge for World {
 
     fn settings(&self) -> Value {
         self.label().into()
+    }
+
+    fn is_answer_key(&self) -> bool {
+        true
     }
 
     fn name(&self) -> &'static str {

@@ -5,7 +5,7 @@ mod agent_main;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use dethrone_bundle::screen::{Finding, Module, NEAR_COPY, Severity};
+use dethrone_bundle::screen::{Finding, Module, NEAR_COPY};
 use dethrone_bundle::{Bundle, is_ignored_file};
 use regex::Regex;
 use ruff_python_ast::ModModule;
@@ -43,15 +43,10 @@ pub(crate) fn adjust(
     target: Target,
     entry: &Bundle,
     location: &Path,
-    king: Option<&Bundle>,
 ) -> Vec<Finding> {
     let katas = [in_files(entry), leftovers(location)].concat();
     let mut findings = match target {
-        Target::Kata => ours
-            .into_iter()
-            .map(|finding| as_kata_would(finding, entry, king))
-            .chain(katas)
-            .collect(),
+        Target::Kata => ours.into_iter().map(as_kata_would).chain(katas).collect(),
         Target::Dethrone => {
             let is_new = |kata: &Finding| {
                 kata.line.is_none()
@@ -63,6 +58,31 @@ pub(crate) fn adjust(
     };
     findings.sort();
     findings
+}
+
+/// Adds Kata's view to `ours` on whether an entry copies the King. It compares agent.py alone, as it is parsed.
+pub(crate) fn adjust_copy(
+    ours: Option<Finding>,
+    target: Target,
+    entry: &Bundle,
+    king: &Bundle,
+) -> Vec<Finding> {
+    let [own, kings] = [entry, king].map(syntax_tree);
+    let is_same = own.is_some()
+        && own.as_ref().map(ComparableModModule::from)
+            == kings.as_ref().map(ComparableModModule::from);
+    let reason =
+        "Kata takes an entry whose agent.py is the King's for a copy, whatever its helpers do";
+    let katas =
+        Finding::reject("kata-copy", ENTRYPOINT, reason, "Change something in agent.py too.");
+    match (ours, target) {
+        (Some(copy), Target::Kata) if copy.rejects() && !is_same => {
+            vec![Finding { rule: NEAR_COPY, ..copy }.for_review()]
+        }
+        (Some(copy), _) if copy.rejects() => vec![copy],
+        (_, Target::Kata) if is_same => vec![katas],
+        (ours, _) => ours.into_iter().chain(is_same.then(|| katas.into_note())).collect(),
+    }
 }
 
 /// What Kata's screening would reject in these files, a sentence for each of its rules.
@@ -77,18 +97,11 @@ pub(crate) fn rejections(entry: &Bundle) -> Vec<String> {
 }
 
 /// One of our findings, as much as it matters to Kata.
-fn as_kata_would(finding: Finding, entry: &Bundle, king: Option<&Bundle>) -> Finding {
-    let is_same_tree = || {
-        let [own, kings] = [Some(entry), king].map(|bundle| syntax_tree(bundle?));
-        own.as_ref().map(ComparableModModule::from) == kings.as_ref().map(ComparableModModule::from)
-    };
+fn as_kata_would(finding: Finding) -> Finding {
     match finding.rule {
         "forbidden-import" | "agent-class" | "handler-not-async" => finding.into_note(),
         // Kata may not notice it, but the entry is still published.
         "plaintext-key" => finding.for_review(),
-        "copy" if finding.severity == Severity::Reject && !is_same_tree() => {
-            Finding { rule: NEAR_COPY, ..finding }.for_review()
-        }
         _ => finding,
     }
 }

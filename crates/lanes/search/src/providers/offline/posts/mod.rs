@@ -100,8 +100,8 @@ impl Posts {
     pub fn new(corpus: &Corpus, (index, layout): (Index, Layout)) -> Self {
         let posts = layout.sentences() * POSTS_PER_SENTENCE;
         let accounts = (posts / POSTS_PER_ACCOUNT).clamp(1, account::MOST);
-        let accounts =
-            Dealer::new(&["offline-accounts", &corpus.seed]).sample(account::MOST, accounts);
+        let accounts = Dealer::new(&["offline-accounts", &corpus.accounts_seed])
+            .sample(account::MOST, accounts);
         let mut tags = HashMap::new();
         let number_tag = |subject: &String| {
             let next = tags.len();
