@@ -119,13 +119,14 @@ def published() -> None:
 def variant(example: str, number: int, folder: Path) -> str:
     shutil.copytree(example, folder, dirs_exist_ok=True)
     with (folder / "agent.py").open("a") as source:
-        source.write(f"\nVARIANT = {number}\n")
+        source.write(f"\nVARIANT = abs({number})\n")
     return str(folder)
 
 
 def duels(arena: str, count: str = "1000") -> None:
     if not Path(arena).exists():
         subprocess.run([BINARY, "init", arena], check=True)
+        Path(arena, "dethrone.toml").write_text("crown.rule = 'higher'")
     at = ("--arena", arena)
     done = dethrone("verify", arena)["duels"]
     for number in range(done, int(count) + 1 if done < int(count) else 0):

@@ -138,7 +138,7 @@ def large() -> None:
 
 
 def stopping() -> None:
-    """Resamples the example's own rounds, and sizes a z test to the same two error rates."""
+    """Resamples the example's own units, and sizes a z test to the same two error rates."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)
         dethrone(
@@ -160,14 +160,14 @@ def stopping() -> None:
         lead, spread, tasks = statistics.mean(leads), statistics.stdev(leads), len(played["tasks"])
         print(f"{len(leads)} rounds: the lead is {lead:.3f}, with deviation {spread:.3f} a round")
         scores = ("--arena", out / "arena", "--scores", out / "duel/epochs.json")
-        gains = ("--gains", f"0.1,{lead}", "--reigns", 20000)
+        gains = ("--gains", f"0.1,{lead}", "--reigns", 5000)
         found = json.loads(dethrone("crown", "calibrate", *scores, *gains, "--json"))
     false, power = found["copy"]["crowned"], found["gains"][0]["crowned"]
     z = statistics.NormalDist().inv_cdf
     fixed = ((z(1 - false) + z(power)) * spread / 0.1) ** 2
     print(f"fixed size, {false:.1%} false crowns, {power:.1%} power: {fixed * tasks:.0f} units")
     for trial in (found["copy"], *found["gains"]):
-        units, crowned = trial["mean_units"] * tasks, trial["crowned"]
+        units, crowned = trial["mean_units"], trial["crowned"]
         print(f"sequential, lead {trial['gain']:.2f}: {units:.0f} units, {crowned:.1%} crowned")
 
 

@@ -91,4 +91,12 @@ fn a_steady_lead_beats_a_nearly_perfect_king_after_junk() {
         assert_eq!(scratch.submit(score, &entrant.to_string()), "queued");
     }
     assert_eq!(scratch.drain()["king"]["entrant"], "4");
+
+    let swell = |event: &mut Value| {
+        event
+            .pointer_mut("/act/leads/0")
+            .into_iter()
+            .for_each(|lead| *lead = json!(lead.as_i64().unwrap() + 1))
+    };
+    assert!(scratch.forged(swell, |_, _| {}).contains("act.leads"));
 }

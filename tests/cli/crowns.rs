@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CHALLENGER, KING, Scratch, number};
+use crate::support::{CHALLENGER, KING, Scratch, in_repository, number};
 
 /// A change to the starter that does nothing, but makes it another entry.
 const RENAMED: (&str, &str) = ("SUMMARIES = 8", "SUMMARIES = 4 + 4");
@@ -45,6 +45,22 @@ fn by_default_a_near_copy_is_played_and_loses_and_a_better_entry_wins() {
     assert_eq!(
         [&again["decision"]["wealth"], &again["decision"]["lead"]],
         [&verdict["wealth"], &verdict["lead"]]
+    );
+    let slower = scratch.run(&[
+        "duel",
+        KING,
+        CHALLENGER,
+        "--seed",
+        seed,
+        "--ledger",
+        "a/ledger",
+        "--latency",
+        "2",
+    ]);
+    assert!(
+        slower.code == Some(2) && slower.stderr.contains("another policy"),
+        "{}",
+        slower.stderr
     );
 }
 
@@ -124,4 +140,23 @@ fn a_new_rank_arena_shares_its_budget_over_the_reign() {
     assert!(lost("--skewed") <= 0.05 && lost("--deviation 0.05") <= 0.05);
     scratch.set("spend = \"reign\"", "");
     assert!(lost("--skewed") > 0.9);
+}
+
+#[test]
+fn calibrate_takes_the_size_of_a_round_from_a_trial_or_a_ledger_as_from_the_arena() {
+    let scratch = Scratch::new();
+    scratch.run(&["init", "a", "--lane", "rank"]);
+    for entry in ["king", "challenger"] {
+        let folder = in_repository(&format!("examples/rank/{entry}"));
+        assert_eq!(scratch.submit(folder.to_str().unwrap(), entry), "queued");
+    }
+    assert_eq!(scratch.drain()["king"]["entrant"], "challenger");
+    scratch.run(&["demo", "--lane", "rank", "--out", "trial"]);
+    for scores in ["trial", "a/ledger"] {
+        let common = ["crown", "calibrate", "--scores", scores, "--reigns", "50", "--json"];
+        let [named, arenas] =
+            [&["--rule", "band", "--rounds", "1", "--spend", "reign"][..], &["--arena", "a"]]
+                .map(|rule| scratch.run(&[&common, rule].concat()).json());
+        assert_eq!(named, arenas);
+    }
 }

@@ -49,7 +49,12 @@ async fn on_real_questions_the_expected_lead_and_chance_are_those_of_official_ep
 #[tokio::test]
 #[ignore = "needs the XQuAD files in ../shared/data/search"]
 async fn on_real_questions_that_holds_for_a_change_that_hardly_matters() {
-    assert_as_official_epochs("web_search(synapse.prompt,", "web_search(synapse.prompt.split(None, 1)[-1],", 0.01).await;
+    assert_as_official_epochs(
+        "web_search(synapse.prompt,",
+        "web_search(synapse.prompt.split(None, 1)[-1],",
+        0.01,
+    )
+    .await;
 }
 
 /// Checks the starter against itself with one text replaced. `tolerance` is about three standard errors of the lead.
@@ -99,5 +104,7 @@ async fn assert_as_official_epochs(old: &str, new: &str, tolerance: f64) {
     }
     let [expected, official] = [expected, official].map(|sums| sums.map(|sum| sum / DEALS as f64));
     println!("expected {expected:.4?}, and official epochs gave {official:.4?}");
-    assert!((expected[0] - official[0]).abs() < tolerance && (expected[1] - official[1]).abs() < 0.04);
+    assert!(
+        (expected[0] - official[0]).abs() < tolerance && (expected[1] - official[1]).abs() < 0.04
+    );
 }

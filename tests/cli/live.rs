@@ -251,3 +251,14 @@ fn paid_tasks_that_overlap_a_stall_are_played_again_on_record() {
     let job = scratch.json("out/jobs/challenger/ai_search-fast.json")["played"]["evidence"].take();
     assert!(job["replays"].to_string().contains("this machine stalled"), "{}", job["replays"]);
 }
+
+#[test]
+fn under_the_paired_rule_every_task_is_judged_and_the_estimate_says_so() {
+    let (scratch, fake) = (Scratch::new(), Fake::start());
+    let ran = run(live(&scratch, &fake, &["--rule", "paired", "--epochs", "1", "--seed", "7"]));
+    assert_eq!(ran.json()["epochs"][0]["leads"].as_array().unwrap().len(), 15);
+    assert!(ran.stderr.contains("360 judge calls"), "{}", ran.stderr);
+    let rulings =
+        fake.take_requests().iter().filter(|request| request.operation == ChutesScore).count();
+    assert!((5 * 2 * 9..=370).contains(&rulings), "{rulings}");
+}

@@ -94,4 +94,7 @@ fn a_corpus_deals_each_question_once_and_then_waits_for_more_or_for_leave_to_reu
         "{status}"
     );
     assert_eq!(scratch.records("a", "duel").len(), 4);
+    let unrecorded =
+        |event: &mut Value| _ = event["act"].as_object_mut().unwrap().remove("exposed");
+    assert!(scratch.forged(unrecorded, |_, _| {}).contains("act.exposed"));
 }

@@ -390,3 +390,18 @@ fn real_hardware_passes_attest_verify_and_then_the_policy_that_it_printed() {
     assert_eq!(verify("dstack_full_v4", then + 31 * 24 * 3600, "").code, Some(1));
     assert_eq!(verify("sgx_v3", 1_750_416_971, "").code, Some(1));
 }
+
+#[test]
+fn a_room_judges_every_task_under_the_paired_rule() {
+    let staging = Staging::start();
+    staging.configure("[crown]\nrule = 'paired'\nrounds = 1");
+    staging.submit_both();
+    let event = staging.scratch.event("arena", &staging.verdict());
+    // Only the X pool is answered, and a tenth of a score proves nothing in one epoch.
+    assert_eq!(
+        (&event["verdict"]["reason"], &event["verdict"]["units"]),
+        (&json!("max_units"), &json!(15))
+    );
+    let leads = event["units"][0]["leads"].as_array().unwrap();
+    assert!(leads.len() == 15 && leads.iter().all(|lead| lead.as_i64() > Some(0)), "{leads:?}");
+}

@@ -49,6 +49,19 @@ fn with_upstream_whole_duels_agree_on_twenty_seeds() {
 
 #[test]
 #[ignore = "needs a checkout of upstream in DETHRONE_UPSTREAM, and its packages in python3"]
+fn with_upstream_a_paired_duel_comes_to_the_same_evidence() {
+    let scratch = Scratch::new();
+    let [native, official] = [&[][..], &["--upstream", &checkout()]]
+        .map(|scorer| scratch.duel(KING, CHALLENGER, &[&["--rule", "paired"], scorer].concat()));
+    assert!(official["labels"]["scorer"].as_str().unwrap().starts_with("upstream"));
+    assert_eq!(
+        (&official["outcome"], &official["decision"]),
+        (&json!("dethroned"), &native["decision"])
+    );
+}
+
+#[test]
+#[ignore = "needs a checkout of upstream in DETHRONE_UPSTREAM, and its packages in python3"]
 fn with_upstream_only_verified_files_run_and_an_edit_or_missing_package_is_named() {
     let scratch = Scratch::new();
     let copied = Command::new("cp").arg("-R").arg(checkout()).arg(scratch.path("copy")).status();

@@ -4,7 +4,7 @@ use dethrone_attest::seal::RoomKey;
 use dethrone_bundle::screen::{Finding, NEAR_COPY};
 use dethrone_bundle::{AttachedFile, Bundle, SEAL};
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{Action, Crowned, NewEntry, NotAdmitted, Origin, State};
+use dethrone_protocol::{Action, Contract, Crowned, NewEntry, NotAdmitted, Origin, State};
 use dethrone_rules::ids::{Ref, Sha256};
 
 use crate::{Arena, ArenaError};
@@ -168,12 +168,16 @@ impl Arena {
     }
 
     /// Why the queue would refuse this entry, whatever screening finds. It takes no lock.
+    ///
+    /// With a `contract`, that is taken to be in force.
     pub fn refusal(
         &self,
         entrant: &str,
         fingerprint: &str,
+        contract: Option<&Contract>,
     ) -> Result<Option<NotAdmitted>, ArenaError> {
         let mut state = self.state()?;
+        state.contract = contract.cloned().or(state.contract);
         self.recall(&mut state, fingerprint)?;
         Ok(state.admits(entrant, fingerprint).err())
     }

@@ -53,7 +53,12 @@ fn describe(action: &Action, Applied { record, event, .. }: &Applied) -> String 
             "the duel is void, and {challenger} is parked until `dethrone resume`: {}",
             Reason::TooManyVoid.description()
         ),
-        Action::Void { .. } => format!("{challenger} will be dealt afresh: {:?}", event.reason()),
+        Action::Void { .. } if event.reason() == VoidReason::KingChanged.code() => {
+            format!("{challenger} will be dealt afresh, since the King has changed")
+        }
+        Action::Void { .. } => format!(
+            "{challenger} will be dealt afresh, since the mode, the policy or the questions have changed"
+        ),
         Action::Duel { .. } => {
             let reason = event.crown_reason();
             let result = match (record.dethroned, reason.is_some_and(Reason::crowns)) {

@@ -116,3 +116,24 @@ fn padding_that_looks_as_if_it_could_run_leaves_a_near_copy() {
     assert_eq!(found(&[("LIMIT = 3", &format!("LIMIT = 3\nif len(''):\n{calls}"))]), "near-copy");
     assert_eq!(found(&[("sorted(self.search(task), key=weight)", "[task]")]), "none");
 }
+
+#[test]
+fn the_same_parts_in_other_places_of_a_statement_make_another_entry() {
+    for pair in [
+        ["return x[:3]", "return x[3:]"],
+        ["return x[:-1]", "return x[::-1]"],
+        ["try: f()\n except E: g()\n else: h()", "try: f()\n except E: g()\n finally: h()"],
+        ["for y in x:\n  f()\n  g()", "for y in x:\n  f()\n else:\n  g()"],
+        ["return lambda *y: y", "return lambda **y: y"],
+        ["return f'{x!r}'", "return f'{x!s}'"],
+        ["return f'{x}'", "return f'{x=}'"],
+        ["with x: f()", "async with x: f()"],
+        ["from .y import f\n f()", "from ..y import f\n f()"],
+        ["return {x: x}", "return {**x, **x}"],
+        ["global A\n A = x\n return A, B", "global B\n B = x\n return A, B"],
+    ] {
+        let [one, other] =
+            pair.map(|body| code(&[("main.py", &format!("async def handle(x):\n {body}"))]));
+        assert!(!copies(&one, &other, "", "").is_some_and(|finding| finding.rejects()), "{pair:?}");
+    }
+}

@@ -6,7 +6,7 @@ use dethrone_arena::{Admission, Arena, Offer, Original};
 use dethrone_bundle::screen::Finding;
 use dethrone_bundle::{EntryFiles, SEAL};
 use dethrone_chain::hub::{DownloadFolder, Hub, Listed, Repo};
-use dethrone_command::{Error, Hosted, runtime};
+use dethrone_command::{Error, Hosted, runtime, terminal};
 use dethrone_lane::OfferedEntry;
 use dethrone_ledger::PublicKey;
 use dethrone_protocol::{NotAdmitted, Origin};
@@ -110,16 +110,20 @@ fn refusal(
     entrant: &str,
     fingerprint: &str,
 ) -> Result<Option<String>, Error> {
-    let mut refusal = arena.refusal(entrant, fingerprint)?;
-    let is_own =
-        matches!(&refusal, Some(NotAdmitted::Duplicate(by)) if by.eq_ignore_ascii_case(entrant));
-    if is_own && !arena.is_running() && arena.state()?.entry_of(entrant).is_none() {
+    let Some(refusal) = arena.refusal(entrant, fingerprint, None)? else { return Ok(None) };
+    let is_own = matches!(&refusal, NotAdmitted::Duplicate(by) if by.eq_ignore_ascii_case(entrant));
+    if is_own && !arena.is_running() {
         let Prepared { contract, materials } = config.prepare()?;
-        config.duels()?.check_playable()?;
-        arena.adopt(&contract, &materials, false)?;
-        refusal = arena.refusal(entrant, fingerprint)?;
+        if arena.refusal(entrant, fingerprint, Some(&contract))?.is_none() {
+            config.duels()?.check_playable()?;
+            arena.adopt(&contract, &materials, false)?;
+            terminal::note(
+                "The changed settings are now on record, so an entry that lost may try again.",
+            );
+            return Ok(None);
+        }
     }
-    Ok(refusal.map(|reason| reason.to_string()))
+    Ok(Some(refusal.to_string()))
 }
 
 /// The rule that a new entry will meet: that of the `run` which is going, or else that of the settings.

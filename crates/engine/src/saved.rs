@@ -31,6 +31,9 @@ struct SavedSeries {
     outcome: Verdict,
     lead: Option<Lead>,
     won: usize,
+    /// A series that an earlier version wrote has none.
+    #[serde(default)]
+    figures: String,
     epochs: Vec<IgnoredAny>,
 }
 
@@ -90,8 +93,8 @@ impl Saved {
         let lead = series.lead.map_or(String::new(), |Lead { mean, low, high, .. }| {
             format!(" Its mean lead is {mean:+.3}, with a 95% interval of {low:+.3} to {high:+.3}.")
         });
-        let ruling =
-            Some(format!("The challenger won {} of {} epochs.{lead}", series.won, epochs.len()));
+        let won = format!("The challenger won {} of {} epochs.{lead}", series.won, epochs.len());
+        let ruling = Some(format!("{won} {}", series.figures).trim_end().into());
         let result = DuelResult { outcome: series.outcome, ruling, cards, ..first.clone() };
         Ok(Self { root: root.into(), lane: first.lane.clone(), result: Ok(result) })
     }

@@ -151,7 +151,7 @@ impl Series {
         let cards = Sides::from_fn(|side| self.whole_card(side, count, results));
         Some(DuelResult {
             outcome: self.outcome,
-            ruling: Some(self.verdict()),
+            ruling: Some(format!("{} {}", self.verdict(), self.figures)),
             cards,
             ..first.clone()
         })

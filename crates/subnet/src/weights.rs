@@ -12,11 +12,13 @@ use dethrone_ledger::durable;
 pub fn reward(arena: &Arena) -> Result<Reward, ArenaError> {
     let state = arena.state()?;
     let (seats, burn) = state.seats();
+    let baseline = state.king().filter(|king| king.is_baseline).map(|king| &king.party);
     let contract = state.contract.as_ref();
     let lane_share = contract.map_or(0.0, |contract| contract.lane_share);
     Ok(Reward {
         shares: seats
             .into_iter()
+            .filter(|seat| Some(&seat.party) != baseline)
             .map(|seat| (seat.party.entrant, seat.share * lane_share))
             .collect(),
         burn: 1.0 - lane_share + burn * lane_share,

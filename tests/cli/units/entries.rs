@@ -164,3 +164,10 @@ json.dump({"score": action}, open(os.environ["DETHRONE_OUT"] + "/result.json", "
         checked.stdout
     );
 }
+
+#[test]
+fn a_trial_run_passes_over_a_void_unit() {
+    let gym = Gym::new();
+    gym.hook(r#"[ "$DETHRONE_TASK" != lift ] || unsolvable=1"#).arena("");
+    assert_eq!(gym.records("a", "entry").len(), 2);
+}

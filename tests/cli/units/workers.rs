@@ -333,3 +333,24 @@ fn workers_play_the_search_lane_too_and_no_key_crosses() {
             && !heard.contains(&gym.lines("s/signing.key")[0])
     );
 }
+
+#[test]
+#[ignore = "needs nats-server, and --features nats"]
+fn a_worker_gives_the_trial_run_and_an_entry_that_fails_it_uses_no_try() {
+    let fleet = Fleet::new(Gym::new(), "");
+    let gym = &fleet.gym;
+    gym.write("broken/skill", "0").write("sound/skill", "1");
+    gym.hook(r#"[ "$skill" != 0 ] || { echo '{"void_cause": "entry", "error": "it fell over"}' >"$result"; exit; }"#);
+    for entry in ["broken", "sound"] {
+        gym.ok(&["submit", entry, "--entrant", entry, "--arena", "a"]);
+    }
+    let (_server, _worker) = (fleet.server(&[]), fleet.worker("one", &[]));
+    gym.ok(&["run", "--drain", "--arena", "a"]);
+    let [withdrawal] = &gym.records("a", "withdrawal")[..] else { panic!("not one withdrawal") };
+    assert!(withdrawal["act"]["reason"].as_str().unwrap().contains("failed its trial run"));
+    let last = gym.event("a", &gym.records("a", "duel").pop().unwrap());
+    assert_eq!(
+        (last["challenger"]["entrant"].as_str(), last["try"].as_u64()),
+        (Some("sound"), Some(1))
+    );
+}

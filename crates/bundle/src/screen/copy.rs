@@ -52,6 +52,7 @@ fn plain(marks: &[Mark], is_own: impl Fn(&str) -> bool, numbered: bool) -> Vec<P
     let mut numbers = HashMap::new();
     marks
         .iter()
+        .filter(|mark| !matches!(mark, Mark::Sign(_)))
         .map(|mark| match mark {
             Mark::Name(name) if is_own(name) => {
                 let next = if numbered { numbers.len() } else { 0 };

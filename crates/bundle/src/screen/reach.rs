@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
                     match &module.shape[place] {
                         Mark::Name(name) => self.use_name(name),
                         Mark::Value(text) => self.use_name(text.trim_matches('"')),
-                        Mark::Open(_) | Mark::Close => {}
+                        Mark::Open(_) | Mark::Close | Mark::Sign(_) => {}
                     }
                 }
                 inner

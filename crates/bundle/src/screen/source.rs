@@ -1,8 +1,10 @@
 //! One Python file, parsed and reduced to what the rules ask about.
 
 use std::collections::HashMap;
+use std::iter::Peekable;
+use std::vec;
 
-use ruff_python_ast::token::TokenKind;
+use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_ast::visitor::source_order::{self, SourceOrderVisitor, TraversalSignal};
 use ruff_python_ast::{self as ast, AnyNodeRef as Node, Expr, Stmt};
 use ruff_python_parser::{Mode, lexer, parse_module};
@@ -66,6 +68,8 @@ pub(super) enum Mark {
     Close,
     Name(String),
     Value(String),
+    /// A keyword or sign that says which part of its node follows, as `:` does in a slice.
+    Sign(String),
 }
 
 /// Where each line starts.
@@ -74,6 +78,8 @@ pub(super) struct Lines(Vec<usize>);
 struct Reader<'a> {
     module: Module,
     lines: &'a Lines,
+    /// The signs that are still to be marked, each with its place in the source.
+    signs: Peekable<vec::IntoIter<(TextSize, &'a str)>>,
     /// The nodes around the current one, outermost first.
     path: Vec<Node<'a>>,
     /// Which of the module's pieces each of those nodes is.
@@ -148,6 +154,7 @@ fn parse(path: &str, text: &str) -> Result<Module, Finding> {
     let mut reader = Reader {
         module,
         lines: &lines,
+        signs: signs(parsed.tokens(), text).into_iter().peekable(),
         path: Vec::new(),
         open_pieces: Vec::new(),
         too_deep: None,
@@ -164,6 +171,19 @@ fn parse(path: &str, text: &str) -> Result<Module, Finding> {
         is_prose: true,
     }));
     Ok(Module { bindings: outline(parsed.suite(), &lines), ..reader.module })
+}
+
+/// The tokens that the order of a node's children does not imply, each with its start.
+fn signs<'a>(tokens: &[Token], text: &'a str) -> Vec<(TextSize, &'a str)> {
+    use TokenKind::{Colon, Dot, DoubleStar, Ellipsis, Equal, Exclamation, Slash, Star};
+    let earlier = [None].into_iter().chain(tokens.iter().map(|token| Some(token.kind())));
+    let is_sign = |(token, earlier): &(&Token, Option<TokenKind>)| {
+        token.kind().is_non_soft_keyword()
+            || matches!(token.kind(), Colon | Star | DoubleStar | Slash | Equal | Dot | Ellipsis)
+            || *earlier == Some(Exclamation)
+    };
+    let signs = tokens.iter().zip(earlier).filter(is_sign);
+    signs.map(|(token, _)| (token.start(), &text[token.range()])).collect()
 }
 
 fn syntax(path: &str, reason: &str) -> Finding {
@@ -221,6 +241,12 @@ impl<'a> Reader<'a> {
     fn mark(&mut self, mark: Mark) {
         if self.in_prose == 0 {
             self.module.shape.push(mark);
+        }
+    }
+
+    fn mark_signs_before(&mut self, end: TextSize) {
+        while let Some((_, sign)) = self.signs.next_if(|(start, _)| *start < end) {
+            self.module.shape.push(Mark::Sign(sign.into()));
         }
     }
 
@@ -338,6 +364,7 @@ impl<'a> Reader<'a> {
 impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
     fn enter_node(&mut self, node: Node<'a>) -> TraversalSignal {
         let line = self.lines.at(node.start());
+        self.mark_signs_before(node.start());
         self.note_imports(node, line);
         self.note_own_name(node);
         self.note_misplaced(node, line);
@@ -370,7 +397,8 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
         TraversalSignal::Traverse
     }
 
-    fn leave_node(&mut self, _: Node<'a>) {
+    fn leave_node(&mut self, node: Node<'a>) {
+        self.mark_signs_before(node.end());
         self.path.pop();
         self.mark(Mark::Close);
         if let Some(piece) = self.open_pieces.pop().flatten() {

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use dethrone_bundle::Folder;
 use dethrone_command::Error;
+use dethrone_command::terminal::one_line;
 use dethrone_lane::{Contestant, Rehearsal, SharedCommand, Sides};
 use dethrone_net::BaseUrl;
 
@@ -53,6 +54,14 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
     let options = context.options(SharedCommand::Duel);
     let recorded = args.ledger.as_ref().zip(args.rehearsal.seed.as_ref());
     let recorded = recorded.map(|(ledger, seed)| RecordedDuel::find(ledger, seed)).transpose()?;
+    if let Some(own) =
+        recorded.as_ref().map(|duel| &duel.contract.lane).filter(|own| *own != lane.name())
+    {
+        return Err(Error::input(format!(
+            "that duel is of another lane. Add --lane {}",
+            one_line(own, 40)
+        )));
+    }
     let contest = lane.open_rehearsal(Rehearsal {
         materials: recorded.as_ref().map(|duel| &duel.materials[..]),
         ..args.rehearsal.describe(options, args.corpus.as_deref(), args.room.is_some())
@@ -70,6 +79,7 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
     let entries = Sides::from_fn(read).transpose()?;
     let entries =
         entries.as_ref().map(|(files, seal)| Contestant { seal: seal.as_deref(), ..files.into() });
+    recorded.iter().try_for_each(|duel| duel.check(&*contest, entries))?;
     args.rehearsal.rehearse(
         &*contest,
         entries,

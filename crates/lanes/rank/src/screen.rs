@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use dethrone_bundle::screen::{
-    Code, EntryPoints, Finding, Layout, Module, Screened, copies, find_keys,
+    Code, EntryPoints, Finding, Layout, Module, NEAR_COPY, Screened, copies, find_keys,
 };
 use dethrone_bundle::{ATTACHED, Bundle, Folder};
 use dethrone_retrieval::words;
@@ -47,10 +47,14 @@ pub fn copy_of(entry: &Bundle, champion: &Bundle, whose: &str) -> Option<Finding
         let copy = Finding::reject("copy", KIT, reason, "Change a key that is in effect.");
         return (fingerprint(champion) == fingerprint(entry)).then_some(copy);
     }
-    // A champion's code with another model is another entry.
+    let [own, theirs] = [entry, champion].map(data_hashes);
+    // A champion's code with another model is another entry. Beside one more file, it may be.
+    if !own.is_superset(&theirs) {
+        return None;
+    }
     let code = |bundle| Code::of(&screen_code(bundle).modules, ENTRY_POINTS);
-    (data_hashes(champion) == data_hashes(entry))
-        .then(|| copies(&code(entry), &code(champion), whose, STRATEGY))?
+    let copy = copies(&code(entry), &code(champion), whose, STRATEGY)?;
+    Some(if own == theirs { copy } else { Finding { rule: NEAR_COPY, ..copy }.for_review() })
 }
 
 fn strategy_findings(entry: &Bundle, collection: Option<&Collection>) -> Vec<Finding> {

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use dethrone_bundle::Bundle;
 use dethrone_lane::{
-    Deal, Dealing, Expectation, Game, PlayedBy, PublishedRound, Side, SideScore, Sides, Supply,
-    TaskExplanation, Unfair,
+    Claims, Deal, Dealing, Expectation, Game, PlayedBy, PublishedRound, Side, SideScore, Sides,
+    Supply, TaskExplanation, Unfair,
 };
 use dethrone_rules::compare::{Difference, same};
 use serde_json::{Map, Value, json};
 
-use crate::epoch::{PoolJob, Questions};
+use crate::epoch::{PoolJob, Questions, Renewal};
 use crate::play::JobLog;
 use crate::{Report, dealing, expectation, explanation, pace, score, side_score};
 
@@ -101,6 +101,19 @@ impl Game for SearchGame {
 
     fn could_be_unfair(&self, results: &Sides<Vec<Report>>) -> bool {
         pace::could_be_unfair(results)
+    }
+
+    fn claims(&self) -> Claims {
+        let proven = match self.questions.renewal {
+            Some(Renewal::FreshWorld) => {
+                Some("Each duel's questions are those of the world that its own seed draws.")
+            }
+            Some(Renewal::DealtOnce) => {
+                Some("No duel was dealt a question that is on record as exposed before it began.")
+            }
+            Some(Renewal::Reused) | None => None,
+        };
+        Claims { proven: Vec::from_iter(proven.map(Into::into)), ..Claims::default() }
     }
 
     fn blank_details(&self) -> Map<String, Value> {

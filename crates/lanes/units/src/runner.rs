@@ -7,11 +7,15 @@ use dethrone_bundle::screen::Finding;
 use dethrone_lane::{
     Contestant, Fault, Files, Job, Labels, Played, PlayedBy, Progress, Runner, Seat, Side,
 };
+use dethrone_rules::ids::round_seed;
 use dethrone_sandbox::{Sandbox, Scratch};
 
 use crate::play::{EvaluatorPool, Machine, Staged};
 use crate::unit::{Attempt, Unit};
 use crate::{Contest, Evaluator};
+
+/// How many units a trial run looks through for one that is not void.
+const TRIAL_UNITS: usize = 10;
 
 /// Plays a units contest on one machine, by calling the operator's evaluator for each unit.
 pub struct UnitsRunner {
@@ -33,26 +37,17 @@ impl UnitsRunner {
         }
     }
 
-    /// Plays one unit of the first task, to see whether the evaluator works and `entry` runs.
+    /// Plays one unit, to see whether the evaluator works and `entry` runs.
     pub async fn trial(&self, entry: Option<Contestant<'_>>) -> Result<Vec<Finding>, Fault> {
         self.evaluators.find_program()?;
         let scratch =
             Scratch::inside(&self.evaluators.machine.workspace).map_err(Fault::infrastructure)?;
         let folder = Some(scratch.path());
-        let mut unit = self.game().deal("trial").jobs.swap_remove(0);
-        if !unit.is_ready() {
-            unit = self.prepare(&unit, folder, &()).await?;
-        }
+        let unit = self.solvable_unit(folder).await?;
         let Some(entry) = entry else { return Ok(Vec::new()) };
         let player =
             self.seat(Seat { side: Side::Challenger, entry, deal_sha256: "", folder }).await?;
         let Played { evidence, log, .. } = self.play(&player, &unit, &()).await?;
-        let Some(play) = evidence.play else {
-            return Err(Fault::Infrastructure(format!(
-                "the expert solved no candidate of {}",
-                unit.unit_id
-            )));
-        };
         let place = log
             .entry_prints
             .lines()
@@ -66,7 +61,22 @@ impl UnitsRunner {
                 remedy,
             )
         };
-        Ok(Vec::from_iter(play.failure.map(|failure| finding(failure.title_and_remedy()))))
+        let failure = evidence.play.and_then(|play| play.failure);
+        Ok(Vec::from_iter(failure.map(|failure| finding(failure.title_and_remedy()))))
+    }
+
+    /// A prepared unit that is not void, for a trial run.
+    async fn solvable_unit(&self, folder: Option<&Path>) -> Result<Unit, Fault> {
+        let rounds = (1..=TRIAL_UNITS).map(|round| round_seed("trial", round));
+        for mut unit in rounds.flat_map(|seed| self.game().deal(&seed).jobs).take(TRIAL_UNITS) {
+            if !unit.is_ready() {
+                unit = self.prepare(&unit, folder, &()).await?;
+            }
+            if unit.scene.as_ref().is_some_and(|scene| scene.scene_seed.is_some()) {
+                return Ok(unit);
+            }
+        }
+        Err(Fault::Infrastructure(format!("the expert solved no candidate of {TRIAL_UNITS} units")))
     }
 }
 

@@ -19,15 +19,18 @@ pub struct Document {
 }
 
 impl Document {
-    /// Applies the document's rule to its scores. With no rule, the default `params` apply.
+    /// The document's rule. With none, the default `params` apply.
+    pub fn rule(&self) -> Result<Rule, CrownError> {
+        match (self.params, self.crown) {
+            (Some(_), Some(_)) => Err(CrownError::Params("give params or crown, not both".into())),
+            (None, Some(settings)) => settings.rule(RuleName::Sequential),
+            (params, None) => Ok(Rule::Sequential(params.unwrap_or_default())),
+        }
+    }
+
+    /// Applies that rule to its scores.
     pub fn decide(&self) -> Result<Decision, CrownError> {
-        let rule = match (self.params, self.crown) {
-            (Some(_), Some(_)) => {
-                return Err(CrownError::Params("give params or crown, not both".into()));
-            }
-            (None, Some(settings)) => settings.rule(RuleName::Sequential)?,
-            (params, None) => Rule::Sequential(params.unwrap_or_default()),
-        };
+        let rule = self.rule()?;
         let decision = rule.decide(self.attempt.try_into().unwrap_or(0), self.pairs())?;
         // A score that is out of range is refused even if the rule stopped before it.
         let bad = self.pairs().position(|pair| pair.is_some_and(|pair| !pair.is_in_range()));

@@ -14,6 +14,8 @@ use crate::rule_args::RuleArgs;
 /// The deviation of a search epoch's lead between equal sides, and of one unit's under the paired rule.
 const USUAL_DEVIATION: f64 = 0.26;
 const PAIRED_DEVIATION: f64 = 0.17;
+/// Fewer scores than this give a deviation that may well be a third too small.
+const FEW_SCORES: usize = 15;
 
 /// Simulate a rule: how often a copy wins, how often real gains do, and what a duel costs
 #[derive(Debug, Args)]
@@ -54,17 +56,16 @@ pub struct CalibrateArgs {
 }
 
 pub fn cmd_calibrate(args: &CalibrateArgs, context: Context) -> Result<(), Error> {
-    let (rule, units_in_a_round) = match &args.arena {
-        Some(root) => {
-            let config = Config::read(context.lanes, root)?;
-            (config.duels()?.rule(), config.duels()?.units_in_a_round())
-        }
+    let recorded = args.scores.as_deref().map(Recorded::read).transpose()?;
+    let (rule, units_in_a_round) = args.rule(recorded.as_ref(), context)?;
+    let (noise, units_in_a_round, scores) = match args.scores.as_deref().zip(recorded) {
+        Some((path, recorded)) => resampled(recorded, &rule, units_in_a_round)
+            .map_err(|problem| Error::in_file(path, problem))?,
         None => {
-            let rule = args.rule.settings(args.units).rule(RuleName::Sequential)?;
-            (rule, if rule.judges_all() { PAIRED_UNITS } else { 1 })
+            let (noise, assumed) = args.assumed(&rule);
+            (noise, units_in_a_round, format!("assumed: {assumed}"))
         }
     };
-    let (noise, units_in_a_round, scores) = args.noise(&rule, units_in_a_round)?;
     let found =
         calibrate::calibrate(&rule, &noise, units_in_a_round, &args.gains, args.reigns, args.seed)?;
     if !args.json {
@@ -76,49 +77,72 @@ pub fn cmd_calibrate(args: &CalibrateArgs, context: Context) -> Result<(), Error
 }
 
 impl CalibrateArgs {
-    /// The noise to simulate, how many of its leads make a round, and where it comes from, in words.
-    fn noise(&self, rule: &Rule, units_in_a_round: usize) -> Result<(Noise, usize, String), Error> {
-        let Some(path) = &self.scores else {
-            let (noise, assumed) = match self.pass_fail {
-                Some(share) => (
-                    Noise::PassFail(share),
-                    format!("pass or fail, and equal sides disagree on {share} of units"),
-                ),
-                None if self.skewed => {
-                    (Noise::Skewed, "a lead of 0.01 nearly always, and now and then of -1".into())
-                }
-                None => {
-                    let deviation = self.deviation.unwrap_or(if rule.judges_all() {
-                        PAIRED_DEVIATION
-                    } else {
-                        USUAL_DEVIATION
-                    });
-                    (
-                        Noise::Graded(deviation),
-                        format!("the lead on a unit is normal, with deviation {deviation}"),
-                    )
-                }
-            };
-            return Ok((noise, units_in_a_round, format!("assumed: {assumed}")));
+    /// The rule, and how many units a round has: as in the arena, or else as in the trial.
+    fn rule(&self, recorded: Option<&Recorded>, context: Context) -> Result<(Rule, usize), Error> {
+        if let Some(root) = &self.arena {
+            let config = Config::read(context.lanes, root)?;
+            return Ok((config.duels()?.rule(), config.duels()?.units_in_a_round()));
+        }
+        let mut settings = self.rule.settings(self.units);
+        let Some(units) = recorded.and_then(Recorded::units_in_a_round) else {
+            let rule = settings.rule(RuleName::Sequential)?;
+            return Ok((rule, if rule.judges_all() { PAIRED_UNITS } else { 1 }));
         };
-        let Recorded { rounds, units } = Recorded::read(path)?;
-        // A lone round is all that a band or a collection plays, so only its units can show any noise.
-        let reads_units = units_in_a_round > 1 || rounds.len() == 1;
-        let (pairs, size, noun) = match (reads_units, units.is_empty()) {
-            (true, false) => (units, units_in_a_round, "units"),
-            (true, true)
-                if units_in_a_round > 1
-                    && (rule.bets_on_units() || matches!(rule, Rule::Band(_))) =>
-            {
-                let remedy =
-                    "it has no scores of single units. Give the --out of a duel under this rule";
-                return Err(Error::in_file(path, remedy));
-            }
-            _ => (rounds, 1, "rounds"),
-        };
-        let noise = Noise::recorded(&pairs).map_err(|error| Error::in_file(path, error))?;
-        Ok((noise, size, format!("resampled from {} recorded {noun}", pairs.len())))
+        if settings.rule == Some(RuleName::Band)
+            && recorded.is_some_and(|trial| trial.rounds.len() == 1)
+        {
+            settings.units.get_or_insert(1);
+        }
+        Ok((settings.rule_over(RuleName::Sequential, units)?, units))
     }
+
+    /// The noise that the options assume, and that in words.
+    fn assumed(&self, rule: &Rule) -> (Noise, String) {
+        let usual = if rule.judges_all() { PAIRED_DEVIATION } else { USUAL_DEVIATION };
+        match (self.pass_fail, self.deviation.unwrap_or(usual)) {
+            (Some(share), _) => (
+                Noise::PassFail(share),
+                format!("pass or fail, and equal sides disagree on {share} of units"),
+            ),
+            _ if self.skewed => {
+                (Noise::Skewed, "a lead of 0.01 nearly always, and now and then of -1".into())
+            }
+            (None, deviation) => (
+                Noise::Graded(deviation),
+                format!("the lead on a unit is normal, with deviation {deviation}"),
+            ),
+        }
+    }
+}
+
+/// A trial's noise, how many of its leads make a round, and where it comes from, in words.
+fn resampled(
+    recorded: Recorded,
+    rule: &Rule,
+    units_in_a_round: usize,
+) -> Result<(Noise, usize, String), String> {
+    let (pairs, size, noun) = match recorded.deviation() {
+        _ if units_in_a_round == 1 => (recorded.rounds, 1, "rounds"),
+        _ if !recorded.units.is_empty() => (recorded.units, units_in_a_round, "units"),
+        Some(deviation) => {
+            let words = format!("normal, with the recorded units' deviation of {deviation:.3}");
+            return Ok((Noise::Graded(deviation), units_in_a_round, words));
+        }
+        None if rule.bets_on_units() || matches!(rule, Rule::Band(_)) => {
+            return Err(
+                "it has no scores of single units. Give the --out of a duel under this rule".into(),
+            );
+        }
+        None => (recorded.rounds, 1, "rounds"),
+    };
+    let noise = Noise::recorded(&pairs).map_err(|error| error.to_string())?;
+    if pairs.len() < FEW_SCORES {
+        terminal::note(&format!(
+            "warning: {} {noun} say little about the noise. Play a longer trial, with --epochs",
+            pairs.len()
+        ));
+    }
+    Ok((noise, size, format!("resampled from {} recorded {noun}", pairs.len())))
 }
 
 fn render(rule: &Rule, scores: &str, found: &Calibration) -> String {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use dethrone_command::{Error, input, terminal};
-use dethrone_rules::crown::{Document, Reason};
+use dethrone_rules::crown::{Document, Figures, Pair, Reason};
 use dethrone_rules::units::{self, Crown, UnitResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -47,7 +47,8 @@ pub fn cmd_decide(args: &DecideArgs) -> Result<(), Error> {
             terminal::print(&format!("{result}: {}\n", ruled.verdict))
         };
     }
-    let decision = match serde_json::from_str::<Document>(&text).map_err(malformed)?.decide() {
+    let document: Document = serde_json::from_str(&text).map_err(malformed)?;
+    let decision = match document.decide() {
         Ok(decision) => decision,
         Err(error) => {
             if args.json {
@@ -63,9 +64,15 @@ pub fn cmd_decide(args: &DecideArgs) -> Result<(), Error> {
         );
     }
     let why = decision.reason.map_or("the rule needs more units", Reason::description);
-    let bet = decision.bet.map_or(String::new(), |bet| {
-        format!(" Wealth is {}, and the bar {}.", bet.wealth, bet.bar)
-    });
+    let counted = Vec::from_iter(document.pairs().flatten().take(decision.units as usize));
+    let figures = match Pair::mean(&counted)
+        .filter(|_| decision.reason.is_some() || decision.bet.is_some())
+    {
+        Some(means) => {
+            format!(" {}", Figures::from(decision).describe(&document.rule()?, means.lead()))
+        }
+        None => String::new(),
+    };
     let verdict = format!("{:?}", decision.verdict).to_uppercase();
-    terminal::print(&format!("{verdict} after {} unit(s): {why}.{bet}\n", decision.units))
+    terminal::print(&format!("{verdict} after {} unit(s): {why}.{figures}\n", decision.units))
 }

@@ -7,8 +7,9 @@ use dethrone_engine::SERIES;
 use dethrone_ledger::{LedgerError, MANIFEST, Record, Store};
 use dethrone_protocol::Action;
 use dethrone_rules::crown::{Document, Pair, SCALE};
+use dethrone_rules::units::Count;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The scores of a trial, or of all that an arena has played.
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub struct Recorded {
     pub rounds: Vec<Pair>,
     /// Each unit's lead as a pair of scores, where rounds were made of units.
     pub units: Vec<Pair>,
+    /// The tally of each round, in a lane whose rounds are made of units. A series gives one for all of them.
+    counts: Vec<Count>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +44,8 @@ impl Recorded {
             Some(rounds) => {
                 let rounds = Vec::<Round>::deserialize(rounds).map_err(malformed)?;
                 rounds.into_iter().for_each(|round| recorded.add(round));
+                let count = json!({"units": document["units"], "tasks": document["tasks"], "spread": document["spread"]});
+                recorded.counts.extend(Count::deserialize(count).ok());
             }
             None => {
                 let pairs = Document::deserialize(&document).map_err(malformed)?;
@@ -51,12 +56,30 @@ impl Recorded {
         Ok(recorded)
     }
 
+    /// How many units a round had, in a lane whose rounds are made of them.
+    pub fn units_in_a_round(&self) -> Option<usize> {
+        let units: usize = self.counts.iter().map(Count::units).sum();
+        units.checked_div(self.rounds.len()).filter(|units| *units > 0)
+    }
+
+    /// The deviation of a unit's lead within its round, which a tally shows even without the leads.
+    pub fn deviation(&self) -> Option<f64> {
+        let spread: f64 = self.counts.iter().map(|count| count.spread).sum();
+        let freedom: usize = self
+            .counts
+            .iter()
+            .map(|count| count.units().saturating_sub(count.tally.void + 1))
+            .sum();
+        (freedom > 0).then(|| (spread / freedom as f64).sqrt())
+    }
+
     fn read_ledger(folder: &Path) -> Result<Self, Error> {
         let mut recorded = Self::default();
         Store::at(folder).lines(0, |line| {
             let record = serde_json::from_slice::<Record>(line.bytes).ok();
             let action = record.and_then(|record| Action::of(&record).ok());
-            if let Some(Action::Round { scores, leads, .. }) = action {
+            if let Some(Action::Round { scores, leads, count, .. }) = action {
+                recorded.counts.extend(count);
                 let leads = leads.into_iter().map(|lead| f64::from(lead) / SCALE as f64).collect();
                 recorded.add(Round { scores, leads });
             }
