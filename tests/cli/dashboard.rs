@@ -317,16 +317,20 @@ fn an_export_has_the_servers_pages_no_dead_link_and_a_ledger_that_verifies() {
 fn in_a_browser_a_duel_goes_from_queue_to_crown_and_hostile_text_stays_text() {
     let scratch = Scratch::new();
     succeed(&scratch, "init .");
+    scratch.write("dethrone.toml", "crown.rule = 'higher'");
     let (server, browser) = (Server::start(&scratch, "."), Browser::start());
     let home = format!("http://{}/", server.address);
     browser.open(&home);
     assert_eq!(browser.text("h1"), "The throne is empty");
 
-    // The King earns nothing, and the challenger earns in one pool slowly enough to be watched.
-    let challenger =
-        include_str!("agents/x_only.py").replace("1.01", "7") + &format!("# {HOSTILE}\n");
-    for (entrant, source) in [("alder", include_str!("agents/hostile.py")), ("birch", &challenger)]
-    {
+    // The King earns nothing, and the challenger earns in one pool, computing for long enough to be watched.
+    let challenger = include_str!("agents/x_only.py")
+        .replace("1.01)", "1.01); sum(range(5 * 10**7))")
+        + &format!("# {HOSTILE}\n");
+    // It passes its trial run, which plays a pool's first task.
+    let first = "if synapse.task_id.endswith('-00'): return __import__('kata_sn22_sdk').XSearchResult()\n        raise";
+    let king = include_str!("agents/hostile.py").replace("raise", first);
+    for (entrant, source) in [("alder", &king), ("birch", &challenger)] {
         succeed(&scratch, &format!("new {entrant}"));
         scratch.write(&format!("{entrant}/agent.py"), source);
         succeed(&scratch, &format!("submit {entrant} --entrant {entrant}"));
