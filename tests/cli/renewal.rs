@@ -57,6 +57,14 @@ fn each_duel_has_its_own_questions_and_pages() {
 }
 
 #[test]
+fn an_entry_that_holds_a_questions_wording_is_held_whatever_names_it_has() {
+    let scratch = arena(&[]);
+    let table = "SUMMARIES = int('8')\nKNOWN = {'What savings certificates financed the Osholm Tidal Barrage?': 'post offices'}";
+    scratch.starter("learned", &[("SUMMARIES = 8", table)]);
+    assert_eq!(scratch.submit("learned", "learned"), "review embedded-question");
+}
+
+#[test]
 fn a_corpus_deals_each_question_once_and_then_waits_for_more_or_for_leave_to_reuse_them() {
     let scratch = Scratch::new();
     let pages = std::fs::read_to_string(in_repository("examples/search/corpus.jsonl")).unwrap();

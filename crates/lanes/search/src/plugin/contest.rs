@@ -176,10 +176,11 @@ impl DuelContest for SearchContest {
         let location = path.canonicalize()?;
         // Screening calls no judge, so it needs no key.
         let own = match self.sources.cached_questions() {
-            Some(questions) => questions,
-            None if self.sources.judge.is_some() || self.renewal == Some(Renewal::FreshWorld) => {
-                self.sources.open_keyless()?.1
+            _ if self.renewal == Some(Renewal::FreshWorld) => {
+                Questions::of_fresh_worlds().map_err(Error::bug)?
             }
+            Some(questions) => questions,
+            None if self.sources.judge.is_some() => self.sources.open_keyless()?.1,
             None => self.opened()?.1.clone(),
         };
         let questions: Vec<_> = [own].into_iter().chain(self.other_questions.clone()).collect();
