@@ -7,6 +7,7 @@ mod ledger;
 mod proof;
 mod room;
 mod scorer;
+mod upload;
 
 pub struct Target {
     pub name: &'static str,
@@ -15,13 +16,14 @@ pub struct Target {
     pub run: fn(&[u8]) -> bool,
 }
 
-pub const TARGETS: [Target; 6] = [
+pub const TARGETS: [Target; 7] = [
     Target { name: "agent", seeds: agent::seeds, run: agent::run },
     Target { name: "event_log", seeds: event_log::seeds, run: event_log::run },
     Target { name: "ledger", seeds: ledger::seeds, run: ledger::run },
     Target { name: "proof", seeds: proof::seeds, run: proof::run },
     Target { name: "room", seeds: room::seeds, run: room::run },
     Target { name: "scorer", seeds: scorer::seeds, run: scorer::run },
+    Target { name: "upload", seeds: upload::seeds, run: upload::run },
 ];
 
 #[cfg(test)]

@@ -1,72 +1,19 @@
 //! `serve` and `export`.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::symlink;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::browser::Browser;
+use crate::server::Server;
 use crate::support::{KING, Scratch, in_repository, wait_until};
 
 /// In the published store, the duel in which `dogwood` is crowned.
 const EVENT: &str = "events/64c44bab5d5afea3af523e0502fd1c4891ced2800c2bcf6ae14db99752bd1a29.json";
 const SIGNED: &str = "tests/ledgers/format-1";
 const HOSTILE: &str = "<img id=planted src=x onerror=alert(1)>";
-
-struct Server {
-    process: Child,
-    address: String,
-}
-
-struct Page {
-    status: u16,
-    head: String,
-    body: Vec<u8>,
-}
-
-impl Server {
-    fn start(scratch: &Scratch, arena: &str) -> Self {
-        let mut process = scratch
-            .command(&["serve", "--arena", arena, "--listen", "127.0.0.1:0"])
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { process, address: line.strip_prefix("listening on http://").unwrap().into() }
-    }
-
-    /// With the path exactly as it is given, which an HTTP client would tidy.
-    fn ask(&self, method: &str, path: &str, header: &str) -> Page {
-        let (mut stream, mut reply) = (TcpStream::connect(&self.address).unwrap(), Vec::new());
-        write!(stream, "{method} {path} HTTP/1.0\r\n{header}\r\n").unwrap();
-        stream.read_to_end(&mut reply).unwrap();
-        let body =
-            reply.split_off(reply.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4);
-        let head = String::from_utf8(reply).unwrap();
-        Page { status: head[9..12].parse().unwrap(), head, body }
-    }
-
-    #[track_caller]
-    fn text(&self, path: &str) -> String {
-        let page = self.ask("GET", path, "");
-        assert_eq!(page.status, 200, "{path}");
-        String::from_utf8(page.body).unwrap()
-    }
-
-    fn json(&self, path: &str) -> Value {
-        self.text(path).parse().unwrap()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
-}
 
 /// With a copy of a store in `store`.
 fn holding(store: &str) -> Scratch {

@@ -79,6 +79,7 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dethrone"));
         command.args(arguments).current_dir(self.0.path()).env("PATH", &*PATH);
         command
+            .env("XDG_CONFIG_HOME", self.path(".config"))
             .env("XDG_STATE_HOME", self.path(".state"))
             .env("XDG_CACHE_HOME", self.path(".cache"));
         command

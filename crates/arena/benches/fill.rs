@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let entrant = format!("entrant-{first}-{number}");
         let bundle = Bundle::from_iter([("agent.py", &*entrant)]);
         arena.submit(Offer::plain(&entrant, bundle.clone(), bundle.digest()), |_| Vec::new())?;
-        arena.withdraw(&entrant, "a benchmark")?;
+        arena.withdraw(&entrant, "a benchmark", None)?;
     }
     println!("from record {first}: {:.2?} a record", start.elapsed() / records);
     Ok(())

@@ -4,9 +4,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
-use dethrone_ledger::{Record, Tree, durable};
+use dethrone_ledger::{CHECKPOINT, Record, Tree, durable};
 use dethrone_protocol::{Claim, State};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ use crate::{Arena, ArenaError};
 pub(crate) const RECORDS_BETWEEN_SAVES: u64 = 64;
 
 /// Another version may read the same records into another state.
-const VERSION: &str = concat!("7/", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("8/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot<T = Tree, S = State> {
@@ -24,15 +25,60 @@ pub(crate) struct Snapshot<T = Tree, S = State> {
     pub state: S,
 }
 
+/// A reader that keeps an arena's whole state in memory, and reads only what the ledger has gained.
+#[derive(Default)]
+pub struct Follower {
+    /// The checkpoint that was last read.
+    checkpoint: Vec<u8>,
+    tree: Tree,
+    state: Arc<State>,
+}
+
+impl Follower {
+    /// The latest state, with every claim in it. It needs nothing but the ledger.
+    pub fn state(&mut self, arena: &Arena) -> Result<Arc<State>, ArenaError> {
+        let checkpoint = arena.store.read(CHECKPOINT)?;
+        if checkpoint != self.checkpoint {
+            // After an error, it starts again from the first record.
+            let Self { mut tree, state, .. } = std::mem::take(self);
+            let records = arena.store.follow(&arena.public, &mut tree)?;
+            *self = Self {
+                checkpoint,
+                tree,
+                state: Arc::new(replay(Arc::unwrap_or_clone(state), &records)?),
+            };
+        }
+        Ok(self.state.clone())
+    }
+}
+
 impl Arena {
+    /// The latest state, which is also saved. From then on, the ledger must continue it.
+    pub fn catch_up(&self) -> Result<State, ArenaError> {
+        let (tree, mut state) = self.latest()?;
+        if tree.size() > self.saved_records() {
+            self.save_snapshot(&tree, &mut state)?;
+        }
+        Ok(state)
+    }
+
+    /// How many records the saved state covers.
+    pub fn saved_records(&self) -> u64 {
+        self.snapshot().tree.size()
+    }
+
     /// The latest state. It takes no lock and writes nothing.
     pub fn state(&self) -> Result<State, ArenaError> {
+        Ok(self.latest()?.1)
+    }
+
+    fn latest(&self) -> Result<(Tree, State), ArenaError> {
         let Snapshot { mut tree, state, .. } = self.snapshot();
         let records = self
             .store
             .follow(&self.public, &mut tree)
             .map_err(|error| self.explain(error.into()))?;
-        replay(state, &records)
+        Ok((tree, replay(state, &records)?))
     }
 
     /// The empty state, if none is saved.

@@ -2,7 +2,7 @@
 
 use dethrone_lane::ArenaFolder;
 use dethrone_ledger::Shelf;
-use dethrone_protocol::{Action, Contract, Entry, Hold, State, Submission};
+use dethrone_protocol::{Action, Contract, EntrantSignature, Entry, Hold, State, Submission};
 use dethrone_rules::ids::EntryKey;
 
 use crate::{Arena, ArenaError, Transaction};
@@ -66,7 +66,7 @@ impl Arena {
             let stale: Option<&Submission> =
                 all.find(|entry| entry.party.digest == digest && state.is_stale(entry));
             let stale = stale.ok_or_else(|| {
-                ArenaError::Refused(
+                ArenaError::NotPossible(
                     "no champion or open entry with these files has a stale seal".into(),
                 )
             })?;
@@ -112,18 +112,27 @@ impl Arena {
         })
     }
 
-    /// Takes an entry out of the queue.
-    pub fn withdraw(&self, entrant: &str, reason: &str) -> Result<(), ArenaError> {
+    /// Takes an entry out of the queue. `signed` is its entrant's signature, unless the operator does it.
+    pub fn withdraw(
+        &self,
+        entrant: &str,
+        reason: &str,
+        signed: Option<&EntrantSignature>,
+    ) -> Result<(), ArenaError> {
         self.write(|transaction| {
-            let entry = open_entry(&transaction.state, entrant)?;
-            let secret = entry.duel.as_ref().map(|_| transaction.secret_of(entry));
-            transaction.record(&Action::Withdrawal {
-                key: entry.key().clone(),
-                reason: reason.into(),
-                secret,
-            })?;
-            transaction.remove_unused_files();
-            Ok(())
+            if let Some(signed) = signed {
+                if transaction.state.record_signed(entrant, signed).is_some() {
+                    return Ok(());
+                }
+                // Or an entrant who is losing could leave before the verdict.
+                let entry = open_entry(&transaction.state, entrant)?;
+                if entry.duel.is_some() && entry.hold.is_none() {
+                    return Err(ArenaError::NotPossible(
+                        "its duel is dealt, and is played to the end".into(),
+                    ));
+                }
+            }
+            transaction.withdraw(entrant, reason, signed.cloned())
         })
     }
 
@@ -149,9 +158,29 @@ impl Arena {
     }
 }
 
+impl Transaction<'_> {
+    pub(crate) fn withdraw(
+        &mut self,
+        entrant: &str,
+        reason: &str,
+        signed: Option<EntrantSignature>,
+    ) -> Result<(), ArenaError> {
+        let entry = open_entry(&self.state, entrant)?;
+        let secret = entry.duel.as_ref().map(|_| self.secret_of(entry));
+        self.record(&Action::Withdrawal {
+            key: entry.key().clone(),
+            reason: reason.into(),
+            secret,
+            signed,
+        })?;
+        self.remove_unused_files();
+        Ok(())
+    }
+}
+
 fn open_entry<'a>(state: &'a State, entrant: &str) -> Result<&'a Entry, ArenaError> {
     state.entry_of(entrant).ok_or_else(|| {
-        ArenaError::Refused(format!("{entrant} has no open entry. See `dethrone status`"))
+        ArenaError::NotPossible(format!("{entrant} has no open entry. See `dethrone status`"))
     })
 }
 

@@ -75,6 +75,9 @@ pub enum ArenaError {
     /// The entry that the operator named cannot ship.
     #[error(transparent)]
     NotShippable(#[from] NotShippable),
+    /// An entry is not in the state that a decision about it needs. Its entrant may be told this.
+    #[error("{0}")]
+    NotPossible(String),
     /// The operator asked for something that cannot be done.
     #[error("{0}")]
     Refused(String),

@@ -83,6 +83,11 @@ impl Arena {
         &self.public
     }
 
+    /// Where its files are.
+    pub fn folder(&self) -> &ArenaFolder {
+        &self.folder
+    }
+
     /// The public ledger.
     pub fn store(&self) -> &Store {
         &self.store

@@ -44,6 +44,22 @@ impl Arena {
         Ok(Staged { paths, _folder: folder })
     }
 
+    /// Copies into the ledger the files that a contract is about to name, unless they are there.
+    pub fn publish_files(&self, files: &[AttachedFile]) -> Result<(), ArenaError> {
+        for file in files
+            .iter()
+            .filter(|file| self.store.check(Shelf::Files, &file.attachment.sha256).is_err())
+        {
+            let staged = self.stage(std::slice::from_ref(file))?;
+            let published = self.store.root().join(Shelf::Files.name(&file.attachment.sha256));
+            let moved = staged.paths.iter().try_for_each(|path| {
+                durable::remove(&published).and_then(|()| durable::link(path, &published))
+            });
+            moved.map_err(ArenaError::file("write", published))?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn frozen(&self, hash: &str) -> PathBuf {
         self.attached().0.join(hash)
     }

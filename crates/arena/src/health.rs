@@ -51,7 +51,8 @@ impl Arena {
         let _ = fs::remove_dir_all(self.health_folder());
     }
 
-    pub(crate) fn health_issues(&self) -> Vec<HealthIssue> {
+    /// What `run` has failed at and not managed since, by topic.
+    pub fn health_issues(&self) -> Vec<HealthIssue> {
         let files = fs::read_dir(self.health_folder()).into_iter().flatten().flatten();
         let mut issues: Vec<_> = files.filter_map(|file| read(&file.path())).collect();
         issues.sort_by(|a, b| a.topic.cmp(&b.topic));

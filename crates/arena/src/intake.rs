@@ -4,7 +4,7 @@ use dethrone_attest::seal::RoomKey;
 use dethrone_bundle::screen::{Finding, NEAR_COPY};
 use dethrone_bundle::{AttachedFile, Bundle, SEAL};
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{Action, Contract, Crowned, NewEntry, NotAdmitted, Origin, State};
+use dethrone_protocol::{Action, Contract, Crowned, NewEntry, NotAdmitted, Origin, Sender, State};
 use dethrone_rules::ids::{Ref, Sha256};
 
 use crate::{Arena, ArenaError};
@@ -31,6 +31,8 @@ pub struct Offer<'a> {
     pub owner: Option<PublicKey>,
     /// Where it is on the Hub, if it came from there.
     pub origin: Option<Origin>,
+    /// Who sends it, unless it was committed on a chain.
+    pub sent_by: Option<Sender>,
     /// A block that is still to come, for a contract whose entropy is a block's.
     pub next_block: Option<u64>,
 }
@@ -50,6 +52,8 @@ pub enum Admission {
     Queued {
         /// The hash of its files.
         digest: String,
+        /// The record that queued it.
+        seq: u64,
         /// Its place, from 1.
         place: usize,
         /// What screening found. With any, it waits for approval.
@@ -75,6 +79,7 @@ impl Offer<'_> {
             room_key: None,
             owner: None,
             origin: None,
+            sent_by: Some(Sender::Operator),
             next_block: None,
         }
     }
@@ -101,6 +106,7 @@ impl Arena {
             room_key,
             owner,
             origin,
+            sent_by,
             next_block,
             ..
         } = offer;
@@ -112,7 +118,8 @@ impl Arena {
                 ));
             }
             self.recall(&mut transaction.state, &fingerprint)?;
-            if let Err(reason) = transaction.state.admits(entrant, &fingerprint) {
+            if let Err(reason) = admits(&transaction.state, entrant, sent_by.as_ref(), &fingerprint)
+            {
                 return Ok(Admission::Refused(reason.to_string()));
             }
             let key = origin
@@ -154,7 +161,9 @@ impl Arena {
                 review,
                 commitment,
                 origin,
+                sent_by,
             }))?;
+            let seq = transaction.state.queue.last().map_or(0, |entry| entry.seq);
             if let Some((block, entry)) = next_block.zip(transaction.state.queue.last()) {
                 transaction.schedule(entry.key().clone(), block)?;
             }
@@ -163,7 +172,7 @@ impl Arena {
                 .serving_order()
                 .take_while(|entry| entry.submission.party.digest != digest)
                 .count();
-            Ok(Admission::Queued { digest, place: ahead + 1, findings })
+            Ok(Admission::Queued { digest, seq, place: ahead + 1, findings })
         })
     }
 
@@ -173,13 +182,14 @@ impl Arena {
     pub fn refusal(
         &self,
         entrant: &str,
+        sent_by: Option<&Sender>,
         fingerprint: &str,
         contract: Option<&Contract>,
     ) -> Result<Option<NotAdmitted>, ArenaError> {
         let mut state = self.state()?;
         state.contract = contract.cloned().or(state.contract);
         self.recall(&mut state, fingerprint)?;
-        Ok(state.admits(entrant, fingerprint).err())
+        Ok(admits(&state, entrant, sent_by, fingerprint).err())
     }
 
     /// The King, or the entry that is about to take an empty throne, and then every other champion, newest first.
@@ -197,4 +207,14 @@ impl Arena {
         };
         king.into_iter().chain(earlier).map(read).collect()
     }
+}
+
+fn admits(
+    state: &State,
+    entrant: &str,
+    sent_by: Option<&Sender>,
+    fingerprint: &str,
+) -> Result<(), NotAdmitted> {
+    state.admits_sender(entrant, sent_by.and_then(Sender::signature).map(|signed| &*signed.key))?;
+    state.admits(entrant, fingerprint)
 }

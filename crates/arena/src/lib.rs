@@ -9,11 +9,13 @@
 mod cache;
 mod decisions;
 mod error;
+mod failures;
 mod folder;
 mod frozen;
 mod health;
 mod intake;
 mod log;
+mod names;
 mod progress;
 mod promotion;
 mod round;
@@ -23,7 +25,9 @@ mod settings;
 mod status;
 mod transaction;
 
+pub use cache::Follower;
 pub use error::ArenaError;
+pub use failures::{Failure, FailureReport};
 pub use folder::{Arena, SIGNING_KEY};
 pub use health::HealthIssue;
 pub use intake::{Admission, Offer, Original};

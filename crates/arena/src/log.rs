@@ -27,6 +27,13 @@ fn describe(action: &Action, Applied { record, event, .. }: &Applied) -> String 
         Action::Contract { contract, .. } => {
             format!("contract {} is in force; {}", event.spec_version, contract.rule_in_words())
         }
+        Action::Register { entrant, signed } => {
+            format!("the name {entrant} belongs to the key {}", signed.key)
+        }
+        Action::Rebind { entrant, key, .. } => {
+            format!("the name {entrant} now belongs to the key {key}")
+        }
+        Action::Ban { entrant, .. } => format!("{entrant} is banned"),
         Action::Entry(entry) if entry.review.is_empty() => format!("{challenger} joins the queue"),
         Action::Entry(_) => format!("{challenger} waits for the operator's approval"),
         Action::Refusal { entrant, origin, reason } => {

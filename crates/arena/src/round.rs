@@ -15,6 +15,7 @@ use dethrone_rules::ids::{self, Sha256};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::failures::Occasion;
 use crate::progress::TaskCount;
 use crate::{Arena, ArenaError, Transaction};
 
@@ -168,6 +169,21 @@ impl LoadedDuel<'_> {
         // Nothing else can be recorded until the verdict is, so the verdict must lack nothing.
         if decision.is_ok_and(|decision| matches!(decision.verdict, Ruling::Crown | Ruling::Hold)) {
             transaction.publish_source(challenger)?;
+        }
+        for side in Side::BOTH {
+            let occasion = Occasion {
+                seq: duel.seq,
+                round: dealing.round,
+                rival: Some(&self.dealt.sides[side.other()].party),
+            };
+            let failed = &round.result.cards[side].failed_tasks;
+            self.arena.report_failures(
+                &transaction.state,
+                &self.dealt.sides[side].party,
+                &self.entries[side].0.bundle,
+                occasion,
+                failed,
+            )?;
         }
         let ledger = transaction.files();
         round.named.par_iter().try_for_each(|file| {

@@ -8,11 +8,12 @@ use dethrone_chain::Entropy;
 use dethrone_engine::Engine;
 use dethrone_lane::{Cause, Dealing, Delay, Sides};
 use dethrone_ledger::{CHECKPOINT, durable};
-use dethrone_protocol::{Action, Contract, Entry, Hold, State, duel_seed};
+use dethrone_protocol::{Action, Contract, Entry, Hold, State, Submission, duel_seed};
 use dethrone_rules::ids::{self, Sha256};
 use dethrone_sandbox::Scratch;
 use tokio::time::{Instant, sleep};
 
+use crate::failures::Occasion;
 use crate::round::{DuelToPlay, RoundEnd, own_fault};
 use crate::transaction::now;
 use crate::{Arena, ArenaError, QueueSettings, Transaction};
@@ -243,13 +244,18 @@ impl Run<'_> {
             };
             match failure {
                 Ok(None) => self.tried = Some(entry.seq),
-                Ok(Some(kind)) => {
-                    let reason = format!("it failed its trial run: {kind}");
-                    transaction.record(&Action::Withdrawal {
-                        key: entry.key().clone(),
-                        reason,
-                        secret: None,
-                    })?;
+                Ok(Some(failed)) => {
+                    let Submission { party, .. } = &entry.submission;
+                    let reason = format!("it failed its trial run: {}", failed.kind);
+                    let occasion = Occasion { seq: entry.seq, round: 1, rival: None };
+                    arena.report_failures(
+                        &transaction.state,
+                        party,
+                        &arena.bundle(&entry.submission)?,
+                        occasion,
+                        &[failed],
+                    )?;
+                    transaction.withdraw(&party.entrant, &reason, None)?;
                 }
                 Err(delay) => self.defer(transaction, &entry, delay)?,
             }

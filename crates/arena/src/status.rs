@@ -31,8 +31,10 @@ pub struct Status {
     pub queue: Vec<Waiting>,
     /// When the King's seal, if it is stale, stops holding up the queue.
     pub king_must_reseal_by: Option<Time>,
-    /// Whether `run` is going.
-    pub running: bool,
+    /// Whether `run` is going, if that is known.
+    pub running: Option<bool>,
+    /// How many uploads wait for `run`. The caller fills it in, from the inbox.
+    pub uploads: usize,
     /// What `run` last failed at, and has not managed since.
     #[serde(rename = "troubles")]
     pub health_issues: Vec<HealthIssue>,
@@ -90,15 +92,21 @@ pub struct Waiting {
     /// The try number, once it is dealt.
     #[serde(rename = "try")]
     pub attempt: Option<u32>,
-    /// Its frozen files, as a gzip tar.
-    pub archive: PathBuf,
+    /// Whether its entrant signed it. If not, the operator or a chain sent it.
+    pub signed: bool,
+    /// Its frozen files, as a gzip tar, unless the arena is on another machine.
+    pub archive: Option<PathBuf>,
 }
 
 impl Arena {
     /// Reads who reigns and who waits.
     pub fn status(&self) -> Result<Status, ArenaError> {
+        self.status_while(Some(self.is_running()))
+    }
+
+    /// As [`status`](Self::status), for a copy of a ledger, which cannot tell whether `run` is going.
+    pub fn status_while(&self, running: Option<bool>) -> Result<Status, ArenaError> {
         let state = self.state()?;
-        let running = self.is_running();
         let (seats, burn) = state.seats();
         let champions = seats.into_iter().map(|Seated { party, share, crowned_at, .. }| Seat {
             entry: named(&party),
@@ -113,18 +121,16 @@ impl Arena {
                     (format!("the rooms' key has changed, and {entrant} has until {ends} to `dethrone \
                      reseal`; then it scores zero"), "operator")
                 }
-                None => self.why(entry, ahead, running, state.source()),
+                None => self.why(entry, ahead, running != Some(false), state.source()),
             };
             let attempt = entry.duel.as_ref().map(|duel| duel.attempt);
-let archive = self.frozen(&entry.submission.bundle_sha256);
+let archive = Some(self.frozen(&entry.submission.bundle_sha256));
             Waiting {
                 entry: named(&entry.submission.party),
                 state: entry.state(),
                 reason,
                 fault,
-                attempt,
-                archive,
-            }
+                attempt, signed: entry.submission.is_signed, archive }
         });
         Ok(Status {
             king: state.ruler().map(named),
@@ -137,6 +143,7 @@ let archive = self.frozen(&entry.submission.bundle_sha256);
                 .grace_ends
                 .filter(|_| state.king().is_some_and(|king| state.is_stale(king))),
             running,
+            uploads: 0,
             questions: None,
             health_issues: self.health_issues(),
             epoch: state.previous_epoch().and_then(|previous| Some(previous.last?.epoch)),

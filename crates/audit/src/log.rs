@@ -80,6 +80,11 @@ impl<'a> Log<'a> {
         }
     }
 
+    /// The key that everything must be signed by, as text.
+    pub fn key(&self) -> Option<String> {
+        self.key.as_ref().map(PublicKey::to_string)
+    }
+
     /// Whether it has our additions, signed or not.
     pub fn is_ours(&self) -> bool {
         let first = self.store.read(&part_name(0)).ok().and_then(|part| {

@@ -42,6 +42,11 @@ struct Replay<'a> {
     skipped: u64,
     unattested: u64,
     unproven_reseals: u64,
+    /// The ledger's key, which entrants' signatures must be meant for.
+    key: Option<String>,
+    /// How many entries their own entrants signed, and how many were committed on a chain.
+    signed_entries: u64,
+    committed_entries: u64,
     /// Each contract's rooms, by its version less one.
     policies: Vec<Option<Policy>>,
     seen: Arc<ReceiptTotals>,
@@ -70,6 +75,9 @@ pub(super) fn audit<'a>(
         skipped: 0,
         unattested: 0,
         unproven_reseals: 0,
+        key: log.key(),
+        signed_entries: 0,
+        committed_entries: 0,
         policies: Vec::new(),
         seen: Arc::default(),
         draws: EntropyAudit::against(known.chain.as_ref()),
@@ -161,6 +169,13 @@ impl<'a> Replay<'a> {
         {
             self.draws.check(place, state.source(), drawn);
         }
+        if let Some(signed) = action.entrant_signature() {
+            place.same(
+                "the arena that the entrant signed for",
+                &Some(&signed.arena),
+                &self.key.as_ref(),
+            );
+        }
         let store = self.store;
         let source = match &action {
             Action::Genesis { .. } => state.king().cloned(),
@@ -175,6 +190,18 @@ impl<'a> Replay<'a> {
             Action::Contract { contract, .. } => {
                 self.policies.push(contract.rooms().map(|rooms| rooms.policy.clone()));
                 self.appoint(place, contract);
+                for file in contract.about.files() {
+                    place.fetched(
+                        Shelf::Files,
+                        &file.sha256,
+                        store.check(Shelf::Files, &file.sha256),
+                    );
+                }
+            }
+            Action::Entry(entry) => {
+                self.signed_entries += u64::from(action.entrant_signature().is_some());
+                self.committed_entries +=
+                    u64::from(entry.origin.as_ref().is_some_and(|origin| origin.block.is_some()));
             }
             Action::Season { revealed: Some(hash) } => {
                 _ = place.fetched(Shelf::Materials, hash, store.check(Shelf::Materials, hash))
@@ -313,6 +340,18 @@ impl<'a> Replay<'a> {
                 format!("The {duels} verdict(s) follow from those scores, each under its contract's rule."),
             ]);
         }
+        if self.signed_entries > 0 {
+            summary.proven.push(format!(
+                "{} of the entries are signed by their entrants' own keys.",
+                self.signed_entries
+            ));
+        }
+        if let unsigned @ 1.. = entries.saturating_sub(self.signed_entries + self.committed_entries)
+        {
+            summary.operators_word.push(format!(
+                "Whose {unsigned} of the entries are, since the operator submitted them."
+            ));
+        }
         summary.proven.push("The throne, the queue and the shares follow from the records.".into());
         self.draws.summarise(contract.map(|contract| contract.entropy), summary);
         summary.proven.extend(self.proven.iter().cloned());
@@ -342,6 +381,8 @@ impl<'a> Replay<'a> {
             (self.count("vacate") + self.count("retire"), "champion(s) vacated or retired"),
             (self.skipped, "epoch(s) left unsettled"),
             (self.count("refusal"), "refusal(s) of a commitment"),
+            (self.count("rebind"), "name(s) given to another key"),
+            (self.count("ban"), "ban(s)"),
             (self.count("ship"), "approval(s) to ship"),
             (self.count("contract").saturating_sub(1), "change(s) of contract"),
         ];

@@ -18,6 +18,9 @@ pub const SEAL: &str = "sealed_inference_key";
 pub(crate) const MAX_ENTRIES: usize = 1000;
 pub(crate) const MAX_BYTES: u64 = 16 << 20;
 
+/// Of a starter, or of practice material.
+const MAX_PUBLISHED_MIB: u64 = 64 << 10;
+
 /// A larger file is attached, in a lane that takes attachments.
 const MAX_INLINE_BYTES: u64 = 1 << 20;
 
@@ -209,6 +212,16 @@ impl Folder {
             folder.bundle.files.insert(ATTACHED.into(), list);
         }
         Ok(EntryFiles { bundle: folder.bundle, attached })
+    }
+
+    /// Lists and hashes the files that [`with_attachments`](Self::with_attachments) would take.
+    pub fn to_publish(root: &Path) -> Result<Vec<AttachedFile>, BundleError> {
+        let EntryFiles { bundle, .. } = Self::with_attachments(root, None, MAX_PUBLISHED_MIB)?;
+        let locate = |attachment: Attachment| AttachedFile {
+            path: if root.is_file() { root.into() } else { root.join(&attachment.name) },
+            attachment,
+        };
+        Ok(bundle.listing().into_iter().map(locate).collect())
     }
 
     /// The hidden files and folders that [`with_attachments`](Self::with_attachments) leaves out,

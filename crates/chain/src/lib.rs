@@ -20,7 +20,7 @@ pub mod subtensor;
 pub use board::{BLOCK_SECONDS, Board, Commitment, Miner};
 pub use dethrone_rules::entropy::{Drawn, Source};
 pub use entropy::{Blocks, Entropy, Local};
-pub use folder::{FolderBoard, FolderHost};
+pub use folder::{BoardView, FolderBoard, FolderHost};
 pub use host::{Host, Lookup};
 
 /// Why a real back end cannot be used at all.

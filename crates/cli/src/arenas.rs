@@ -1,16 +1,19 @@
-//! Making and reading the arenas on this machine.
+//! Making and reading arenas, for the commands of a lane of epochs.
 
 use async_trait::async_trait;
 use dethrone_arena::{Arena, QueueSettings, RunOptions, Running};
-use dethrone_command::Error;
 use dethrone_command::outside::ChainSettings;
+use dethrone_command::{AnyArenaArgs, Error};
 use dethrone_lane::{
     AnyContest, ArenaFolder, ArenaView, Arenas, EpochContest, EpochLane, OwnArena, PreviousEpoch,
-    Registry,
+    Registry, RemoteArena,
 };
 use dethrone_ledger::durable;
+use dethrone_protocol::{Registration, State};
 
-use crate::config::{Config, Parsed, Prepared, template};
+use crate::config::{Config, Parsed, template};
+use crate::remote::EpochEntrant;
+use crate::uploads;
 
 pub struct LocalArenas(pub Registry);
 
@@ -28,11 +31,12 @@ pub fn create(
     settings: &str,
 ) -> Result<(Arena, Config), Error> {
     let config = Parsed::of(lanes, folder, settings, None).whole()?;
-    let Prepared { contract, materials } = config.prepare()?;
+    let prepared = config.prepare()?;
     let arena = Arena::create(folder.root())?;
-    arena.adopt(&contract, &materials, false)?;
+    prepared.adopt(&arena)?;
     if let AnyContest::Epochs(contest) = &config.contest {
         contest.begin(&arena.previous_epoch()?)?;
+        uploads::publish_board(&config)?;
     }
     // Last, since this file is what marks the arena as made.
     let path = folder.settings();
@@ -40,17 +44,33 @@ pub fn create(
     Ok((arena, config))
 }
 
+/// What a ledger alone says of its arena.
+pub fn view(state: &State) -> ArenaView {
+    let contract = state.contract.as_ref();
+    let closed = state.names.keys().filter(|name| state.admits_sender(name, None).is_err());
+    ArenaView {
+        previous: state.previous_epoch(),
+        chain: ChainSettings::of(contract.and_then(|contract| contract.subnet)),
+        materials_sha256: contract.map(|contract| contract.materials_sha256.clone()),
+        contest: None,
+        closed_names: closed.cloned().collect(),
+    }
+}
+
 impl Arenas for LocalArenas {
     fn read(&self, folder: &ArenaFolder) -> Result<ArenaView, Error> {
         let state = Arena::open(folder.root())?.state()?;
         let config =
             folder.settings().exists().then(|| Config::read(self.0, folder.root())).transpose()?;
-        Ok(ArenaView {
-            previous: state.previous_epoch(),
-            chain: ChainSettings::of(state.contract.as_ref().and_then(|contract| contract.subnet)),
-            materials_sha256: state.contract.map(|contract| contract.materials_sha256),
-            contest: config.map(|config| config.contest),
-        })
+        Ok(ArenaView { contest: config.map(|config| config.contest), ..view(&state) })
+    }
+
+    fn connect(
+        &self,
+        arena: &AnyArenaArgs,
+        invitation: Option<&str>,
+    ) -> Result<Box<dyn RemoteArena>, Error> {
+        Ok(Box::new(EpochEntrant::connect(arena, invitation)?))
     }
 
     fn create(
@@ -59,9 +79,12 @@ impl Arenas for LocalArenas {
         lane: &str,
         settings: &str,
     ) -> Result<Box<dyn OwnArena>, Error> {
-        let (arena, config) = create(self.0, folder, &template(self.0.named(lane)?, settings))?;
-        let Prepared { contract, materials } = config.prepare()?;
-        let running = arena.begin(&contract, &materials, false)?;
+        let (arena, config) = create(
+            self.0,
+            folder,
+            &template(self.0.named(lane)?, settings, Registration::default()),
+        )?;
+        let running = config.prepare()?.begin(&arena, false)?;
         let AnyContest::Epochs(contest) = config.contest else {
             return Err(Error::bug(format!("the {lane} lane has no epochs")));
         };

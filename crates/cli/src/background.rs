@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use dethrone_arena::{Admission, Arena};
-use dethrone_bundle::BundleError;
 use dethrone_chain::subnet::Paying;
 use dethrone_chain::{Blocks, Entropy, Outage};
 use dethrone_command::Error;
@@ -58,10 +57,7 @@ impl BackgroundTask {
             if once {
                 return Ok(problem.is_none());
             }
-            runtime.run(async {
-                tokio::time::sleep(config.chain.poll()).await;
-                Ok(())
-            })?;
+            runtime.sleep(config.chain.poll())?;
         };
         match self {
             Self::Entries => {
@@ -172,15 +168,14 @@ impl Intake<'_> {
         let contest = config.duels()?;
         let fetched = runtime
             .run(async { Ok(chain.fetch(commitment, contest.max_entry_mib(), folder).await?) })?;
-        let is_entrys_fault = |error: &Error| {
-            let cause = error.cause().and_then(|cause| cause.downcast_ref::<BundleError>());
-            cause.is_some_and(|cause| !cause.is_unreadable())
-        };
         let entry = match fetched {
             Fetched::Whole => match contest.read_entry(folder) {
-                Err(error) if is_entrys_fault(&error) => Err(error
-                    .to_string()
-                    .replace(&*folder.to_string_lossy(), &commitment.origin.repo)),
+                Err(error)
+                    if let Some(fault) =
+                        intake::entrys_fault(&error, folder, &commitment.origin.repo) =>
+                {
+                    Err(fault)
+                }
                 read => Ok(read?),
             },
             Fetched::NotYet => return Ok(()),
@@ -195,6 +190,7 @@ impl Intake<'_> {
                     owner: None,
                     tries_seal: true,
                     origin: Some(commitment.origin.clone()),
+                    sent_by: None,
                     next_block,
                 };
                 intake::submit(chain.arena, config, entry, applicant)?

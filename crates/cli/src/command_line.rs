@@ -23,7 +23,7 @@ const SHARED: [(&[&str], SharedCommand); 9] = [
     (&["room", "serve"], SharedCommand::RoomServe),
 ];
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct LaneArg {
     /// The kind of contest
     #[arg(long, required = false)]
@@ -159,6 +159,21 @@ impl<'a> Context<'a> {
         let lane = self.named(arg)?;
         match self.foreign_option(lane, command) {
             Some((option, owner)) => Err(Error::input(format!("--{option} needs --lane {owner}"))),
+            None => Ok(lane),
+        }
+    }
+
+    /// The lane that an arena's contract names. It is an error to give `--lane`, or any option, of another.
+    pub fn arenas_lane(self, name: &str, command: SharedCommand) -> Result<Lane, Error> {
+        let lane = self.lanes.named(name)?;
+        let is_given = self.matches.value_source("lane") == Some(ValueSource::CommandLine);
+        let other = (is_given
+            && self.matches.get_one::<String>("lane").is_some_and(|given| given != name))
+        .then(|| "lane".to_owned());
+        match other.or_else(|| Some(self.foreign_option(lane, command)?.0)) {
+            Some(option) => {
+                Err(Error::input(format!("this arena's lane is {name}. Leave out --{option}")))
+            }
             None => Ok(lane),
         }
     }

@@ -1,20 +1,21 @@
-//! Offering an entry to an arena's queue, from a folder or from the Hub.
+//! Offering an entry to an arena's queue, from a folder, an upload or the Hub.
 
 use std::path::Path;
 
 use dethrone_arena::{Admission, Arena, Offer, Original};
 use dethrone_bundle::screen::Finding;
-use dethrone_bundle::{EntryFiles, SEAL};
+use dethrone_bundle::{BundleError, EntryFiles, SEAL};
 use dethrone_chain::hub::{DownloadFolder, Hub, Listed, Repo};
 use dethrone_command::{Error, Hosted, runtime, terminal};
+use dethrone_inbox::{Inbox, Outcome};
 use dethrone_lane::OfferedEntry;
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{NotAdmitted, Origin};
+use dethrone_protocol::{NotAdmitted, Origin, Sender};
 use dethrone_rules::crown::Rule;
 use dethrone_rules::ids::Ref;
 use dethrone_subnet::{Listing, list_entry};
 
-use crate::config::{Config, Prepared};
+use crate::config::Config;
 
 /// Who offers an entry, and how.
 pub struct Applicant<'a> {
@@ -25,6 +26,7 @@ pub struct Applicant<'a> {
     /// Whether to ask a room if it can open the seal.
     pub tries_seal: bool,
     pub origin: Option<Origin>,
+    pub sent_by: Option<Sender>,
     pub next_block: Option<u64>,
 }
 
@@ -56,8 +58,12 @@ pub fn submit(
     applicant: Applicant,
 ) -> Result<Admission, Error> {
     let OfferedEntry { files, fingerprint, is_data, screen, compare } = entry;
-    let Applicant { entrant, is_baseline, owner, tries_seal, origin, next_block } = applicant;
-    if let Some(reason) = refusal(arena, config, entrant, &fingerprint)? {
+    let Applicant { entrant, is_baseline, owner, tries_seal, origin, sent_by, next_block } =
+        applicant;
+    if sent_by == Some(Sender::Operator) && Inbox::of(arena.folder()).waiting(entrant)?.is_some() {
+        return Ok(Admission::Refused(NotAdmitted::Bound(entrant.into()).to_string()));
+    }
+    if let Some(reason) = refusal(arena, config, entrant, sent_by.as_ref(), &fingerprint)? {
         return Ok(Admission::Refused(reason));
     }
     let mut findings = screen();
@@ -90,6 +96,7 @@ pub fn submit(
         room_key: config.rooms.as_ref().map(|rooms| rooms.sealing_key),
         owner,
         origin,
+        sent_by,
         next_block,
     };
     Ok(arena.submit(offer, |originals| {
@@ -101,6 +108,40 @@ pub fn submit(
     })?)
 }
 
+/// The block that will deal a new entry's duel, if a block is to. If the node is down, `run` names one instead.
+pub fn next_block(config: &Config) -> Result<Option<u64>, Error> {
+    if config.chain.entropy != Some(dethrone_chain::Source::Bittensor) {
+        return Ok(None);
+    }
+    runtime::until_interrupted(async {
+        Ok(config.chain.entropy()?.next_block().await.unwrap_or(None))
+    })
+}
+
+/// What the sender of the entry with this `fingerprint` is told. Without `shows_tasks`, it quotes nothing private.
+pub fn outcome(admission: Admission, fingerprint: String, shows_tasks: bool) -> Outcome {
+    let told = |findings: Vec<Finding>| {
+        let mut told =
+            Vec::from_iter(findings.into_iter().map(|finding| finding.for_author(shows_tasks)));
+        told.dedup();
+        told
+    };
+    match admission {
+        Admission::Queued { digest, seq, place, findings } => {
+            Outcome::Queued { digest, fingerprint, seq, place, findings: told(findings) }
+        }
+        Admission::Rejected(findings) => Outcome::Rejected(told(findings)),
+        Admission::Refused(reason) => Outcome::Refused(reason),
+    }
+}
+
+/// Why an entry that was downloaded to `folder` cannot be read, if that is its own fault. `name` stands for the folder.
+pub fn entrys_fault(error: &Error, folder: &Path, name: &str) -> Option<String> {
+    let cause =
+        error.cause()?.downcast_ref::<BundleError>().filter(|cause| !cause.is_unreadable())?;
+    Some(cause.to_string().replace(&*folder.to_string_lossy(), name))
+}
+
 /// Why the queue would refuse an entry, whatever screening finds.
 ///
 /// One that has lost may come back under other rules, so settings that `run` has yet to record are recorded here.
@@ -108,15 +149,18 @@ fn refusal(
     arena: &Arena,
     config: &Config,
     entrant: &str,
+    sent_by: Option<&Sender>,
     fingerprint: &str,
 ) -> Result<Option<String>, Error> {
-    let Some(refusal) = arena.refusal(entrant, fingerprint, None)? else { return Ok(None) };
+    let Some(refusal) = arena.refusal(entrant, sent_by, fingerprint, None)? else {
+        return Ok(None);
+    };
     let is_own = matches!(&refusal, NotAdmitted::Duplicate(by) if by.eq_ignore_ascii_case(entrant));
     if is_own && !arena.is_running() {
-        let Prepared { contract, materials } = config.prepare()?;
-        if arena.refusal(entrant, fingerprint, Some(&contract))?.is_none() {
+        let prepared = config.prepare()?;
+        if arena.refusal(entrant, sent_by, fingerprint, Some(&prepared.contract))?.is_none() {
             config.duels()?.check_playable()?;
-            arena.adopt(&contract, &materials, false)?;
+            prepared.adopt(arena)?;
             terminal::note(
                 "The changed settings are now on record, so an entry that lost may try again.",
             );

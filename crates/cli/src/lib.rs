@@ -3,6 +3,7 @@
 //! A binary calls [`main`] with its [`Registry`]. Nothing here names a lane: each adds its own options and
 //! commands, and opens its own contests, through the traits of `dethrone-lane`.
 
+mod announcer;
 mod arenas;
 mod background;
 mod bill;
@@ -16,11 +17,14 @@ mod log;
 mod progress;
 mod recorded_duel;
 mod rehearsal;
+mod remote;
 mod rule_args;
 mod scoreboard;
 mod scorecard;
 mod seal_note;
+mod submission;
 mod trust;
+mod uploads;
 #[cfg_attr(not(feature = "nats"), path = "no_workers.rs")]
 mod workers;
 

@@ -9,6 +9,8 @@ use dethrone_ledger::{Record, Shelf, Store};
 use dethrone_protocol::{Contract, State};
 use dethrone_rules::crown::Rule;
 
+use crate::rehearsal::Conditions;
+
 /// The terms on which an ended duel was played.
 pub struct RecordedDuel {
     /// The contract that it was dealt under.
@@ -70,6 +72,11 @@ impl RecordedDuel {
             contract,
             digests,
         })
+    }
+
+    /// The terms that it was played on.
+    pub fn conditions(&self) -> Conditions {
+        Conditions { rule: self.rule, attempt: self.attempt, exposed: self.dealing.exposed.clone() }
     }
 
     /// Refuses a contest that would not play as the arena's did, and says if an entry is not the recorded one.

@@ -17,7 +17,6 @@ use serde::Serialize;
 
 use crate::command_line::LaneArg;
 use crate::progress::TaskBar;
-use crate::recorded_duel::RecordedDuel;
 use crate::rule_args::RuleArgs;
 use crate::trust::TrustArgs;
 use crate::{bill, scoreboard, scorecard};
@@ -51,7 +50,16 @@ pub struct RehearsalArgs {
     #[arg(long, value_name = "FILE")]
     scorecard: Option<PathBuf>,
     #[command(flatten)]
-    confinement: ConfinementArgs,
+    pub confinement: ConfinementArgs,
+}
+
+/// The terms that an arena sets for a duel, in place of those that the options give.
+pub struct Conditions {
+    pub rule: Rule,
+    /// Which try of a reign it is.
+    pub attempt: u32,
+    /// The questions that it must not deal.
+    pub exposed: Arc<HashSet<String>>,
 }
 
 /// A rehearsal that is ready to be played.
@@ -118,19 +126,17 @@ impl RehearsalArgs {
     }
 
     /// Plays `entries` against each other, here or in a room, and prints the result.
-    ///
-    /// With a `recorded` duel, they play on its terms.
     pub fn rehearse(
         &self,
         contest: &dyn DuelContest,
         entries: Sides<Contestant>,
         room: Option<(&BaseUrl, &TrustArgs)>,
-        recorded: Option<&RecordedDuel>,
+        conditions: Option<Conditions>,
     ) -> Result<(), Error> {
         if self.scorecard.is_some() && contest.shape() == RoundShape::Whole {
             return Err(Error::input(format!(
                 "--scorecard is not for the {} lane",
-                self.lane.lane
+                contest.terms()?.lane
             )));
         }
         runtime::until_interrupted(async {
@@ -144,14 +150,20 @@ impl RehearsalArgs {
             let is_paid = contest.is_paid() || room.is_some();
             let root =
                 folder_to_keep(self.out.as_deref(), is_paid)?.or_else(|| contest.scratch_folder());
+            let own = || Conditions {
+                rule: contest.rule(),
+                attempt: self.attempt,
+                exposed: Arc::default(),
+            };
+            let Conditions { rule, attempt, exposed } = conditions.unwrap_or_else(own);
             let plan = Plan {
                 engine: Engine { runner, executor: &*executor },
                 contest,
                 entries,
                 is_paid,
-                rule: recorded.map_or(contest.rule(), |duel| duel.rule),
-                attempt: recorded.map_or(self.attempt, |duel| duel.attempt),
-                exposed: recorded.map(|duel| duel.dealing.exposed.clone()).unwrap_or_default(),
+                rule,
+                attempt,
+                exposed,
                 root,
             };
             match (contest.shape(), plan.rule) {

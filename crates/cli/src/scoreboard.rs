@@ -43,7 +43,7 @@ pub fn notes(whom: &str, notes: &[String]) -> Vec<String> {
 
 /// A line for each way in which `who` failed.
 pub fn failures(who: &str, failed: &[FailedTasks]) -> Vec<String> {
-    let line = |FailedTasks { kind, reason, tasks }: &FailedTasks| {
+    let line = |FailedTasks { kind, reason, tasks, .. }: &FailedTasks| {
         let first = one_line(tasks.first().map_or("", String::as_str), 60);
         format!(
             "{who} failed {} task(s): {kind}. The first is {first}: {}",

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PathBufValueParser, TypedValueParser, ValueParser, ValueParserFactory};
 use dethrone_attest::collateral::{DEFAULT_MIRROR, Source};
-use dethrone_net::BaseUrl;
+use dethrone_net::{BaseUrl, UrlError};
 use dethrone_sandbox::{Confinement, Sandbox};
 
 use crate::{Error, client, input};
@@ -13,8 +14,29 @@ use crate::{Error, client, input};
 #[derive(Debug, Args)]
 pub struct ArenaArgs {
     /// The folder that `dethrone init` made
-    #[arg(long = "arena", value_name = "DIR", default_value = ".")]
+    #[arg(long = "arena", value_name = "DIR", default_value = ".", value_parser = PathBufValueParser::new().try_map(only_folder))]
     pub root: PathBuf,
+}
+
+/// The arena that a command is about, which may be on another machine.
+#[derive(Debug, Clone, Args)]
+pub struct AnyArenaArgs {
+    /// The arena's address, or the folder that `dethrone init` made
+    #[arg(long = "arena", value_name = "URL|DIR", default_value = ".")]
+    pub place: ArenaPlace,
+
+    /// Allow plain HTTP to another machine, which shows the network whatever you send and read
+    #[arg(long)]
+    pub allow_http: bool,
+}
+
+/// Where an arena is.
+#[derive(Debug, Clone)]
+pub enum ArenaPlace {
+    /// On this machine.
+    Folder(PathBuf),
+    /// On the web.
+    Url(BaseUrl),
 }
 
 /// Whether entries are confined. By default they are.
@@ -34,6 +56,46 @@ pub struct CollateralArgs {
     /// The server to fetch it from.
     #[arg(long, value_name = "URL", help = format!("Where to fetch it [default: {DEFAULT_MIRROR}]"))]
     pub pccs: Option<BaseUrl>,
+}
+
+impl ArenaPlace {
+    /// What a command line means by `given`: an address if it starts as one does, and otherwise a folder.
+    pub fn of(given: PathBuf) -> Result<Self, UrlError> {
+        let is_url = |text: &&str| {
+            ["http://", "https://"].iter().any(|start| text.to_lowercase().starts_with(start))
+        };
+        let Some(text) = given.to_str().map(str::trim).filter(is_url) else {
+            return Ok(Self::Folder(given));
+        };
+        // People copy the address of the page that they are reading.
+        let page = text.split('#').next().unwrap_or(text);
+        page.trim_end_matches("index.html").trim_end_matches("rules.html").parse().map(Self::Url)
+    }
+}
+
+impl ValueParserFactory for ArenaPlace {
+    type Parser = ValueParser;
+
+    fn value_parser() -> ValueParser {
+        PathBufValueParser::new().try_map(Self::of).into()
+    }
+}
+
+/// As a shell would need it typed.
+impl std::fmt::Display for ArenaPlace {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Folder(root) => formatter.write_str(&crate::terminal::shell_word(root)),
+            Self::Url(url) => url.fmt(formatter),
+        }
+    }
+}
+
+fn only_folder(given: PathBuf) -> Result<PathBuf, &'static str> {
+    match ArenaPlace::of(given) {
+        Ok(ArenaPlace::Folder(root)) => Ok(root),
+        _ => Err("this command is the operator's, and takes the arena's folder"),
+    }
 }
 
 impl ConfinementArgs {

@@ -14,7 +14,7 @@ pub mod settings;
 pub mod terminal;
 pub mod user_folders;
 
-pub use args::{ArenaArgs, CollateralArgs, ConfinementArgs};
+pub use args::{AnyArenaArgs, ArenaArgs, ArenaPlace, CollateralArgs, ConfinementArgs};
 use dethrone_net::{BaseUrl, Client, Network};
 pub use error::{Cause, Error};
 pub use hosted::Hosted;

@@ -86,6 +86,14 @@ impl Foreground {
             }
         })
     }
+
+    /// Waits that long, unless a shutdown comes first.
+    pub fn sleep(&self, time: Duration) -> Result<(), Error> {
+        self.run(async {
+            tokio::time::sleep(time).await;
+            Ok(())
+        })
+    }
 }
 
 impl Drop for Foreground {

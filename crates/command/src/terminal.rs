@@ -46,7 +46,7 @@ pub fn shell_word(path: &Path) -> String {
 }
 
 /// One of screening's findings, as a paragraph.
-pub fn describe_finding(finding: &Finding) -> String {
+pub fn describe_finding(finding: &Finding<impl std::fmt::Display>) -> String {
     let severity = match finding.severity {
         Severity::Reject => "reject",
         Severity::Review => "review",

@@ -9,6 +9,11 @@ use dethrone_chain::hub::DownloadFolder;
 
 use crate::Error;
 
+/// The folder for the user's own key, and for whom the user trusts.
+pub fn config() -> Result<PathBuf, Error> {
+    folder("XDG_CONFIG_HOME", ".config")
+}
+
 /// The folder for what a later command needs, and cannot make again.
 pub fn state() -> Result<PathBuf, Error> {
     folder("XDG_STATE_HOME", ".local/state")

@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use dethrone_lane::{Contestant, Dealing, Fault, Seat, Side, Sides};
+use dethrone_lane::{Contestant, Dealing, FailedTasks, Fault, Seat, Side, Sides};
 
 use crate::Engine;
 
 impl Engine<'_> {
-    /// Plays one job with `entry` alone, and gives the kind of its failure if it fails every task.
+    /// Plays one job with `entry` alone, and gives its failure if it fails every task.
     ///
     /// The files that this makes go in `folder`.
     pub async fn try_entry(
         self,
         entry: Contestant<'_>,
         folder: &Path,
-    ) -> Result<Option<String>, Fault> {
+    ) -> Result<Option<FailedTasks>, Fault> {
         let referee = self.runner.referee();
         let deal = referee.deal_any(&Dealing::alone("trial"));
         let Some(dealt) = deal.jobs.first() else { return Ok(None) };
@@ -27,6 +27,6 @@ impl Engine<'_> {
         let played = [self.executor.seat(seat).await?.play(&job, &()).await?];
         let card = referee.score_any(Sides { king: &played, challenger: &played }).challenger;
         let failure = card.failed_tasks.first().filter(|_| card.failed_task_count() >= job.tasks());
-        Ok(failure.map(|failure| failure.kind.clone()))
+        Ok(failure.cloned())
     }
 }

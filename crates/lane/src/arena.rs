@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use dethrone_bundle::Bundle;
+use dethrone_command::AnyArenaArgs;
 use dethrone_command::outside::{ChainSettings, HubSettings};
 use dethrone_command::settings::LenientToml;
 use dethrone_ledger::durable;
@@ -38,10 +40,17 @@ pub struct ArenaSettings<'a> {
     pub faults: &'a mut BTreeMap<&'static str, Vec<String>>,
 }
 
-/// The arenas on this machine, for the commands of a lane of epochs.
+/// The arenas that the commands of a lane of epochs can reach.
 pub trait Arenas {
     /// Reads the arena, or the copy of its ledger, in `folder`.
     fn read(&self, folder: &ArenaFolder) -> Result<ArenaView, Error>;
+
+    /// Copies the ledger of an arena on another machine. A new name is registered there with `invitation`.
+    fn connect(
+        &self,
+        arena: &AnyArenaArgs,
+        invitation: Option<&str>,
+    ) -> Result<Box<dyn RemoteArena>, Error>;
 
     /// Makes an arena of `lane` with the lane's own part of the settings, and takes the right to run it.
     fn create(
@@ -62,6 +71,29 @@ pub struct ArenaView {
     pub chain: ChainSettings,
     /// Its contest, if the folder has the operator's settings.
     pub contest: Option<AnyContest>,
+    /// The names that only their own keys may enter under, or that are banned, in lower case.
+    pub closed_names: Vec<String>,
+}
+
+/// An arena of epochs on another machine.
+pub trait RemoteArena {
+    /// A checked copy of its ledger, with the contract's materials.
+    fn copy(&self) -> &ArenaFolder;
+
+    /// What that copy says.
+    fn view(&self) -> ArenaView;
+
+    /// A lasting folder for what an entrant has paid to make.
+    fn own_folder(&self) -> Result<PathBuf, Error>;
+
+    /// What [`EpochContest::board`] last gave there.
+    fn board(&self) -> Result<Vec<u8>, Error>;
+
+    /// Checks that it would take an upload from `entrant`, before anything is spent on one.
+    fn check_entrant(&self, entrant: &str) -> Result<(), Error>;
+
+    /// Uploads `files` for [`EpochContest::receive`], and says what became of them.
+    fn send(&self, entrant: &str, files: Bundle) -> Result<(), Error>;
 }
 
 /// An arena of epochs that this process has the right to run.
@@ -99,6 +131,11 @@ impl ArenaFolder {
     /// The ledger's folder.
     pub fn ledger(&self) -> PathBuf {
         self.0.join("ledger")
+    }
+
+    /// The folder that `serve` and `run` share, for uploads and for the answers to them.
+    pub fn inbox(&self) -> PathBuf {
+        self.0.join("inbox")
     }
 
     /// The folder that only the operator can read.

@@ -11,7 +11,9 @@ use dethrone_rules::crown::Rule;
 use dethrone_rules::season::Promotion;
 use dethrone_rules::seats::Seating;
 
-use crate::{AnyRunner, EpochLane, Error, Preflight, PreviousEpoch, RoundShape, Side, Terms};
+use crate::{
+    AnyRunner, Disclosure, EpochLane, Error, Preflight, PreviousEpoch, RoundShape, Side, Terms,
+};
 
 /// More than screening admits of code.
 const USUAL_MAX_ENTRY_MIB: u64 = 16;
@@ -46,6 +48,13 @@ pub trait DuelContest {
 
     /// What deals, plays and scores its rounds.
     async fn runner(&self, role: Role<'_>) -> Result<Box<dyn AnyRunner>, Error>;
+
+    /// What entrants may see of an arena's contest, once `practice` is published as its practice material.
+    ///
+    /// It is an error if that material would give away private tasks, or cannot be played.
+    fn disclosure(&self, _practice: Option<&Path>) -> Result<Disclosure, Error> {
+        Ok(Disclosure::default())
+    }
 
     /// Plays a little with one entry, and says what failed.
     async fn trial(&self, _entry: &EntryFiles) -> Result<Vec<Finding>, Error> {
@@ -168,6 +177,18 @@ pub trait EpochContest: Any {
 
     /// What settles its epochs. With `drain`, an epoch that only the operator ends is ended at once.
     async fn settler<'a>(&'a self, drain: bool) -> Result<Box<dyn EpochLane + 'a>, Error>;
+
+    /// The size limit of one upload.
+    fn max_entry_mib(&self) -> u64;
+
+    /// What an entrant on another machine must know of the open epoch, or nothing if entries are not taken here.
+    fn board(&self) -> Result<Option<Vec<u8>>, Error>;
+
+    /// Whether this entrant has entered by some other way than an upload.
+    fn has_entrant(&self, entrant: &str) -> Result<bool, Error>;
+
+    /// Takes the files that an entrant has uploaded. It can be repeated. The inner error says why they are refused.
+    async fn receive(&self, entrant: &str, files: &Path) -> Result<Result<(), String>, Error>;
 
     /// Tries whatever an epoch will need.
     async fn preflight(

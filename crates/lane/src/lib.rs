@@ -88,6 +88,7 @@ mod game;
 mod options;
 mod plugin;
 mod preflight;
+mod published;
 mod referee;
 mod registry;
 mod result;
@@ -96,7 +97,7 @@ mod spent;
 mod terms;
 
 pub use any_runner::{AnyPlayer, AnyRunner};
-pub use arena::{ArenaFolder, ArenaSettings, ArenaView, Arenas, OwnArena};
+pub use arena::{ArenaFolder, ArenaSettings, ArenaView, Arenas, OwnArena, RemoteArena};
 pub use blame::{Credential, CredentialFailure, Fault, RUNS_TO_BLAME_A_KEY};
 pub use contest::{AnyContest, DuelContest, EpochContest, OfferedEntry, Role};
 pub use dethrone_command::Error;
@@ -115,6 +116,7 @@ pub use plugin::{
     RoomLane, Starter,
 };
 pub use preflight::{Level, Preflight, PreflightFinding};
+pub use published::{Disclosure, PracticeCopy, Published};
 pub use referee::{
     AnyJob, AnyPlayed, Audited, ErasedJob, ErasedPlayed, Reader, Referee, Submitted,
 };

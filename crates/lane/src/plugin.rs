@@ -12,7 +12,7 @@ use dethrone_rules::compare::Difference;
 
 use crate::{
     AnyRunner, ArenaSettings, Arenas, Claims, DuelContest, EpochContest, EpochReferee, Error,
-    Fault, Options, Reader, Referee, Rehearsal, SharedCommand, Sides,
+    Fault, Options, Published, Reader, Referee, Rehearsal, RemoteArena, SharedCommand, Sides,
 };
 
 /// What every lane supplies, whatever the format of its contests.
@@ -71,6 +71,14 @@ pub trait DuelPlugin: LanePlugin {
     /// Opens an arena's contest. An error is reported as a fault of the lane's table.
     fn open_arena(&self, settings: &mut ArenaSettings) -> Result<Box<dyn DuelContest>, Error>;
 
+    /// Opens an arena's contest on an entrant's machine.
+    fn open_published(&self, published: Published) -> Result<Box<dyn DuelContest>, Error>;
+
+    /// Whether an operator's practice material is code that runs outside the sandbox.
+    fn is_practice_unconfined(&self) -> bool {
+        false
+    }
+
     /// The referee of the contest whose [`Terms`](crate::Terms) had these `materials`.
     fn referee(&self, materials: &[u8], ledger: &Path) -> Result<Arc<dyn Referee>, Error>;
 
@@ -126,6 +134,12 @@ pub trait EpochPlugin: LanePlugin {
 
     /// Plays and prints a few epochs.
     fn demo(&self, demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error>;
+
+    /// Enters `entry` in an arena on another machine, as `submit` asks. It leaves standard output to the caller.
+    fn submit(&self, entry: &Path, entrant: &str, arena: &dyn RemoteArena) -> Result<(), Error>;
+
+    /// How an entrant did in an epoch, in words, from the epoch's report.
+    fn standing(&self, report: &[u8], entrant: &str) -> Option<String>;
 
     /// How it is entered, since it has no queue.
     fn guide(&self) -> EpochGuide;
@@ -187,8 +201,10 @@ pub struct EpochDemo<'a> {
 pub struct EpochGuide {
     /// The command that enters, up to the entrant's name.
     pub enter: &'static str,
+    /// The command that rehearses `my-entry`, up to its `--arena`.
+    pub rehearse: &'static str,
     /// What to do in place of `duel` or `submit`.
     pub instead_of_duels: &'static str,
-    /// The steps on the page of rules, each with its commands.
+    /// The steps on the page of rules for an arena that takes no uploads, each with its commands.
     pub steps: &'static [(&'static str, &'static str)],
 }

@@ -129,6 +129,9 @@ pub struct FailedTasks {
     pub reason: String,
     /// Their ids.
     pub tasks: Vec<String>,
+    /// What the entry printed in the first of them, with any traceback. Only a job's log keeps it.
+    #[serde(skip)]
+    pub output: String,
 }
 
 /// What one deal is worth to each side, over all the ways in which it could have been checked.
@@ -231,8 +234,13 @@ impl Loss {
 
 impl FailedTasks {
     /// One failed task.
-    pub fn one(kind: &str, reason: &str, task: &str) -> Self {
-        Self { kind: kind.into(), reason: reason.into(), tasks: vec![task.into()] }
+    pub fn one(kind: &str, reason: &str, output: &str, task: &str) -> Self {
+        Self {
+            kind: kind.into(),
+            reason: reason.into(),
+            tasks: vec![task.into()],
+            output: output.into(),
+        }
     }
 
     /// Puts together the tasks of each kind.

@@ -54,6 +54,22 @@ impl Store {
         Ok(part)
     }
 
+    /// The first record after the first `skipped` that `is_wanted`. It checks no signature.
+    pub fn find(
+        &self,
+        skipped: u64,
+        is_wanted: impl Fn(&Record) -> bool,
+    ) -> Result<Option<Record>, LedgerError> {
+        let mut found = None;
+        self.lines(skipped, |line| {
+            if found.is_none() {
+                found = serde_json::from_slice(line.bytes).ok().filter(&is_wanted);
+            }
+            Ok::<_, LedgerError>(())
+        })?;
+        Ok(found)
+    }
+
     /// Reads the records after those in `tree`, which grows to include them.
     ///
     /// They are returned only if `key` signed them all, in this order. It is safe while a writer is

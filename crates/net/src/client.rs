@@ -21,7 +21,7 @@ pub enum Network {
 
 /// An HTTP client that never follows a redirect. Its clones share one pool of connections.
 #[derive(Debug, Clone)]
-pub struct Client(reqwest::Client);
+pub struct Client(pub(crate) reqwest::Client);
 
 /// An http or https URL with no credentials, query or fragment.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -141,10 +141,11 @@ impl Client {
         }
     }
 
-    async fn finish(builder: RequestBuilder, reply_bytes: usize) -> Result<Reply, TransportError> {
-        let mut response = builder.send().await.map_err(|error| {
-            if error.is_connect() { TransportError::Unreachable } else { TransportError::Broken }
-        })?;
+    pub(crate) async fn finish(
+        builder: RequestBuilder,
+        reply_bytes: usize,
+    ) -> Result<Reply, TransportError> {
+        let mut response = builder.send().await.map_err(TransportError::of)?;
         let mut body = Vec::new();
         while body.len() <= reply_bytes
             && let Some(chunk) = response.chunk().await.map_err(|_| TransportError::Broken)?
@@ -160,6 +161,12 @@ impl Client {
             body,
             cut,
         })
+    }
+}
+
+impl TransportError {
+    pub(crate) fn of(error: reqwest::Error) -> Self {
+        if error.is_connect() { Self::Unreachable } else { Self::Broken }
     }
 }
 

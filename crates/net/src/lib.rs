@@ -11,6 +11,7 @@ pub mod chat;
 mod client;
 mod retry;
 mod server;
+mod transfer;
 
 pub use client::{
     BaseUrl, Client, Network, Reply, Request, SetupError, TransportError, UrlError, install_tls,
@@ -20,3 +21,4 @@ pub use reqwest::Url;
 pub use retry::{Retry, Retryable};
 pub use secrecy::{ExposeSecret, SecretString};
 pub use server::{serve, serve_at_most};
+pub use transfer::Download;

@@ -12,6 +12,7 @@ use dethrone_rules::units::Count;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Contract;
+use crate::names::{EntrantSignature, Sender};
 use crate::time::Time;
 
 /// One change to an arena. A record stores it as its `act`.
@@ -27,6 +28,29 @@ pub enum Action {
         contract: Contract,
         /// The hash of the next entry's secret.
         commitment: Sha256,
+    },
+    /// A new name is bound to the key that first uses it.
+    Register {
+        /// The name.
+        entrant: String,
+        /// That key's signature of it.
+        signed: EntrantSignature,
+    },
+    /// The operator gives a name to a key.
+    Rebind {
+        /// The name.
+        entrant: String,
+        /// The public key.
+        key: String,
+        /// The operator's reason.
+        reason: String,
+    },
+    /// The operator bars a name, and its key, from entering.
+    Ban {
+        /// The name.
+        entrant: String,
+        /// The operator's reason.
+        reason: String,
     },
     /// An entry joins the queue.
     Entry(NewEntry),
@@ -68,6 +92,9 @@ pub enum Action {
         reason: String,
         /// The secret of its duel, if that was dealt.
         secret: Option<String>,
+        /// The entrant's signature, if it is not the operator who withdraws it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        signed: Option<EntrantSignature>,
     },
     /// The first entry takes an empty throne.
     Genesis {
@@ -195,6 +222,9 @@ pub struct NewEntry {
     /// Where on the Hub it came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// Who sent it. An entry that was committed on a chain does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_by: Option<Sender>,
 }
 
 /// Where on the Hub an entry came from.
@@ -217,10 +247,23 @@ impl Action {
         })
     }
 
+    /// The entrant's signature that it carries, if it has one.
+    pub fn entrant_signature(&self) -> Option<&EntrantSignature> {
+        match self {
+            Self::Register { signed, .. } => Some(signed),
+            Self::Entry(entry) => entry.sent_by.as_ref()?.signature(),
+            Self::Withdrawal { signed, .. } => signed.as_ref(),
+            _ => None,
+        }
+    }
+
     /// The `kind` of its record.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Contract { .. } => "contract",
+            Self::Register { .. } => "register",
+            Self::Rebind { .. } => "rebind",
+            Self::Ban { .. } => "ban",
             Self::Entry(_) => "entry",
             Self::Refusal { .. } => "refusal",
             Self::Schedule { .. } => "schedule",

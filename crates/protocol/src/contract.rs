@@ -14,6 +14,8 @@ use dethrone_rules::season::Promotion;
 use dethrone_rules::seats::Seating;
 use serde::{Deserialize, Serialize};
 
+use crate::about::{About, InboxTerms};
+
 /// How many champions stay in line for the throne, and so the most that can be seated.
 pub const LINE_OF_SUCCESSION: usize = 100;
 
@@ -45,6 +47,10 @@ pub struct Contract {
     pub policy_hash: String,
     /// The hash of what the lane deals from.
     pub materials_sha256: Sha256,
+    /// What it tells strangers about itself.
+    pub about: About,
+    /// The terms on which it takes uploads, if it takes any.
+    pub inbox: Option<InboxTerms>,
 }
 
 /// How a competition finds its King.
@@ -116,6 +122,10 @@ struct Stored {
     labels: Labels,
     policy_hash: String,
     materials_sha256: Sha256,
+    #[serde(default, skip_serializing_if = "About::is_empty")]
+    about: About,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    inbox: Option<InboxTerms>,
 }
 
 impl Contract {
@@ -240,6 +250,8 @@ impl TryFrom<Stored> for Contract {
             labels,
             policy_hash,
             materials_sha256,
+            about,
+            inbox,
             ..
         } = stored;
         Ok(Self {
@@ -255,6 +267,8 @@ impl TryFrom<Stored> for Contract {
             labels,
             policy_hash,
             materials_sha256,
+            about,
+            inbox,
         })
     }
 }
@@ -280,6 +294,8 @@ impl From<Contract> for Stored {
             labels: contract.labels,
             policy_hash: contract.policy_hash,
             materials_sha256: contract.materials_sha256,
+            about: contract.about,
+            inbox: contract.inbox,
         }
     }
 }

@@ -7,16 +7,19 @@
 //!
 //! Nothing here reads a file, a socket or a clock.
 
+mod about;
 mod action;
 mod apply;
 mod contract;
 mod derive;
 mod event;
 pub mod files;
+mod names;
 pub mod published;
 mod state;
 mod time;
 
+pub use about::{About, InboxTerms, Practice, PublicFolder, Registration};
 pub use action::{Action, NewEntry, Origin, commitment_to, reseal_proof};
 pub use apply::{Applied, ClosedDuel, MAX_REASON_CHARACTERS};
 pub use contract::{
@@ -26,6 +29,7 @@ pub use dethrone_chain::subnet::SubnetTerms;
 pub use dethrone_rules::outcome::Mode;
 pub use dethrone_rules::season::Promotion;
 pub use event::{Event, EventSide, EvidenceFile, RoundDetail, RoundRow, Verdict};
+pub use names::{EntrantSignature, Name, Sender, SignedRecord, Statement};
 pub use state::{
     ActiveDuel, BadName, Champion, Claim, Crowned, Due, Entry, Hold, MAX_OPEN_ENTRIES, NotAdmitted,
     NotShippable, PlayedRound, Seated, State, Submission, VoidReason, check_entrant, duel_seed,

@@ -1,10 +1,10 @@
 //! An arena after some number of records. The index alone determines it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use dethrone_attest::seal::RoomKey;
-use dethrone_rules::crown::{Decision, Pair, Rule, Ruling, Standing};
+use dethrone_rules::crown::{Decision, Pair, Rule, Ruling, SCALE, Spend, Standing};
 use dethrone_rules::dealing::Dealing;
 use dethrone_rules::entropy::{Drawn, Source};
 use dethrone_rules::epoch::{PreviousEpoch, Settlement};
@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::Contract;
 use crate::files::{DeferralState, EntryState, RunningFile, Shipped};
+use crate::names::Name;
 use crate::time::Time;
 
 /// The most entries that a queue holds.
@@ -44,6 +45,10 @@ pub struct State {
     pub exposed: IndexSet<String>,
     /// Who has entered each fingerprint. A writer holds only the recent ones here, and looks up the rest.
     pub claims: BTreeMap<String, Claim>,
+    /// Every name that has been used, in lower case.
+    pub names: BTreeMap<String, Name>,
+    /// The keys of the names that are banned.
+    pub(crate) banned_keys: BTreeSet<String>,
     /// The longest grace that any contract has promised under the current key, in seconds.
     pub(crate) grace_promised: u32,
     /// The one that the next entry takes.
@@ -144,6 +149,8 @@ pub struct Submission {
     pub is_baseline: bool,
     /// Whether its ref is a repository on the Hub.
     pub is_hosted: bool,
+    /// Whether its entrant signed it.
+    pub is_signed: bool,
 }
 
 /// An entry that has taken the crown in a duel.
@@ -281,6 +288,18 @@ pub enum NotAdmitted {
     /// The entrant's name is not allowed.
     #[error(transparent)]
     Name(#[from] BadName),
+    /// The name is bound, and its key did not sign.
+    #[error("the name {0} belongs to another key")]
+    Bound(String),
+    /// A key asks for a name that the operator or a chain has used.
+    #[error("the name {0} is in use, and belongs to no key")]
+    Unbound(String),
+    /// A bound name is given in another letter case than this.
+    #[error("that name is written {0}")]
+    Misspelled(String),
+    /// The operator has banned the name or its key.
+    #[error("the operator has banned {0}")]
+    Banned(String),
     /// The lane has epochs, and so no queue.
     #[error("this lane has no queue")]
     NoQueue,
@@ -369,6 +388,13 @@ impl State {
     /// How many duels have been dealt in this reign.
     pub fn tries(&self) -> u32 {
         self.tries.all
+    }
+
+    /// Which try of the reign this entrant's next duel would be, under `rule`.
+    pub fn next_try(&self, rule: &Rule, entrant: &str) -> u32 {
+        let own = self.tries.by_entrant.get(&entrant.to_ascii_lowercase()).copied().unwrap_or(0);
+        let before = if rule.spend() == Spend::Entrant { own } else { self.tries.all };
+        (1 + before).min(SCALE as u32)
     }
 
     /// Where the contract in force takes its randomness from.

@@ -101,6 +101,11 @@ def encode(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace")
 
 
+def last_frames(error: BaseException) -> str:
+    """The innermost frames of a traceback, which a flood of prints may have crowded out."""
+    return "".join(traceback.format_tb(error.__traceback__))[-MOST_REASON_CHARACTERS:]
+
+
 def run(serve: Callable[[Channel], None], channel: Channel) -> None:
     """Serves one session. Even `sys.exit` only fails the task."""
     channel.open()
@@ -108,7 +113,7 @@ def run(serve: Callable[[Channel], None], channel: Channel) -> None:
         serve(channel)
     except BaseException as error:
         traceback.print_exc()
-        channel.fail(f"{type(error).__name__}: {error}")
+        channel.fail(f"{type(error).__name__}: {error}", last_frames(error))
 
 
 def report_refused_threads(pauses: list[float]) -> None:

@@ -5,6 +5,7 @@
 
 mod board;
 pub mod dashboard;
+mod markdown;
 mod report;
 mod style;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use dethrone_lane::{DuelResult, Line, Registry, Section, Sides, TaskExplanation};
 use dethrone_ledger::{Shelf, SigningKey, Store};
-use dethrone_web::dashboard::{ExportError, Site, export, serve};
+use dethrone_web::dashboard::{ExportError, Site, export, routes};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -27,7 +27,7 @@ async fn get(ledger: &Path, path: &str, header: &str) -> (u16, String) {
     stream.write_all(request.as_bytes()).await.unwrap();
     let mut reply = String::new();
     tokio::select! {
-        never = serve(Site::open(ledger, Registry(&[])), listener) => match never {},
+        never = dethrone_net::serve(listener, routes(Site::open(ledger, Registry(&[])))) => match never {},
         read = stream.read_to_string(&mut reply) => read.unwrap(),
     };
     (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.into())

@@ -64,7 +64,7 @@ async fn duplicates_and_second_entries_are_refused_however_long_ago() {
     assert!(refusal(&competition, offer("A", 11)).contains("open entry"));
     competition.drain().await;
     for skill in 20..60 {
-        competition.submit("b", skill).arena.withdraw("b", "").unwrap();
+        competition.submit("b", skill).arena.withdraw("b", "", None).unwrap();
     }
     let cache = competition.folder.path().join("private/cache");
     for _ in ["from the cache", "without it"] {
@@ -159,7 +159,7 @@ async fn a_withdrawal_after_the_deal_is_spent_and_counts_as_a_try() {
     let competition = Competition::new();
     competition.lane.outage.set(Some(30));
     competition.submit("a", 20).submit("b", 30).drain().await;
-    competition.arena.withdraw("b", "it asked").unwrap();
+    competition.arena.withdraw("b", "it asked", None).unwrap();
     assert!(refusal(&competition, offer("b", 30)).contains("duplicate"));
     competition.submit("b", 31).drain().await;
     assert_eq!(competition.events("duel")[0]["try"], 2);
@@ -226,7 +226,7 @@ async fn a_run_takes_new_entries_backs_off_and_admits_no_second_run() {
         }
     };
     let operator = async {
-        until(&|| competition.arena.status().unwrap().running).await;
+        until(&|| competition.arena.status().unwrap().running.unwrap()).await;
         assert!(matches!(competition.run(0, true).await, Err(ArenaError::Busy(_))));
         competition.lane.outage.set(Some(30));
         competition.submit("a", 10).submit("b", 20).submit("c", 30);
@@ -240,7 +240,7 @@ async fn a_run_takes_new_entries_backs_off_and_admits_no_second_run() {
             (states, competition.events("deferral").len()),
             (vec![EntryState::Deferred, EntryState::Waiting], 1)
         );
-        competition.arena.withdraw("c", "").unwrap();
+        competition.arena.withdraw("c", "", None).unwrap();
         until(&|| competition.champions()[0] == "d").await;
     };
     tokio::select! {
@@ -260,7 +260,7 @@ fn audits_during_appends_see_a_consistent_prefix_across_parts() {
                 let arena = Arena::open(root).unwrap();
                 for skill in 0..=255 {
                     arena.submit(offer(entrant, skill), |_| vec![]).unwrap();
-                    arena.withdraw(entrant, "").unwrap();
+                    arena.withdraw(entrant, "", None).unwrap();
                 }
             })
         });
@@ -284,7 +284,7 @@ fn an_older_copy_of_the_ledger_or_another_key_is_not_written_to() {
     let competition = Competition::new();
     let old = copy(&competition.ledger());
     for skill in 0..40 {
-        competition.submit("a", skill).arena.withdraw("a", "").unwrap();
+        competition.submit("a", skill).arena.withdraw("a", "", None).unwrap();
     }
     fs::remove_dir_all(competition.ledger()).unwrap();
     fs::rename(old.path(), competition.ledger()).unwrap();

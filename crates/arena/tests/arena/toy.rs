@@ -214,6 +214,8 @@ impl Competition {
             labels: Labels::new(),
             policy_hash: "toy".into(),
             materials_sha256: Sha256::new(sha256(&materials)),
+            about: Default::default(),
+            inbox: None,
         };
         let arena = Arena::create(folder.path()).unwrap();
         arena.adopt(&contract, &materials, false).unwrap();

@@ -23,6 +23,15 @@ const REVEALS_KEPT: usize = 10;
 /// A [`Board`] that is kept as files in this local folder.
 pub struct FolderBoard(pub PathBuf);
 
+/// A [`FolderBoard`] at one moment, for a miner on another machine. Its blocks still come with time.
+#[derive(Serialize, Deserialize)]
+pub struct BoardView {
+    clock: Clock,
+    /// The hash of the open period's first block.
+    hash: String,
+    miners: Vec<Miner>,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Clock {
     period: Range<u64>,
@@ -55,6 +64,33 @@ impl FolderBoard {
     /// The first block after the open period, and whether its time has come.
     pub fn next(&self) -> Result<(u64, bool), Outage> {
         self.clock().map(|clock| (clock.period.end, clock.by_time() >= clock.period.end))
+    }
+
+    /// The board as it now stands.
+    pub fn view(&self) -> Result<BoardView, Outage> {
+        let clock = self.clock()?;
+        Ok(BoardView {
+            hash: self.read_hash(clock.period.start)?,
+            miners: self.all_miners()?,
+            clock,
+        })
+    }
+
+    /// Whether this hotkey has committed anything, in any letter case.
+    pub fn has(&self, hotkey: &str) -> Result<bool, Outage> {
+        Ok(self.hotkeys()?.iter().any(|known| known.eq_ignore_ascii_case(hotkey)))
+    }
+
+    fn all_miners(&self) -> Result<Vec<Miner>, Outage> {
+        self.hotkeys()?.iter().map(|hotkey| self.miner(hotkey)).collect()
+    }
+
+    fn read_hash(&self, block: u64) -> Result<String, Outage> {
+        let path = self.0.join(format!("blocks/{block}"));
+        let text = fs::read_to_string(&path).map_err(|error| failed("read", &path, error))?;
+        let hash = text.trim().strip_prefix("0x").filter(|digits| ids::is_hex(digits, 64));
+        hash.map(|digits| format!("0x{digits}"))
+            .ok_or_else(|| failed("read", &path, "it is not 0x and 64 hex digits"))
     }
 
     fn clock(&self) -> Result<Clock, Outage> {
@@ -128,19 +164,11 @@ impl Board for FolderBoard {
     }
 
     async fn hash(&self, block: u64) -> Result<String, Outage> {
-        let path = self.0.join(format!("blocks/{block}"));
-        let text = fs::read_to_string(&path).map_err(|error| failed("read", &path, error))?;
-        let hash = text.trim().strip_prefix("0x").filter(|digits| ids::is_hex(digits, 64));
-        hash.map(|digits| format!("0x{digits}"))
-            .ok_or_else(|| failed("read", &path, "it is not 0x and 64 hex digits"))
+        self.read_hash(block)
     }
 
     async fn miners(&self, block: u64) -> Result<Option<Vec<Miner>>, Outage> {
-        let mut miners = self
-            .hotkeys()?
-            .iter()
-            .map(|hotkey| self.miner(hotkey))
-            .collect::<Result<Vec<_>, _>>()?;
+        let mut miners = self.all_miners()?;
         miners.iter_mut().for_each(|miner| miner.reveals.retain(|said| said.block <= block));
         Ok(Some(miners))
     }
@@ -157,6 +185,30 @@ impl Board for FolderBoard {
         self.change(hotkey, |miner, clock| {
             miner.plain = Some(Commitment { block: clock.block, text: text.into() })
         })
+    }
+}
+
+#[async_trait(?Send)]
+impl Board for BoardView {
+    async fn height(&self) -> Result<u64, Outage> {
+        Ok(self.clock.height())
+    }
+
+    async fn hash(&self, block: u64) -> Result<String, Outage> {
+        let hash = (block == self.clock.period.start).then(|| self.hash.clone());
+        hash.ok_or_else(|| Outage(format!("the arena's board does not show block {block}")))
+    }
+
+    async fn miners(&self, _: u64) -> Result<Option<Vec<Miner>>, Outage> {
+        Ok(Some(self.miners.clone()))
+    }
+
+    async fn reveal(&self, _: &str, _: &str) -> Result<(), Outage> {
+        Err(Outage("only the operator writes to the arena's board".into()))
+    }
+
+    async fn commit_plain(&self, hotkey: &str, text: &str) -> Result<(), Outage> {
+        self.reveal(hotkey, text).await
     }
 }
 

@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-pub use board::FolderBoard;
+pub use board::{BoardView, FolderBoard};
 pub use host::FolderHost;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;

@@ -1,13 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_bundle::screen::{Finding, NEAR_COPY, Severity};
 use dethrone_command::{ConfinementArgs, Error, input, runtime, terminal};
-use dethrone_lane::{Rehearsal, SharedCommand};
+use dethrone_lane::{DuelContest, Rehearsal, SharedCommand};
 use dethrone_rules::crown::{RuleName, Settings};
 use serde_json::json;
 
 use crate::command_line::{Context, LaneArg};
+use crate::remote::RehearsalArena;
 use crate::seal_note;
 
 /// Screen an entry as an operator would, then try it briefly. Exits with 1 on a rejection
@@ -23,8 +24,11 @@ pub struct CheckArgs {
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
     /// The arena's crown rule. Under one that bounds luck, a near copy of the King is not held for review
-    #[arg(long, value_parser = input::word::<RuleName>)]
+    #[arg(long, value_parser = input::word::<RuleName>, conflicts_with = "arena")]
     rule: Option<RuleName>,
+    #[command(flatten)]
+    arena: RehearsalArena,
+
     /// Only read the entry; do not run it
     #[arg(long)]
     no_run: bool,
@@ -36,6 +40,19 @@ pub struct CheckArgs {
 }
 
 pub fn cmd_check(args: &CheckArgs, context: Context) -> Result<(), Error> {
+    if let Some(arena) =
+        args.arena.open(context, SharedCommand::Check, args.confinement, !args.no_run)?
+    {
+        if !arena.has_practice && !args.no_run {
+            terminal::note(&format!("note: {}", arena.lacks_practice()));
+        }
+        let king = if args.king.is_some() {
+            args.king.clone()
+        } else {
+            arena.king()?.map(|(folder, _)| folder)
+        };
+        return check(args, &*arena.contest, king.as_deref(), arena.has_practice);
+    }
     let lane = context.lane(&args.lane, SharedCommand::Check)?.require_duels()?;
     let contest = lane.open_rehearsal(Rehearsal {
         options: context.options(SharedCommand::Check),
@@ -45,11 +62,21 @@ pub fn cmd_check(args: &CheckArgs, context: Context) -> Result<(), Error> {
         is_in_room: false,
         materials: None,
     })?;
+    check(args, &*contest, args.king.as_deref(), !args.no_run)
+}
+
+/// Screens the entry, and tries it if it `may_run`.
+fn check(
+    args: &CheckArgs,
+    contest: &dyn DuelContest,
+    king: Option<&Path>,
+    may_run: bool,
+) -> Result<(), Error> {
     let entry = contest.read_entry(&args.dir)?;
-    let king = args.king.as_deref().map(|king| contest.read_entry(king)).transpose()?;
+    let king = king.map(|king| contest.read_entry(king)).transpose()?;
     let mut findings = (entry.screen)();
     findings.extend(king.iter().flat_map(|king| (entry.compare)(&king.files.bundle, "the King's")));
-    if args.rule.is_some() && contest.rule().bounds_luck() {
+    if (args.rule.is_some() || args.arena.arena.is_some()) && contest.rule().bounds_luck() {
         findings.retain(|finding| finding.rule != NEAR_COPY);
     }
     if contest.requires_seal() {
@@ -57,7 +84,7 @@ pub fn cmd_check(args: &CheckArgs, context: Context) -> Result<(), Error> {
     }
     findings.sort();
     let bars_running = |finding: &Finding| finding.rejects() && !contest.runs_despite(finding);
-    let ran = !args.no_run && !findings.iter().any(bars_running);
+    let ran = may_run && !findings.iter().any(bars_running);
     conclude(args, findings, ran, || runtime::until_interrupted(contest.trial(&entry.files)))
 }
 

@@ -14,6 +14,7 @@ use walkdir::WalkDir;
 use crate::command_line::{Context, LaneArg};
 use crate::progress::TaskBar;
 use crate::rehearsal::{check_out, folder_to_keep};
+use crate::remote::RehearsalArena;
 use crate::{bill, comparison};
 
 const USUAL_PRECISION: f64 = 0.05;
@@ -23,13 +24,13 @@ const MAX_EPOCHS: u32 = 1000;
 const WATCH_PERIOD: Duration = Duration::from_millis(200);
 
 /// Find out whether entries are better than the King, and by how much
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(after_help = "Example: dethrone compare starter my-agent --out result")]
 pub struct CompareArgs {
-    /// The entry to beat: its folder, or in some lanes one file
+    /// The entry to beat: its folder, or in some lanes one file. With --arena, leave it out: that arena's King is played
     king: PathBuf,
     /// The entries to measure against it
-    #[arg(required = true, value_name = "ENTRY")]
+    #[arg(required_unless_present = "arena", value_name = "ENTRY")]
     entries: Vec<PathBuf>,
     #[command(flatten)]
     lane: LaneArg,
@@ -55,10 +56,24 @@ pub struct CompareArgs {
     confinement: ConfinementArgs,
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
+
+    #[command(flatten)]
+    arena: RehearsalArena,
+
+    /// What to call the King, if not by its path.
+    #[arg(skip)]
+    kings_name: Option<String>,
 }
 
 pub fn cmd_compare(args: &CompareArgs, context: Context) -> Result<(), Error> {
     check_out(args.out.as_deref(), args.paths())?;
+    if let Some(arena) = args.arena.open(context, SharedCommand::Compare, args.confinement, true)? {
+        let arena = arena.playable()?;
+        let (king, name) = arena.rival(&args.king)?;
+        let entries = args.paths().cloned().collect();
+        return CompareArgs { king, entries, kings_name: Some(name), ..args.clone() }
+            .run(&*arena.contest);
+    }
     let lane = context.lane(&args.lane, SharedCommand::Compare)?.require_duels()?;
     let contest = &*lane.open_rehearsal(Rehearsal {
         options: context.options(SharedCommand::Compare),
@@ -68,17 +83,21 @@ pub fn cmd_compare(args: &CompareArgs, context: Context) -> Result<(), Error> {
         is_in_room: false,
         materials: None,
     })?;
-    if contest.is_paid() && (args.watch || args.epochs.is_none()) {
-        return Err(Error::input(
-            "every epoch of this comparison costs money. Give --epochs, and no --watch",
-        ));
-    }
-    runtime::until_interrupted(async {
-        if args.watch { args.watch(contest).await } else { args.compare(contest).await }
-    })
+    args.run(contest)
 }
 
 impl CompareArgs {
+    fn run(&self, contest: &dyn DuelContest) -> Result<(), Error> {
+        if contest.is_paid() && (self.watch || self.epochs.is_none()) {
+            return Err(Error::input(
+                "every epoch of this comparison costs money. Give --epochs, and no --watch",
+            ));
+        }
+        runtime::until_interrupted(async {
+            if self.watch { self.watch(contest).await } else { self.compare(contest).await }
+        })
+    }
+
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.king).chain(&self.entries)
     }
@@ -91,7 +110,10 @@ impl CompareArgs {
         let runner = &*contest
             .runner(Role::Rehearse(&Vec::from_iter(files.iter().map(|files| &files.bundle))))
             .await?;
-        let names = self.paths().map(|path| path.components().as_path().display().to_string());
+        let name = |path: &PathBuf| path.components().as_path().display().to_string();
+        let names = [self.kings_name.clone().unwrap_or_else(|| name(&self.king))]
+            .into_iter()
+            .chain(self.entries.iter().map(name));
         let root = folder_to_keep(self.out.as_deref(), contest.is_paid())?;
         let output = root
             .clone()

@@ -10,20 +10,26 @@ use dethrone_net::BaseUrl;
 use crate::command_line::Context;
 use crate::recorded_duel::RecordedDuel;
 use crate::rehearsal::{RehearsalArgs, check_out};
+use crate::remote::RehearsalArena;
 use crate::trust::{TrustArgs, parse_url, who_plays_in_rooms};
 
 /// Rehearse a duel between two entries
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone duel king my-agent --seed 7 --out duel-7")]
+#[command(mut_arg("arena", |arg| arg.conflicts_with_all(["RuleArgs", "epochs", "attempt", "ledger", "room"])))]
 pub struct DuelArgs {
-    /// The reigning entry: its folder, or in some lanes one file
+    /// The reigning entry: its folder, or in some lanes one file. With --arena, leave it out to play the arena's King
     king: PathBuf,
     /// The entry that wants the crown
-    challenger: PathBuf,
+    #[arg(required_unless_present = "arena")]
+    challenger: Option<PathBuf>,
     #[command(flatten)]
     rehearsal: RehearsalArgs,
     #[arg(long, visible_alias = "suite", value_name = "PATH")]
     corpus: Option<PathBuf>,
+
+    #[command(flatten)]
+    arena: RehearsalArena,
 
     /// Play the duel of this ledger that has --seed again, with its rule and its deal
     #[arg(long, value_name = "DIR", requires = "seed", conflicts_with_all = ["RuleArgs", "epochs", "attempt"])]
@@ -39,8 +45,25 @@ pub struct DuelArgs {
 }
 
 pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
-    check_out(args.rehearsal.out.as_deref(), [&args.king, &args.challenger])?;
-    let paths = Sides { king: &*args.king, challenger: &*args.challenger };
+    check_out(args.rehearsal.out.as_deref(), [&args.king].into_iter().chain(&args.challenger))?;
+    let challenger = args.challenger.as_ref().unwrap_or(&args.king);
+    if let Some(arena) =
+        args.arena.open(context, SharedCommand::Duel, args.rehearsal.confinement, true)?
+    {
+        let arena = arena.playable()?;
+        let king =
+            if args.challenger.is_some() { args.king.clone() } else { arena.rival(challenger)?.0 };
+        let paths = Sides { king: &king, challenger };
+        let entries =
+            Sides::from_fn(|side| arena.contest.read_to_rehearse(side, paths[side])).transpose()?;
+        return args.rehearsal.rehearse(
+            &*arena.contest,
+            entries.as_ref().map(Contestant::from),
+            None,
+            Some(arena.conditions()),
+        );
+    }
+    let paths = Sides { king: &args.king, challenger };
     let lane = context.lane(&args.rehearsal.lane, SharedCommand::Duel)?.require_duels()?;
     if let Some(url) = &args.room {
         if lane.room_credentials().is_none() {
@@ -84,6 +107,6 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
         &*contest,
         entries,
         args.room.as_ref().map(|url| (url, &args.trust)),
-        recorded.as_ref(),
+        recorded.as_ref().map(RecordedDuel::conditions),
     )
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use dethrone_command::Error;
 use dethrone_command::terminal::{self, one_line};
+use dethrone_command::{AnyArenaArgs, ArenaPlace, Error};
 use dethrone_engine::{Saved, SavedComparison};
 use dethrone_lane::{Reader, RoundShape, Side, SideScore, Sides, TaskExplanation, UnitScore};
 use serde_json::{Map, Value, json};
@@ -20,12 +20,25 @@ const TASKS_SHOWN: usize = 5;
 #[command(after_help = "Example: dethrone explain result 3/fast-04")]
 pub struct ExplainArgs {
     /// The --out folder of `compare` or `duel`
+    #[arg(default_value = ".", hide_default_value = true, required_unless_present = "arena")]
     dir: PathBuf,
     /// A task's id, after its epoch's number if there were several
     task_id: Option<String>,
     /// Show only this side [default: both]
     #[arg(long, value_enum)]
     side: Option<SideName>,
+    /// Say instead what became of your entries in the arena at this address, and where they failed
+    #[arg(long, value_name = "URL", conflicts_with_all = ["dir", "side"])]
+    arena: Option<ArenaPlace>,
+
+    /// With --arena, whose they are [default: the name that you last used there]
+    #[arg(long, value_name = "NAME", requires = "arena")]
+    entrant: Option<String>,
+
+    /// Allow plain HTTP to another machine, which shows the network whatever you read
+    #[arg(long, requires = "arena")]
+    allow_http: bool,
+
     /// Print the explanation as one JSON document
     #[arg(long)]
     json: bool,
@@ -47,6 +60,10 @@ struct Account {
 }
 
 pub fn cmd_explain(args: &ExplainArgs, context: Context) -> Result<(), Error> {
+    if let Some(place) = args.arena.clone() {
+        let arena = AnyArenaArgs { place, allow_http: args.allow_http };
+        return crate::remote::explain(&arena, args.entrant.as_deref(), context.lanes, args.json);
+    }
     let reader = |lane: &str| Ok::<_, Error>(context.lanes.named(lane)?.require_duels()?.reader());
     if let Some(saved) = SavedComparison::open(&args.dir)? {
         return match &args.task_id {

@@ -13,6 +13,7 @@ mod duel;
 mod explain;
 mod export;
 mod init;
+mod invite;
 mod mirror;
 mod new;
 mod operate;
@@ -46,6 +47,7 @@ pub enum Commands {
     Seal(Box<seal::SealArgs>),
     Commit(commit::CommitArgs),
     Init(init::InitArgs),
+    Invite(invite::InviteArgs),
     Preflight(preflight::PreflightArgs),
     Submit(submit::SubmitArgs),
     Run(run::RunArgs),
@@ -77,7 +79,7 @@ impl Commands {
             Self::Run(args) => Style::Service(args.log_format),
             Self::Worker(args) => Style::Worker(args.name()),
             Self::Operate(_) => Style::Sentences,
-            Self::Room(_) => Style::Messages,
+            Self::Room(_) | Self::Serve(_) => Style::Messages,
             _ => Style::Silent,
         }
     }
@@ -92,6 +94,7 @@ impl Commands {
             Self::Check(args) => check::cmd_check(args, context),
             Self::Digest(args) => digest::cmd_digest(args, context),
             Self::Init(args) => init::cmd_init(args, context),
+            Self::Invite(args) => invite::cmd_invite(args),
             Self::Preflight(args) => preflight::cmd_preflight(args, context),
             Self::Submit(args) => submit::cmd_submit(args, context),
             Self::Run(args) => run::cmd_run(args, context),

@@ -1,15 +1,18 @@
-//! The operator's decisions about one entry or champion. Each is a record in the ledger.
+//! Decisions about one entry, champion or name. Each is a record in the ledger.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use dethrone_arena::Arena;
-use dethrone_bundle::{Folder, SEAL};
-use dethrone_command::{ArenaArgs, Error};
+use dethrone_command::{AnyArenaArgs, ArenaArgs, ArenaPlace, Error, terminal};
+use dethrone_inbox::{Inbox, Outcome};
 use dethrone_protocol::check_entrant;
 
 use crate::command_line::Context;
 use crate::config::Config;
+use crate::{remote, uploads};
+
+const NO_REASON: &str = "no reason was given";
 
 #[derive(Debug, Subcommand)]
 pub enum OperateCommand {
@@ -39,13 +42,47 @@ pub enum OperateCommand {
         /// Do not ask a room whether it can open the seal
         #[arg(long)]
         skip_seal_check: bool,
+
+        /// With --arena URL, whose it is [default: the name that you last used there]
+        #[arg(long, value_name = "NAME")]
+        entrant: Option<String>,
+
         #[command(flatten)]
-        arena: ArenaArgs,
+        arena: AnyArenaArgs,
     },
     /// Take an entry out of the queue
     #[command(after_help = "Example: dethrone withdraw alder --reason 'asked to'")]
     Withdraw {
+        /// With --arena URL, it can be left out [default: the name that you last used there]
+        entrant: Option<String>,
+
+        /// It is published
+        #[arg(long, default_value = NO_REASON)]
+        reason: String,
+
+        #[command(flatten)]
+        arena: AnyArenaArgs,
+    },
+
+    /// Give a name to another key, as when its entrant has lost theirs. It also lifts a ban
+    #[command(
+        after_help = "Example: dethrone rebind alder dethrone/0123456789abcdef+1a2b3c4d+AbCd --reason 'lost key'"
+    )]
+    Rebind {
         entrant: String,
+
+        /// The entrant's public key, which a refused `submit` prints
+        key: String,
+
+        #[command(flatten)]
+        why: Why,
+    },
+
+    /// Bar a name and its key from entering, and withdraw its open entry
+    #[command(after_help = "Example: dethrone ban alder --reason 'entered copied work'")]
+    Ban {
+        entrant: String,
+
         #[command(flatten)]
         why: Why,
     },
@@ -78,7 +115,7 @@ pub enum OperateCommand {
 #[derive(Debug, Args)]
 pub struct Why {
     /// It is published
-    #[arg(long, default_value = "no reason was given")]
+    #[arg(long, default_value = NO_REASON)]
     reason: String,
     #[command(flatten)]
     arena: ArenaArgs,
@@ -90,26 +127,36 @@ pub fn cmd_operate(command: &OperateCommand, context: Context) -> Result<(), Err
         OperateCommand::Resume { entrant, arena } => {
             Arena::open(&arena.root)?.resume(entrant.as_deref())
         }
-        OperateCommand::Withdraw { entrant, why } => {
-            Arena::open(&why.arena.root)?.withdraw(entrant, &why.reason)
-        }
-        OperateCommand::Reseal { bundle, proof, skip_seal_check, arena } => {
-            let (files, seal) = Folder::to_seal(bundle)?;
-            let seal = seal
-                .filter(|seal| hex::decode(seal.trim_ascii()).is_ok_and(|bytes| !bytes.is_empty()));
-            let seal = seal.ok_or_else(|| {
-                Error::in_file(
-                    &bundle.join(SEAL),
-                    "it is missing, or not hex. Run `dethrone seal` first",
-                )
-            })?;
-            if !skip_seal_check
-                && let Some(reason) =
-                    Config::read(context.lanes, &arena.root)?.try_seal(&files, &seal)?
+        OperateCommand::Withdraw { entrant, reason, arena } => {
+            let ArenaPlace::Folder(root) = &arena.place else {
+                return remote::withdraw(arena, entrant.as_deref(), reason);
+            };
+            let entrant = entrant
+                .as_ref()
+                .ok_or_else(|| Error::input("give the entrant whose entry is withdrawn"))?;
+            let arena = Arena::open(root)?;
+            if refuse_upload(&arena, entrant, reason)? && arena.state()?.entry_of(entrant).is_none()
             {
-                return Err(Error::in_file(bundle, reason));
+                return Ok(());
             }
-            Arena::open(&arena.root)?.reseal(&files.digest(), &seal, proof.clone())
+            arena.withdraw(entrant, reason, None)
+        }
+        OperateCommand::Rebind { entrant, key, why } => {
+            check_entrant(entrant).map_err(Error::input)?;
+            Arena::open(&why.arena.root)?.rebind(entrant, &key.parse()?, &why.reason)
+        }
+        OperateCommand::Ban { entrant, why } => {
+            check_entrant(entrant).map_err(Error::input)?;
+            Arena::open(&why.arena.root)?.ban(entrant, &why.reason)
+        }
+        OperateCommand::Reseal { bundle, proof, skip_seal_check, entrant, arena } => {
+            let ArenaPlace::Folder(root) = &arena.place else {
+                return remote::reseal(arena, entrant.as_deref(), bundle);
+            };
+            let config =
+                (!skip_seal_check).then(|| Config::read(context.lanes, root)).transpose()?;
+            return uploads::reseal(&Arena::open(root)?, config.as_ref(), bundle, proof.clone())?
+                .map_err(|reason| Error::in_file(bundle, reason));
         }
         OperateCommand::Ship { digest, reviewer, arena } => {
             check_entrant(reviewer)
@@ -121,4 +168,17 @@ pub fn cmd_operate(command: &OperateCommand, context: Context) -> Result<(), Err
             Arena::open(&why.arena.root)?.retire(champion, &why.reason)
         }
     }?)
+}
+
+/// Refuses the upload of `entrant` that waits in the inbox, and says whether there was one.
+fn refuse_upload(arena: &Arena, entrant: &str, reason: &str) -> Result<bool, Error> {
+    let inbox = Inbox::of(arena.folder());
+    if check_entrant(entrant).is_err() || inbox.waiting(entrant)?.is_none() {
+        return Ok(false);
+    }
+    let held = inbox.hold(entrant)?.ok_or_else(|| {
+        Error::host(format!("`run` is trying the upload of {entrant}. Try again shortly"))
+    })?;
+    held.answer(Outcome::Refused(format!("the operator refused it: {reason}")))?;
+    terminal::print(&format!("The upload of {entrant} is refused.\n")).map(|()| true)
 }

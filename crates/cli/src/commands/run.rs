@@ -1,20 +1,27 @@
-use std::path::PathBuf;
+use std::path::Path;
+use std::time::Duration;
 
 use clap::Args;
 use dethrone_arena::{Arena, Drained, RunOptions};
-use dethrone_command::{ArenaArgs, Error, runtime};
+use dethrone_command::{ArenaArgs, Error, input, runtime};
 use dethrone_engine::{Engine, Executor, Local};
+use dethrone_inbox::Inbox;
 use dethrone_lane::{AnyContest, Registry, Role};
 use dethrone_room::RoomExecutor;
 
+use crate::announcer::Announcer;
 use crate::background::BackgroundTask;
 use crate::command_line::Context;
-use crate::config::{Config, Prepared};
+use crate::config::{Config, Parsed};
 use crate::log::LogFormat;
+use crate::uploads::{self, Postponed};
 use crate::workers;
 
 /// As the main thread has, since a background task screens entries.
 const STACK_BYTES: usize = 8 << 20;
+
+/// How often the inbox is looked at.
+const INBOX_POLL: Duration = Duration::from_millis(100);
 
 /// Play the queue, oldest first, and record everything. It can be stopped at any moment
 #[derive(Debug, Args)]
@@ -47,10 +54,12 @@ pub fn cmd_run(args: &RunArgs, context: Context) -> Result<(), Error> {
 
 fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
     let arena = Arena::open(&args.arena.root)?;
-    let config = Config::read(lanes, &args.arena.root)?;
-    let Prepared { contract, materials } = config.prepare()?;
+    let settings = input::read_text(&arena.folder().settings(), 1)?;
+    let config = Parsed::of(lanes, arena.folder(), &settings, None).whole()?;
+    let prepared = config.prepare()?;
+    let contract = &prepared.contract;
     let entropy = config.chain.entropy()?;
-    let rooms = config.connect(&contract)?;
+    let rooms = config.connect(contract)?;
     let has_workers = config.workers.url.is_some();
     let tasks = BackgroundTask::of(&config);
 
@@ -61,13 +70,26 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
         AnyContest::Duels(contest) => contest.check_playable()?,
         AnyContest::Epochs(contest) => contest.begin(&arena.previous_epoch()?)?,
     }
-    let running = arena.begin(&contract, &materials, args.void_dealt)?;
+    let running = prepared.begin(&arena, args.void_dealt)?;
     let mut went_well = true;
     for &task in &tasks {
         if !args.drain {
-            spawn(task, lanes, args.arena.root.clone())?;
+            spawn(&args.arena.root, move |arena| {
+                task.work(arena, &Config::read(lanes, arena.folder().root())?, false).map(drop)
+            })?;
         } else if task == BackgroundTask::Entries {
             went_well &= task.work(&arena, &config, true)?;
+        }
+    }
+    // A proof that came while nothing ran must be on the board before its epoch is ended.
+    if args.drain || config.lane.duels().is_none() {
+        went_well &= uploads::answer_all(&arena, &config, &mut Postponed::default())?;
+    }
+    if !args.drain {
+        let has_board = config.lane.duels().is_none();
+        spawn(&args.arena.root, move |arena| answer_uploads(arena, lanes, &settings, has_board))?;
+        if let Some(url) = config.public.webhook() {
+            spawn(&args.arena.root, move |arena| Announcer::new(arena, lanes, url)?.work())?;
         }
     }
     let options = RunOptions {
@@ -96,25 +118,60 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
     for task in tasks.into_iter().filter(|task| *task != BackgroundTask::Entries) {
         went_well &= task.work(&arena, &config, true)?;
     }
+    uploads::publish_board(&config)?;
+    if let Some(url) = config.public.webhook() {
+        went_well &= Announcer::new(&arena, lanes, url)?.catch_up(Duration::ZERO)?;
+    }
     drop(running);
-    super::status::show(&arena, &config.folder, lanes, args.json)?;
+    super::status::show(&arena, lanes, args.json)?;
     match (stuck, went_well) {
         (0, true) => Ok(()),
-        (0, false) => {
-            Err(Error::deferred("the chain or the Hub failed. `dethrone status` says how"))
-        }
+        (0, false) => Err(Error::deferred(
+            "the chain, the Hub, the webhook or an upload failed. `dethrone status` says how",
+        )),
         _ => Err(Error::deferred(format!(
             "{stuck} in the queue cannot play yet. `dethrone status` says why"
         ))),
     }
 }
 
-/// Starts a task on a thread of its own. One that cannot go on ends the run, which must not look healthy without it.
-fn spawn(task: BackgroundTask, lanes: Registry, root: PathBuf) -> Result<(), Error> {
-    let work = move || match crate::catch_bugs(|| {
-        task.work(&Arena::open(&root)?, &Config::read(lanes, &root)?, false)
-    }) {
-        Ok(_) | Err(Error::Interrupted) => {}
+/// Answers uploads until the process ends, under the `settings` that the run began with.
+fn answer_uploads(
+    arena: &Arena,
+    lanes: Registry,
+    settings: &str,
+    has_board: bool,
+) -> Result<(), Error> {
+    let runtime = runtime::Foreground::new()?;
+    let inbox = Inbox::of(arena.folder());
+    // A second copy of a large collection is loaded only once it is needed.
+    let config = loop {
+        if has_board || inbox.count() > 0 {
+            let opened = Parsed::of(lanes, arena.folder(), settings, None).whole();
+            arena.set_health("inbox", opened.as_ref().err());
+            if let Ok(config) = opened {
+                break config;
+            }
+            runtime.sleep(100 * INBOX_POLL)?;
+        }
+        runtime.sleep(INBOX_POLL)?;
+    };
+    let mut postponed = Postponed::default();
+    loop {
+        uploads::answer_all(arena, &config, &mut postponed)?;
+        arena.set_health("board", uploads::publish_board(&config).err());
+        runtime.sleep(if has_board { 5 * INBOX_POLL } else { INBOX_POLL })?;
+    }
+}
+
+/// Starts `work` on a thread of its own. If it cannot go on it ends the run, which must not look healthy without it.
+fn spawn(
+    root: &Path,
+    work: impl FnOnce(&Arena) -> Result<(), Error> + Send + 'static,
+) -> Result<(), Error> {
+    let arena = Arena::open(root)?;
+    let work = move || match crate::catch_bugs(|| work(&arena)) {
+        Ok(()) | Err(Error::Interrupted) => {}
         Err(error) => runtime::shut_down(error),
     };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?;

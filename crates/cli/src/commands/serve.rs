@@ -1,6 +1,7 @@
 use std::net::SocketAddr;
 
 use clap::Args;
+use dethrone_arena::Arena;
 use dethrone_command::{ArenaArgs, Error, runtime};
 use dethrone_lane::{ArenaFolder, Registry};
 use dethrone_ledger::{MANIFEST, Store};
@@ -8,7 +9,7 @@ use dethrone_web::dashboard::{self, Site};
 
 use crate::command_line::Context;
 
-/// Show a competition in a browser, live. --arena may also be a copy of a ledger, or a published-format store
+/// Show a competition in a browser, live, and take its uploads. --arena may also be a copy of a ledger, or a published-format store
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone serve --arena my-arena")]
 pub struct ServeArgs {
@@ -19,14 +20,20 @@ pub struct ServeArgs {
 }
 
 pub fn cmd_serve(args: &ServeArgs, context: Context) -> Result<(), Error> {
-    let site = open_site(&args.arena, context.lanes)?;
+    let mut routes = dashboard::routes(open_site(&args.arena, context.lanes)?);
+    // A copy of a ledger has no `run` to answer an upload.
+    if ArenaFolder::at(&args.arena.root).settings().exists()
+        && let Ok(arena) = Arena::open(&args.arena.root)
+    {
+        routes = routes.merge(dethrone_inbox::routes(arena)?);
+    }
     // Or the first visitor to a duel's page would wait for it.
     let lanes = context.lanes;
     std::thread::spawn(move || {
         lanes.0.iter().filter_map(|lane| lane.duels()).for_each(|lane| lane.warm_up())
     });
     runtime::stopped(runtime::until_interrupted(async {
-        Ok(dashboard::serve(site, runtime::listen(args.listen).await?).await)
+        Ok(dethrone_net::serve(runtime::listen(args.listen).await?, routes).await)
     }))
 }
 

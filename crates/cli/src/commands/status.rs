@@ -1,51 +1,61 @@
 use clap::Args;
 use dethrone_arena::{Arena, HealthIssue, Status};
 use dethrone_command::terminal::{self, one_line, shell_word};
-use dethrone_command::{ArenaArgs, Error};
-use dethrone_lane::{AnyReferee, ArenaFolder, Registry, Supply};
-use dethrone_ledger::{Shelf, Store};
+use dethrone_command::{ArenaPlace, Error};
+use dethrone_inbox::Inbox;
+use dethrone_lane::{AnyReferee, Registry, Supply};
+use dethrone_ledger::Shelf;
 use dethrone_protocol::files::{EntryState, Shipped};
 
 use crate::command_line::Context;
+use crate::remote::LedgerCopy;
 
 /// Show who reigns, who is waiting, why, and whose fault that is
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone status --arena my-arena")]
 pub struct StatusArgs {
-    #[command(flatten)]
-    arena: ArenaArgs,
+    /// The arena's address, or the folder that `dethrone init` made
+    #[arg(long, value_name = "URL|DIR", default_value = ".")]
+    arena: ArenaPlace,
     /// Print it as one JSON document
     #[arg(long)]
     json: bool,
 }
 
 pub fn cmd_status(args: &StatusArgs, context: Context) -> Result<(), Error> {
-    let root = &args.arena.root;
-    show(&Arena::open(root)?, &ArenaFolder::at(root), context.lanes, args.json)
+    if let ArenaPlace::Folder(root) = &args.arena {
+        return show(&Arena::open(root)?, context.lanes, args.json);
+    }
+    let copy = LedgerCopy::open(&args.arena)?;
+    let greeting = copy.origin.as_ref().map(|(site, _)| site.greeting()).transpose()?.flatten();
+    let mut status = copy.arena.status_while(greeting.as_ref().map(|greeting| greeting.running))?;
+    status.uploads = greeting.map_or(0, |greeting| greeting.uploads);
+    status.queue.iter_mut().for_each(|waiting| waiting.archive = None);
+    print(&status, args.json)
 }
 
-pub(super) fn show(
-    arena: &Arena,
-    folder: &ArenaFolder,
-    lanes: Registry,
-    json: bool,
-) -> Result<(), Error> {
-    let status = Status { questions: supply(arena, folder, lanes)?, ..arena.status()? };
+/// Prints the status of an arena on this machine.
+pub(super) fn show(arena: &Arena, lanes: Registry, json: bool) -> Result<(), Error> {
+    let uploads = Inbox::of(arena.folder()).count();
+    print(&Status { questions: supply(arena, lanes)?, uploads, ..arena.status()? }, json)
+}
+
+fn print(status: &Status, json: bool) -> Result<(), Error> {
     if json {
-        terminal::print_json(&status)
+        terminal::print_json(status)
     } else {
-        terminal::print(&(render(&status).join("\n") + "\n"))
+        terminal::print(&(render(status).join("\n") + "\n"))
     }
 }
 
 /// How many questions are left, once a contest that deals each only once has published any.
-fn supply(arena: &Arena, folder: &ArenaFolder, lanes: Registry) -> Result<Option<Supply>, Error> {
+fn supply(arena: &Arena, lanes: Registry) -> Result<Option<Supply>, Error> {
     let state = arena.state()?;
     let Some(contract) = state.contract.filter(|_| !state.exposed.is_empty()) else {
         return Ok(None);
     };
-    let materials = Store::at(folder.ledger()).get(Shelf::Materials, &contract.materials_sha256)?;
-    Ok(match lanes.referee(&contract.lane, &materials, &folder.ledger(), None)? {
+    let materials = arena.store().get(Shelf::Materials, &contract.materials_sha256)?;
+    Ok(match lanes.referee(&contract.lane, &materials, arena.store().root(), None)? {
         AnyReferee::Duels(referee) => referee.supply_beside(&state.exposed.into_iter().collect()),
         AnyReferee::Epochs(_) => None,
     })
@@ -136,14 +146,19 @@ fn render(status: &Status) -> Vec<String> {
             waiting.state,
             one_line(&waiting.reason, 2500)
         ));
-        if waiting.state == EntryState::Review {
+        if let Some(archive) =
+            waiting.archive.as_ref().filter(|_| waiting.state == EntryState::Review)
+        {
             lines.push(format!(
                 "  {:width$}  {:8}  to read it: tar -xzOf {}",
                 "",
                 "",
-                shell_word(&waiting.archive)
+                shell_word(archive)
             ));
         }
+    }
+    if status.uploads > 0 {
+        lines.push(format!("\nInbox: {} upload(s) wait for `dethrone run`.", status.uploads));
     }
     if let Some(contract) = &status.contract {
         lines.push(format!(
@@ -151,6 +166,10 @@ fn render(status: &Status) -> Vec<String> {
             status.contract_version,
             if contract.canary { ", a canary: the crown does not move" } else { "" }
         ));
+        let about = [("title", &contract.about.title), ("contact", &contract.about.contact)];
+        lines.extend(about.into_iter().filter_map(|(name, text)| {
+            Some(format!("  {name}: {}", one_line(text.as_ref()?, 200)))
+        }));
         lines.extend([
             format!("  rule: {}", contract.rule_in_words()),
             format!("  entropy: {}", contract.entropy.label()),
@@ -162,10 +181,11 @@ fn render(status: &Status) -> Vec<String> {
                 .map(|(name, value)| format!("  {name}: {}", one_line(value, 100))),
         );
     }
-    lines.push(format!(
-        "\n{} records. `dethrone run` is {}going.",
-        status.records,
-        if status.running { "" } else { "not " }
-    ));
+    let running = match status.running {
+        Some(true) => "`dethrone run` is going.",
+        Some(false) => "`dethrone run` is not going.",
+        None => "This is a copy of the arena, which does not say whether `dethrone run` is going.",
+    };
+    lines.push(format!("\n{} records. {running}", status.records));
     lines
 }

@@ -1,17 +1,17 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dethrone_arena::{Admission, Arena};
+use dethrone_arena::Arena;
 use dethrone_chain::address;
 use dethrone_chain::hub::{self, DownloadFolder, Repo};
-use dethrone_command::terminal::describe_finding;
-use dethrone_command::{ArenaArgs, Error, Hosted, runtime, terminal};
-use dethrone_protocol::{Origin, check_entrant};
-use serde_json::json;
+use dethrone_command::{AnyArenaArgs, ArenaPlace, Error, Hosted, runtime};
+use dethrone_protocol::{Origin, Sender, check_entrant};
 
 use crate::command_line::Context;
 use crate::config::Config;
 use crate::intake::{self, Applicant};
+use crate::remote::{self, Sending};
+use crate::submission::Submitted;
 
 /// Screen an entry, try it briefly, freeze its bytes and queue it. Exits with 1 if it is not taken
 #[derive(Debug, Args)]
@@ -32,7 +32,15 @@ pub struct SubmitArgs {
     #[arg(long)]
     skip_seal_check: bool,
     #[command(flatten)]
-    arena: ArenaArgs,
+    arena: AnyArenaArgs,
+
+    /// With --arena URL, the invitation that the operator gave you for a new name
+    #[arg(long, value_name = "CODE")]
+    invite: Option<String>,
+
+    /// With --arena URL, follow the entry to its verdict
+    #[arg(long)]
+    wait: bool,
     /// Print the result as one JSON document
     #[arg(long)]
     json: bool,
@@ -42,8 +50,34 @@ pub fn cmd_submit(args: &SubmitArgs, context: Context) -> Result<(), Error> {
     check_entrant(&args.entrant).map_err(|rule| Error::input(format!("--entrant: {rule}")))?;
     address::check_if_meant(&args.entrant)
         .map_err(|error| Error::input(format!("--entrant: {error}")))?;
-    let arena = Arena::open(&args.arena.root)?;
-    let config = Config::read(context.lanes, &args.arena.root)?;
+    let SubmitArgs { bundle, entrant, arena, invite, .. } = args;
+    match &arena.place {
+        ArenaPlace::Folder(_) if args.wait || invite.is_some() => {
+            Err(Error::input("--invite and --wait are for an arena's address, and not its folder"))
+        }
+        ArenaPlace::Folder(root) => submit_as_operator(args, root, context),
+        ArenaPlace::Url(_) if args.baseline || args.owner.is_some() || args.skip_seal_check => {
+            Err(Error::input(
+                "--baseline, --owner and --skip-seal-check are the operator's, and need the arena's folder",
+            ))
+        }
+        ArenaPlace::Url(_) => remote::submit(
+            &Sending {
+                entry: bundle,
+                entrant,
+                arena,
+                invitation: invite.as_deref(),
+                waits: args.wait,
+                json: args.json,
+            },
+            context.lanes,
+        ),
+    }
+}
+
+fn submit_as_operator(args: &SubmitArgs, root: &Path, context: Context) -> Result<(), Error> {
+    let arena = Arena::open(root)?;
+    let config = Config::read(context.lanes, root)?;
     let contest = config.duels()?;
     if args.owner.is_some() && config.lane.require_duels()?.room_credentials().is_none() {
         return Err(Error::input("--owner is for entries with a seal"));
@@ -61,11 +95,14 @@ pub fn cmd_submit(args: &SubmitArgs, context: Context) -> Result<(), Error> {
         owner,
         tries_seal: !args.skip_seal_check,
         origin,
-        next_block: next_block(&config)?,
+        sent_by: Some(Sender::Operator),
+        next_block: intake::next_block(&config)?,
     };
+    let fingerprint = entry.fingerprint.clone();
     let admission = intake::submit(&arena, &config, entry, applicant)?;
     download.into_iter().for_each(DownloadFolder::discard);
-    show(args, &admission)
+    let approval = format!("`dethrone approve {}`", args.entrant);
+    Submitted::of(Some(intake::outcome(admission, fingerprint, true)), &approval).show(args.json)
 }
 
 fn download(config: &Config, hosted: &Hosted) -> Result<(DownloadFolder, Origin), Error> {
@@ -79,50 +116,4 @@ fn download(config: &Config, hosted: &Hosted) -> Result<(DownloadFolder, Origin)
             .await?;
         Ok((folder, origin))
     })
-}
-
-/// If the node is down, `run` names the block instead.
-fn next_block(config: &Config) -> Result<Option<u64>, Error> {
-    if config.chain.entropy != Some(dethrone_chain::Source::Bittensor) {
-        return Ok(None);
-    }
-    runtime::until_interrupted(async {
-        Ok(config.chain.entropy()?.next_block().await.unwrap_or(None))
-    })
-}
-
-fn show(args: &SubmitArgs, admission: &Admission) -> Result<(), Error> {
-    let (document, findings, words) = match admission {
-        Admission::Queued { digest, place, findings } if findings.is_empty() => (
-            json!({"status": "queued", "digest": digest, "place": place}),
-            &findings[..],
-            format!("QUEUED: {digest}, in place {place}."),
-        ),
-        Admission::Queued { digest, findings, .. } => {
-            let words = format!(
-                "HELD FOR REVIEW: {digest}. It plays after `dethrone approve {}`.",
-                args.entrant
-            );
-            (json!({"status": "review", "digest": digest}), &findings[..], words)
-        }
-        Admission::Rejected(findings) => (
-            json!({"status": "rejected"}),
-            &findings[..],
-            "REJECTED by screening or its trial run.".into(),
-        ),
-        Admission::Refused(reason) => {
-            (json!({"status": "refused", "reason": reason}), &[][..], format!("REFUSED: {reason}."))
-        }
-    };
-    if args.json {
-        let mut document = document;
-        document["findings"] = json!(findings);
-        terminal::print_json(&document)?;
-    } else {
-        terminal::print(&format!(
-            "{}{words}\n",
-            findings.iter().map(describe_finding).collect::<String>()
-        ))?;
-    }
-    if matches!(admission, Admission::Queued { .. }) { Ok(()) } else { Err(Error::SaidNo) }
 }

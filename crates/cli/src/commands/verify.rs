@@ -9,13 +9,15 @@ use dethrone_chain::hub::{self, DownloadFolder, Repo};
 use dethrone_chain::subnet::{Access, Network};
 use dethrone_command::outside::HubSettings;
 use dethrone_command::terminal::{self, one_line};
-use dethrone_command::{Error, Hosted, input, runtime, user_folders};
+use dethrone_command::{ArenaPlace, Error, Hosted, input, runtime, user_folders};
 use dethrone_lane::{AnyReferee, ArenaFolder, AuditSupplement, SharedCommand};
 use dethrone_ledger::{MANIFEST, PublicKey, Store};
 use dethrone_protocol::files::{CONTRACT, ContractFile};
+use dethrone_sandbox::Scratch;
 use dethrone_subnet::MAX_MIRRORED;
 
 use crate::command_line::Context;
+use crate::remote::{self, LedgerCopy};
 
 const FINDINGS_SHOWN: usize = 20;
 const MAX_MIRROR_GIB: u64 = 64;
@@ -26,7 +28,7 @@ const MAX_MIRROR_GIB: u64 = 64;
     after_help = "Example: dethrone verify my-arena/ledger --checkpoint yesterday.checkpoint"
 )]
 pub struct VerifyArgs {
-    /// A ledger's folder, a store in the published format, or a mirror on the Hub, as hf:OWNER/NAME[@REVISION]
+    /// A ledger's folder, an arena's address, a store in the published format, or a mirror on the Hub, as hf:OWNER/NAME[@REVISION]
     store: PathBuf,
     /// The operator's public key, or a file that holds it
     #[arg(long)]
@@ -61,7 +63,17 @@ pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
         spec: args.spec.as_deref().map(|path| input::read_json(path, 16)).transpose()?,
     };
     let mirror = Hosted::named_by(&args.store).map(|hosted| download(&hosted)).transpose()?;
-    let store = mirror.as_ref().map_or(&*args.store, DownloadFolder::path);
+    let place = ArenaPlace::of(args.store.clone()).map_err(Error::input)?;
+    let whole = if let ArenaPlace::Url(url) = &place {
+        Some(remote::download_whole(url, &mut known)?)
+    } else {
+        None
+    };
+    let store = whole
+        .as_ref()
+        .map(Scratch::path)
+        .or(mirror.as_ref().map(DownloadFolder::path))
+        .unwrap_or(&args.store);
     let arena = ArenaFolder::at(store);
     let is_arena = arena.ledger().join(MANIFEST).exists()
         && arena.settings().exists()
@@ -88,6 +100,10 @@ pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
             &mut report,
             lane.finish_audit(&referees.borrow(), context.options(SharedCommand::Verify))?,
         );
+    }
+    // So that the next audit from this machine must continue what this one saw. It is no part of this one.
+    if report.ok && report.signed && whole.is_some() {
+        drop(LedgerCopy::open(&place));
     }
     if args.json {
         terminal::print_json(&report)?

@@ -46,7 +46,7 @@ pub fn cmd_worker(args: &WorkerArgs, context: Context) -> Result<(), Error> {
         return Err(Error::input("--name: use ASCII letters, digits, `.`, `_` and `-`"));
     }
     // A worker refuses the settings that its arena would.
-    config.prepare()?;
+    config.duels()?.terms()?;
     runtime::stopped(runtime::until_interrupted(async {
         let runner = config.duels()?.runner(Role::Play).await?;
         workers::work(&config, &*runner, args.name()).await

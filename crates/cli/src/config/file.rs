@@ -14,11 +14,13 @@ use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
 use super::Config;
+use super::public::{ContestSettings, InboxSettings};
 use super::rooms::RoomSettings;
 use super::workers::WorkerSettings;
 
 const TOP_KEYS: [&str; 3] = ["lane", "mode", "canary"];
-const SHARED_TABLES: [&str; 7] = ["rooms", "workers", "chain", "hub", "crown", "reign", "queue"];
+const SHARED_TABLES: [&str; 9] =
+    ["contest", "inbox", "rooms", "workers", "chain", "hub", "crown", "reign", "queue"];
 const OTHER_LANES: &str = "this table is for another lane. Remove it, or change `lane`";
 
 /// The part of the file that all lanes share, as it is written.
@@ -28,6 +30,8 @@ struct Written {
     lane: Option<Spanned<String>>,
     mode: Mode,
     canary: bool,
+    contest: ContestSettings,
+    inbox: InboxSettings,
     rooms: RoomSettings,
     workers: WorkerSettings,
     chain: ChainSettings,
@@ -167,12 +171,25 @@ impl Written {
         for (table, fault) in self.misplaced(lanes, lane) {
             faults.entry(table).or_default().push(fault);
         }
-        let Self { mode, canary, rooms, workers, mut chain, hub, crown, mut reign, queue, .. } =
-            self;
+        let Self {
+            contest: public,
+            inbox,
+            mode,
+            canary,
+            rooms,
+            workers,
+            mut chain,
+            hub,
+            crown,
+            mut reign,
+            queue,
+            ..
+        } = self;
         let has_epochs = lane.duels().is_none();
         let is_rehearsal = mode != Mode::Official && lane.is_rehearsal_unless_official();
         faults.insert("chain", chain.settle(folder.root(), mode, has_epochs, is_rehearsal));
         faults.insert("hub", hub.faults());
+        faults.insert("contest", public.faults());
 
         let mut settings =
             ArenaSettings { folder, mode, crown, chain: &chain, hub: &hub, worker, file, faults };
@@ -203,6 +220,8 @@ impl Written {
             folder: folder.clone(),
             lane,
             contest: contest?,
+            public,
+            inbox,
             mode,
             canary,
             rooms,

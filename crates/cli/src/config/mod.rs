@@ -1,6 +1,7 @@
 //! `dethrone.toml`: an arena's settings, and the contract and rooms that they come to.
 
 mod file;
+mod public;
 mod rooms;
 mod template;
 mod workers;
@@ -8,8 +9,8 @@ mod workers;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use dethrone_arena::QueueSettings;
-use dethrone_bundle::Bundle;
+use dethrone_arena::{Arena, QueueSettings, Running};
+use dethrone_bundle::{AttachedFile, Bundle};
 use dethrone_command::outside::{ChainSettings, HubSettings};
 use dethrone_command::{Error, client, runtime};
 use dethrone_lane::{AnyContest, ArenaFolder, DuelContest, Lane, Mode, Registry, Terms};
@@ -18,6 +19,7 @@ use dethrone_room::Rooms;
 use dethrone_rules::ids::Sha256;
 use dethrone_sandbox::Packages;
 pub use file::Parsed;
+use public::{ContestSettings, InboxSettings, PublicPart};
 use rooms::RoomSetup;
 pub use template::template;
 use workers::WorkerSettings;
@@ -29,6 +31,8 @@ pub struct Config {
     pub folder: ArenaFolder,
     pub lane: Lane,
     pub contest: AnyContest,
+    pub public: ContestSettings,
+    inbox: InboxSettings,
     pub mode: Mode,
     canary: bool,
     pub rooms: Option<RoomSetup>,
@@ -44,7 +48,23 @@ pub struct Config {
 /// What an arena's settings would have it publish.
 pub struct Prepared {
     pub contract: Contract,
-    pub materials: Vec<u8>,
+    materials: Vec<u8>,
+    /// The starter and the practice material.
+    files: Vec<AttachedFile>,
+}
+
+impl Prepared {
+    /// Publishes it all, and records the contract unless that is in force.
+    pub fn adopt(&self, arena: &Arena) -> Result<(), Error> {
+        arena.publish_files(&self.files)?;
+        Ok(arena.adopt(&self.contract, &self.materials, false)?)
+    }
+
+    /// As [`adopt`](Self::adopt), and takes the right to run the arena.
+    pub fn begin(&self, arena: &Arena, void_dealt: bool) -> Result<Running, Error> {
+        arena.publish_files(&self.files)?;
+        Ok(arena.begin(&self.contract, &self.materials, void_dealt)?)
+    }
 }
 
 impl Config {
@@ -90,6 +110,8 @@ impl Config {
             }
             AnyContest::Epochs(contest) => (contest.terms(), Format::Epochs(contest.seating())),
         };
+        let PublicPart { about, inbox, files } =
+            self.public.public_part(&self.inbox, &self.folder, &self.contest)?;
         let contract = Contract {
             lane: lane.into(),
             mode: self.mode,
@@ -103,8 +125,11 @@ impl Config {
             labels,
             policy_hash,
             materials_sha256: Sha256::new(dethrone_ledger::sha256(&materials)),
+            about,
+            // On a chain, a name is a hotkey, and only that hotkey enters under it.
+            inbox: (!self.chain.entries).then_some(inbox),
         };
-        Ok(Prepared { contract, materials })
+        Ok(Prepared { contract, materials, files })
     }
 
     /// The versions of the packages that entries may import, if there are any and this machine plays them.

@@ -2,11 +2,16 @@
 
 use dethrone_arena::ReignSettings;
 use dethrone_lane::Lane;
+use dethrone_protocol::Registration;
 
 const SEATS: &str = "\n# The most paid seats that one entrant holds.\n# seats_per_entrant = 1\n";
 
+const PRACTICE: &str = "# A public suite, collection or corpus for entrants to rehearse on. Every file in it is published.\n# practice = \"practice\"\n";
+const DUELS: &str = "# The wait after a loss. It doubles with each loss in a row, up to an hour.\n# pause_seconds = 10\n\
+    # Let entrants read their entries' prints and errors, which can quote private tasks.\n# show_prints = false\n";
+
 /// The whole file, around the lane's `own` part.
-pub fn template(lane: Lane, own: &str) -> String {
+pub fn template(lane: Lane, own: &str, registration: Registration) -> String {
     let (shared, entropy) = match lane {
         Lane::Duels(plugin) => {
             let (whose, shares) = match plugin.season_shares() {
@@ -24,9 +29,17 @@ pub fn template(lane: Lane, own: &str) -> String {
         // It has no queue, and an epoch is dealt from its own board.
         Lane::Epochs(_) => (String::new(), ""),
     };
+    let has_duels = lane.duels().is_some();
+    let public = format!(
+        include_str!("templates/public.toml"),
+        practice = if has_duels { PRACTICE } else { "" },
+        registration = serde_json::json!(registration),
+        entries = if has_duels { 10 } else { 200 },
+        duels = if has_duels { DUELS } else { "" }
+    );
     let outside = include_str!("templates/outside.toml").replace("{entropy}", entropy);
     format!(
-        "{}lane = {:?}\n\n{own}{shared}{outside}",
+        "{}lane = {:?}\n\n{own}{public}{shared}{outside}",
         include_str!("templates/head.toml"),
         lane.name()
     )

@@ -95,12 +95,20 @@ impl Miner<'_> {
                     .ok()?,
             })
         };
-        Ok(parsed().filter(|Proven { proof, trace }| {
-            [&proof.source_hash, &proof.weights_hash] == artifact.hashes().each_ref()
-                && (&*proof.hotkey, &proof.nonce) == (self.hotkey, &epoch.nonce())
-                && proof.measurement == self.contest.suite.measurement()
-                && proof.call_log_hash == proof::trace_hash(trace)
-        }))
+        Ok(parsed().filter(|proven| self.has_proven(proven, artifact, epoch)))
+    }
+
+    /// Whether a proof and its trace claim to be this miner's, of this artifact in this epoch.
+    pub fn has_proven(
+        &self,
+        Proven { proof, trace }: &Proven,
+        artifact: &Artifact,
+        epoch: &Epoch,
+    ) -> bool {
+        [&proof.source_hash, &proof.weights_hash] == artifact.hashes().each_ref()
+            && (&*proof.hotkey, &proof.nonce) == (self.hotkey, &epoch.nonce())
+            && proof.measurement == self.contest.suite.measurement()
+            && proof.call_log_hash == proof::trace_hash(trace)
     }
 
     /// Uploads a proof of `epoch` and its trace to the miner's repository on `host`.

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use dethrone_bundle::screen::Finding;
 use dethrone_bundle::{Bundle, Folder};
 use dethrone_lane::{
-    AnyRunner, ArenaSettings, DuelContest, DuelPlugin, Error, Game, Labels, LanePlugin,
-    OfferedEntry, Reader, Referee, Rehearsal, Role, RoundShape, Sides, Terms,
+    AnyRunner, ArenaSettings, Disclosure, DuelContest, DuelPlugin, Error, Game, Labels, LanePlugin,
+    OfferedEntry, Published, Reader, Referee, Rehearsal, Role, RoundShape, Sides, Terms,
 };
 use dethrone_rules::crown::{Rule, RuleName};
 use serde::Deserialize;
@@ -55,6 +55,10 @@ impl DuelPlugin for CoinsLane {
         Ok(Box::new(CoinsContest { rule: arena.rule(USUAL_RULE) }))
     }
 
+    fn open_published(&self, published: Published) -> Result<Box<dyn DuelContest>, Error> {
+        Ok(Box::new(CoinsContest { rule: published.rule }))
+    }
+
     fn referee(&self, _materials: &[u8], _ledger: &Path) -> Result<Arc<dyn Referee>, Error> {
         Ok(Arc::new(Coins))
     }
@@ -82,6 +86,11 @@ impl DuelContest for CoinsContest {
 
     fn shape(&self) -> RoundShape {
         RoundShape::Whole
+    }
+
+    /// The game has no secret and no settings, so entrants rehearse on the game itself.
+    fn disclosure(&self, _practice: Option<&Path>) -> Result<Disclosure, Error> {
+        Ok(Disclosure { practice: Some(().into()), has_public_tasks: true, fits_starter: true })
     }
 
     fn read_entry(&self, path: &Path) -> Result<OfferedEntry<'_>, Error> {

@@ -11,7 +11,7 @@ import traceback
 import types
 from typing import Any
 
-from dethrone_host import Channel, import_packages, run_module
+from dethrone_host import Channel, import_packages, last_frames, run_module
 from vouch.strategy import Candidate
 
 FILE = "strategy.py"
@@ -51,4 +51,4 @@ def serve(channel: Channel) -> None:
         channel.answer(json.dumps(ranked(run_module(FILE), task)).encode())
     except ModuleNotFoundError as error:
         traceback.print_exc()
-        channel.fail(f"ModuleNotFoundError: {error}. {HINT}")
+        channel.fail(f"ModuleNotFoundError: {error}. {HINT}", last_frames(error))

@@ -47,15 +47,17 @@ impl RankRunner {
         let Played { evidence, log, .. } =
             self.play(&player, &self.game.deal("trial").jobs[0], &()).await?;
         let remedy = "Each call that fails leaves its order unchanged. Rehearse with --out, and `explain` shows the traceback.";
-        let finding = |error| {
-            Finding::reject(
-                "trial",
-                STRATEGY,
-                format!("{} call(s) failed. The first: {error}", evidence.failures),
-                remedy,
-            )
+        let what = format!("{} call(s) failed. The first", evidence.failures);
+        let first = log.told.iter().find_map(|told| Some((told.error.as_ref()?, &told.prints)));
+        let finding = |(error, prints): (&String, &String)| {
+            let finding = Finding::of_trial(entry.bundle, &what, error, prints, remedy);
+            if finding.path.is_empty() {
+                Finding { path: STRATEGY.into(), ..finding }
+            } else {
+                finding
+            }
         };
-        Ok(log.first_error.iter().map(finding).collect())
+        Ok(Vec::from_iter(first.map(finding)))
     }
 }
 

@@ -101,8 +101,14 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
             strays.len()
         )
     });
-    let failure =
-        |task: &Task| Some(FailedTasks::one("failed calls", task.told?.error.as_ref()?, &task.id));
+    let failure = |task: &Task| {
+        Some(FailedTasks::one(
+            "failed calls",
+            task.told?.error.as_ref()?,
+            &task.told?.prints,
+            &task.id,
+        ))
+    };
     SideScore {
         score: mean(units.iter().filter_map(|unit| unit.score)),
         credential_failure: None,

@@ -9,7 +9,6 @@ use dethrone_bundle::{ATTACHED, Bundle, Folder};
 use dethrone_retrieval::words;
 
 use crate::entry::{KIT, STRATEGY, fingerprint, is_documentation, is_kit};
-use crate::ir::Collection;
 use crate::kit::Kit;
 use crate::memory;
 
@@ -21,20 +20,20 @@ const MAX_SHARED_LITERALS: usize = 100;
 const ENTRY_POINTS: EntryPoints = EntryPoints { file: STRATEGY, names: &["rank", "STRATEGY"] };
 const LAYOUT: Layout = Layout { required: &[STRATEGY], code_anywhere: true };
 
+/// The texts of a collection's queries, as far as they are known here. The memory benchmark has `None`.
+pub type Queries<'a> = Option<&'a [&'a str]>;
+
 /// Lists what is wrong with a kit. The list is empty for a strategy.
-pub fn kit_faults(entry: &Bundle, collection: Option<&Collection>) -> Vec<String> {
-    entry
-        .get(KIT)
-        .and_then(|bytes| Kit::parse(bytes, collection.is_none()).err())
-        .unwrap_or_default()
+pub fn kit_faults(entry: &Bundle, queries: Queries) -> Vec<String> {
+    entry.get(KIT).and_then(|bytes| Kit::parse(bytes, queries.is_none()).err()).unwrap_or_default()
 }
 
 /// Screens an entry without running it, and returns every finding, rejections first.
-pub fn findings(entry: &Bundle, collection: Option<&Collection>) -> Vec<Finding> {
+pub fn findings(entry: &Bundle, queries: Queries) -> Vec<Finding> {
     let finding = |fault| Finding::reject("kit", KIT, fault, "Mend or remove that key.");
     let mut findings = match is_kit(entry) {
-        true => kit_faults(entry, collection).into_iter().map(finding).collect(),
-        false => strategy_findings(entry, collection),
+        true => kit_faults(entry, queries).into_iter().map(finding).collect(),
+        false => strategy_findings(entry, queries),
     };
     findings.sort();
     findings
@@ -57,7 +56,7 @@ pub fn copy_of(entry: &Bundle, champion: &Bundle, whose: &str) -> Option<Finding
     Some(if own == theirs { copy } else { Finding { rule: NEAR_COPY, ..copy }.for_review() })
 }
 
-fn strategy_findings(entry: &Bundle, collection: Option<&Collection>) -> Vec<Finding> {
+fn strategy_findings(entry: &Bundle, queries: Queries) -> Vec<Finding> {
     let Screened { mut findings, modules } = screen_code(entry);
     let data = entry.files().filter(|(path, _)| !is_code(path) && *path != ATTACHED);
     let data: Vec<_> =
@@ -65,7 +64,7 @@ fn strategy_findings(entry: &Bundle, collection: Option<&Collection>) -> Vec<Fin
     // A token in a vocabulary can look like a key, so a person decides.
     let keys = data.iter().flat_map(|(path, text)| find_keys(path, text, 1));
     findings.extend(keys.map(Finding::for_review));
-    findings.extend(shared_literals(&modules, &data, collection));
+    findings.extend(shared_literals(&modules, &data, queries));
     findings
 }
 
@@ -95,17 +94,11 @@ fn is_code(path: &str) -> bool {
 /// A lookup table or a matched template scores without ranking any better.
 ///
 /// `data` holds each text file, with its path. Comments, docstrings and documentation are not read.
-fn shared_literals(
-    modules: &[Module],
-    data: &[(&str, &str)],
-    collection: Option<&Collection>,
-) -> Vec<Finding> {
-    let (length, whose, texts): (_, _, Vec<_>) = match collection {
-        Some(collection) => (
-            QUERYS_WORDS,
-            "a query",
-            collection.judgments.queries.iter().map(|query| words(&query.text)).collect(),
-        ),
+fn shared_literals(modules: &[Module], data: &[(&str, &str)], queries: Queries) -> Vec<Finding> {
+    let (length, whose, texts): (_, _, Vec<_>) = match queries {
+        Some(queries) => {
+            (QUERYS_WORDS, "a query", queries.iter().map(|query| words(query)).collect())
+        }
         None => (GENERATORS_WORDS, "the generator", memory::phrases().map(words).collect()),
     };
     let known: HashSet<_> = texts.iter().flat_map(|text| text.windows(length)).collect();
@@ -120,7 +113,12 @@ fn shared_literals(
         let run = words(text).windows(length).find(|run| known.contains(run))?.join(" ");
         let reason = format!("it shares the words {run:?} with {whose}");
         let remedy = "Rank by what a text means, and not by how this benchmark words it.";
-        Some(Finding::reject("shared-literal", path, reason, remedy).at(line).for_review())
+        // Which words match would let an author search for the private queries.
+        let discreet = Some((format!("it shares a run of words with {whose}"), None));
+        Some(Finding {
+            discreet,
+            ..Finding::reject("shared-literal", path, reason, remedy).at(line).for_review()
+        })
     };
     in_code.chain(in_data).filter_map(shared).take(MAX_SHARED_LITERALS).collect()
 }

@@ -156,7 +156,8 @@ pub(crate) fn kata_notes(logs: &[&JobLog]) -> Vec<String> {
 pub(crate) fn failed_tasks<'a>(logs: impl Iterator<Item = &'a JobLog>) -> Vec<FailedTasks> {
     FailedTasks::combine(logs.flat_map(|log| &log.tasks).filter_map(|(task_id, log)| {
         let failure = log.failure.as_ref()?;
-        Some(FailedTasks::one(failure.title_and_remedy().0, &failure.reason, task_id))
+        let output = format!("{}{}", log.prints, failure.traceback.as_deref().unwrap_or_default());
+        Some(FailedTasks::one(failure.title_and_remedy().0, &failure.reason, &output, task_id))
     }))
 }
 

@@ -62,7 +62,8 @@ fn failure_findings(failures: &[(Pool, Failure)], entry: &Bundle) -> Vec<Finding
     let finding = |group: &[(Pool, Failure)]| {
         let failure = &group[0].1;
         let pools: Vec<_> = group.iter().map(|(pool, _)| pool.name()).collect();
-        let (path, line) = last_own_frame(failure, entry).unzip();
+        let (path, line) =
+            entry.last_own_frame(failure.traceback.as_deref().unwrap_or_default()).unzip();
         let reason = format!("in {}: {}", pools.join(", "), failure.reason);
         let finding = Finding {
             line,
@@ -79,12 +80,4 @@ fn failure_findings(failures: &[(Pool, Failure)], entry: &Bundle) -> Vec<Finding
         if is_a_choice { finding.for_review() } else { finding }
     };
     failures.chunk_by(|a, b| a.1.reason == b.1.reason).map(finding).collect()
-}
-
-/// The innermost place in the traceback that is in one of the entry's files.
-fn last_own_frame<'a>(failure: &'a Failure, entry: &Bundle) -> Option<(&'a str, usize)> {
-    failure.traceback.as_ref()?.lines().rev().find_map(|line| {
-        let (path, rest) = line.trim_start().strip_prefix("File \"")?.split_once("\", line ")?;
-        entry.get(path).and(Some((path, rest.split(',').next()?.parse().ok()?)))
-    })
 }

@@ -26,7 +26,12 @@ impl Game for Contest {
         played.map(|jobs| {
             let failure = |job: &&PlayedBy<Self>| {
                 let (kind, _) = job.evidence.play.as_ref()?.failure?.title_and_remedy();
-                Some(FailedTasks::one(kind, &job.log.error, &job.evidence.unit_id))
+                Some(FailedTasks::one(
+                    kind,
+                    &job.log.error,
+                    &job.log.entry_prints,
+                    &job.evidence.unit_id,
+                ))
             };
             let attempts = Vec::from_iter(jobs.iter().map(|job| &job.evidence));
             let failed_tasks = FailedTasks::combine(jobs.iter().filter_map(failure));

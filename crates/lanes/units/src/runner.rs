@@ -48,16 +48,12 @@ impl UnitsRunner {
         let player =
             self.seat(Seat { side: Side::Challenger, entry, deal_sha256: "", folder }).await?;
         let Played { evidence, log, .. } = self.play(&player, &unit, &()).await?;
-        let place = log
-            .entry_prints
-            .lines()
-            .rfind(|line| line.starts_with("  File "))
-            .map_or(String::new(), |line| format!(", at{line}"));
         let finding = |(what, remedy)| {
-            Finding::reject(
-                "trial",
-                "",
-                format!("on {}, {what}: {}{place}", unit.task, log.error),
+            Finding::of_trial(
+                entry.bundle,
+                &format!("on {}, {what}", unit.task),
+                &log.error,
+                &log.entry_prints,
                 remedy,
             )
         };

@@ -1,7 +1,7 @@
 //! A duel's deals, its rounds and its end.
 
 use dethrone_rules::compare::{Difference, same};
-use dethrone_rules::crown::{RoundScores, SCALE, Spend, Standing};
+use dethrone_rules::crown::{RoundScores, SCALE, Standing};
 use dethrone_rules::entropy::Drawn;
 use dethrone_rules::ids::{self, Sha256};
 use dethrone_rules::units::Count;
@@ -46,12 +46,11 @@ impl State {
         else {
             return Err(Difference::new("kind", "deal", "genesis"));
         };
-        let own = self.tries.by_entrant.entry(challenger.entrant.to_ascii_lowercase()).or_default();
-        let attempt = 1 + if terms.crown.spend() == Spend::Entrant { *own } else { self.tries.all };
+        let attempt = self.next_try(&terms.crown, &challenger.entrant);
         // A canary cannot take the crown, so it spends none of the risk of a false one.
         if !contract.canary {
             self.tries.all += 1;
-            *own += 1;
+            *self.tries.by_entrant.entry(challenger.entrant.to_ascii_lowercase()).or_default() += 1;
         }
         Ok(ActiveDuel {
             seq: self.seq,
@@ -67,7 +66,7 @@ impl State {
             king,
             reign_since: self.tries.since,
             exposed_before: self.exposed.len(),
-            attempt: attempt.min(SCALE as u32),
+            attempt,
             entropy: entropy.clone(),
             rounds: Vec::new(),
             dealt: None,

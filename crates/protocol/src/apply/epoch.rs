@@ -50,6 +50,9 @@ impl State {
                 .and_modify(|seat| seat.party = party.clone());
         }
         epochs.last = Some(settlement.clone());
+        for candidate in &attendance.candidates {
+            self.use_name(&candidate.hotkey, applied.time());
+        }
         Ok(applied)
     }
 }

@@ -4,6 +4,7 @@ mod chain;
 mod check;
 mod duel;
 mod epoch;
+mod names;
 mod promotion;
 mod publish;
 mod terms;
@@ -19,6 +20,7 @@ pub use publish::{Applied, ClosedDuel};
 use crate::action::{Action, NewEntry};
 use crate::contract::LINE_OF_SUCCESSION;
 use crate::files::DeferralState;
+use crate::names::{Sender, Statement};
 use crate::state::{
     Champion, Crowned, Due, Entry, Hold, SecretCommitment, State, Submission, Tries, VoidReason,
 };
@@ -57,6 +59,9 @@ impl State {
     fn dispatch(&mut self, action: &Action, due: Option<Due>, draft: Applied) -> Checked<Applied> {
         match action {
             Action::Contract { contract, commitment } => self.adopt(contract, commitment, draft),
+            Action::Register { entrant, signed } => self.register(entrant, signed, draft),
+            Action::Rebind { entrant, key, reason } => self.rebind(entrant, key, reason, draft),
+            Action::Ban { entrant, reason } => self.ban(entrant, reason, draft),
             Action::Entry(entry) => self.enqueue(entry.clone(), draft),
             Action::Refusal { entrant, origin, reason } => {
                 check_reason(reason)?;
@@ -103,9 +108,18 @@ impl State {
                     Some(DeferralState { deferrals, delay: delay.clone(), retry_at: *retry_at });
                 Ok(draft.about(entry))
             }
-            Action::Withdrawal { key, reason, secret } => {
+            Action::Withdrawal { key, reason, secret, signed } => {
                 check_reason(reason)?;
                 let entry = self.take(key)?;
+                if let Some(signed) = signed {
+                    let Party { entrant, digest, .. } = &entry.submission.party;
+                    self.spend_signature(
+                        entrant,
+                        signed,
+                        Statement::Withdraw(digest),
+                        draft.time(),
+                    )?;
+                }
                 same("whether it reveals a secret", &secret.is_some(), &entry.duel.is_some())?;
                 self.claim(&entry.submission, secret.is_some(), entry.duel.as_ref());
                 let draft = draft.about(&entry);
@@ -154,6 +168,13 @@ impl State {
                 let mut applied = draft.about(&entry).verdict(closed);
                 let lost = entry.duel.as_ref().filter(|_| !applied.record.dethroned);
                 self.claim(&entry.submission, is_spent, lost);
+                if is_spent {
+                    self.count_verdict(
+                        &entry.submission.party.entrant,
+                        applied.record.dethroned,
+                        applied.time(),
+                    );
+                }
                 self.last_duel = applied.running_file();
                 Ok(if applied.record.dethroned {
                     self.promote(&mut applied);
@@ -194,6 +215,17 @@ impl State {
     fn enqueue(&mut self, new: NewEntry, draft: Applied) -> Checked<Applied> {
         self.admits(&new.entrant, &new.fingerprint)
             .map_err(|why| Difference::new("the entry", why.to_string(), "admissible"))?;
+        let signed = new.sent_by.as_ref().and_then(Sender::signature);
+        match signed {
+            Some(signed) => self.spend_signature(
+                &new.entrant,
+                signed,
+                Statement::Enter(&new.digest),
+                draft.time(),
+            )?,
+            None => self.check_sender(&new.entrant, None)?,
+        }
+        self.use_name(&new.entrant, draft.time());
         let id = match &new.origin {
             Some(origin) => {
                 self.answer(&new.entrant, origin)?;
@@ -211,11 +243,12 @@ impl State {
                 seal_sha256: new.seal_sha256,
                 earlier_seals: Vec::new(),
                 room_key: new.room_key,
-                owner: new.owner,
+                owner: signed.map(|signed| signed.key.clone()).or(new.owner),
                 fingerprint: new.fingerprint,
                 is_data: new.data,
                 is_baseline: new.baseline,
                 is_hosted: new.origin.is_some(),
+                is_signed: signed.is_some(),
             },
             commitment: self.take_commitment(&new.commitment),
             entropy_due: None,

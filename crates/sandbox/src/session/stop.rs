@@ -84,6 +84,14 @@ impl Raised {
         head(&self.reason, most)
     }
 
+    /// What the entry printed, followed by its traceback unless that is there already.
+    pub fn after_prints(&self, prints: String) -> String {
+        match &self.traceback {
+            Some(traceback) if !prints.contains(traceback) => format!("{prints}\n{traceback}"),
+            _ => prints,
+        }
+    }
+
     pub(super) fn read(body: &RawValue) -> EntryFailure {
         let bounded = |raised: Self| Self {
             reason: raised.brief(MAX_DIAGNOSTIC_CHARACTERS),

@@ -137,6 +137,9 @@ fn sentence(site: &Site, row: &Row, stored: &StoredEvent, rule: Option<Rule>) ->
         (Kind::Void, _) => {
             "The terms changed before it ended, so the entry is dealt afresh.".into()
         }
+        (_, Some(Action::Withdrawal { reason, signed: Some(_), .. })) => {
+            format!("Its entrant withdrew it: “{reason}”")
+        }
         (_, Some(Action::Withdrawal { reason, .. })) => operators_reason(reason),
         (Kind::Withdrawal | Kind::Vacate | Kind::Retire, _) => operators_reason(event.reason()),
         (Kind::Duel | Kind::Epoch, _) => {

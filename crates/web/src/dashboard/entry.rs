@@ -30,6 +30,8 @@ struct Entry {
     frame: Frame,
     row: Arc<Row>,
     who: Who,
+    /// Whether its entrant signed it, if the ledger says who sent it.
+    is_signed: Option<bool>,
     archive: Option<String>,
     files: Files,
     /// Each large file, and where the ledger has it.
@@ -43,13 +45,13 @@ pub fn page(site: &Site, frame: Frame, seq: u64) -> Option<String> {
 }
 
 pub fn json(site: &Site, seq: u64) -> Option<String> {
-    let Entry { frame, who, archive, files, attached, .. } =
+    let Entry { frame, who, archive, files, attached, is_signed, .. } =
         Entry::read(site, Frame::new("", "", false), seq)?;
     let in_ledger = |name| format!("ledger/{name}");
     let attached: BTreeMap<_, _> =
         attached.into_iter().map(|(file, name)| (file.name, in_ledger(name))).collect();
     to_json(
-        &json!({"entry": who, "archive": archive.map(in_ledger), "files": files, "attached": attached, "notices": frame.notices}),
+        &json!({"entry": who, "signed": is_signed, "archive": archive.map(in_ledger), "files": files, "attached": attached, "notices": frame.notices}),
     )
 }
 
@@ -74,8 +76,10 @@ impl Entry {
             let name = dethrone_lane::Files::shelf(&file).name(&file.sha256);
             (file, name)
         };
+        let is_signed = site.history().senders.get(&who.digest).copied();
         Some(Self {
             frame,
+            is_signed,
             who,
             archive,
             files,

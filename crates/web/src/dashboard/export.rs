@@ -53,8 +53,11 @@ pub fn export(site: &Site, out: &Path) -> Result<usize, ExportError> {
         durable::write_from(&out.join("ledger.tar"), |file| {
             archive(&Store::without_links(out.join("ledger")), BufWriter::new(file))
         })?;
-        for route in routes.iter().flat_map(|route| [route.clone().api(), route.clone()]) {
-            if let Some(content) = site.render(&route, Viewing::Exported) {
+        for route in [Route::Feed]
+            .into_iter()
+            .chain(routes.iter().flat_map(|route| [route.clone().api(), route.clone()]))
+        {
+            if let Some(content) = site.render(&route, Viewing::Exported, None) {
                 durable::write(&out.join(route.path()), content.as_bytes())?;
             }
         }

@@ -6,10 +6,11 @@ use std::time::SystemTime;
 
 use dethrone_lane::{Cause, Side, Sides};
 use dethrone_ledger::{Party, RECORDS_PER_PART, Record, Store, part_name, sha256};
-use dethrone_protocol::Action;
+use dethrone_protocol::{Action, Event, NewEntry, VoidReason};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::feed::Announcement;
 use super::route::Route;
 
 #[derive(Default)]
@@ -23,10 +24,16 @@ pub struct History {
     pub alphabet: BTreeMap<String, String>,
     /// The `seq` of the verdict that published each entry's source, by digest.
     pub sources: HashMap<String, u64>,
+    /// Whether its entrant signed each entry, or else the operator submitted it, by digest.
+    pub senders: HashMap<String, bool>,
     pub deferrals: HashMap<Cause, u64>,
     pub outcomes: BTreeMap<&'static str, u64>,
     /// When a round was last dealt.
     pub dealt_at: Option<String>,
+    /// The records after which an entry waited for the operator.
+    pub holds: Vec<Announcement>,
+    /// The hash of the first record's event, which tells this ledger from any other, and that record's time.
+    pub first_event: (String, String),
     pub lane: String,
     pub damaged: u64,
     is_canary: bool,
@@ -128,7 +135,7 @@ impl History {
                     continues = line.bytes == self.last_line;
                 } else if continues {
                     match serde_json::from_slice(line.bytes) {
-                        Ok(record) => self.add(Record { seq: line.seq, ..record }),
+                        Ok(record) => self.add(store, Record { seq: line.seq, ..record }),
                         Err(_) if line.torn => return Ok(()),
                         Err(_) => self.damaged += 1,
                     }
@@ -150,8 +157,23 @@ impl History {
         self.rows.binary_search_by_key(&seq, |row| row.seq).ok().map(|at| self.rows[at].clone())
     }
 
-    fn add(&mut self, record: Record) {
+    fn add(&mut self, store: &Store, record: Record) {
         let action = Action::of(&record).ok();
+        if record.seq == 1 {
+            self.first_event = (
+                record.event_sha256.clone().unwrap_or(record.event_id.clone()),
+                record.finished_at.clone(),
+            );
+        }
+        let event = || store.json::<Event>(&Store::event_name(&record.event_id));
+        let is_parked = record.kind == "void"
+            && event().is_ok_and(|event| event.reason() == VoidReason::TooManyVoid.code());
+        self.holds.extend(
+            action.as_ref().and_then(|action| Announcement::of_hold(&record, action, is_parked)),
+        );
+        if let Some(Action::Entry(NewEntry { digest, sent_by: Some(sender), .. })) = &action {
+            self.senders.insert(digest.to_string(), sender.signature().is_some());
+        }
         let challenger =
             record.challenger.as_ref().map(|who| who.digest.clone()).unwrap_or_default();
         match &action {

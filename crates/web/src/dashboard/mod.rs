@@ -1,13 +1,15 @@
 //! A competition as web pages and JSON, from its ledger's files alone.
 //!
-//! [`serve`] and [`export`] answer the same addresses. The ledger is shown, not audited, and may
+//! [`routes`] and [`export`] answer the same addresses. The ledger is shown, not audited, and may
 //! be anyone's: whatever is missing or malformed becomes a notice on the page.
 
 mod duel;
+mod entering;
 mod entry;
 mod epoch;
 mod event;
 mod export;
+mod feed;
 mod history;
 mod home;
 mod lists;
@@ -25,16 +27,18 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 use askama::Template;
 use dethrone_lane::{Registry, escape_control};
 use dethrone_ledger::{CHECKPOINT, LedgerError, MANIFEST, Manifest, Store};
+use dethrone_protocol::About;
 use dethrone_protocol::files::{self, ContractFile, HeadFile};
 use dethrone_protocol::published::{SPEC, Spec};
 use dethrone_rules::canonical;
 pub use export::{ExportError, export};
+pub use feed::Announcement;
 use history::History;
 use route::Route;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use serve::serve;
+pub use serve::routes;
 
 /// The pages of one ledger.
 pub struct Site {
@@ -53,6 +57,10 @@ struct Frame {
     section: &'static str,
     /// Whether a server is behind it.
     is_live: bool,
+    /// The contest's name.
+    title: Option<String>,
+    /// The site's own address, if it is known.
+    address: Option<String>,
     notices: Vec<String>,
 }
 
@@ -101,9 +109,14 @@ impl Site {
         read()
     }
 
-    /// Nothing if there is no such page.
-    fn render(&self, route: &Route, viewing: Viewing) -> Option<String> {
-        let frame = Frame::new(&route.path(), route.section(), viewing != Viewing::Exported);
+    /// Nothing if there is no such page. `address` is where the visitor found the site.
+    fn render(&self, route: &Route, viewing: Viewing, address: Option<String>) -> Option<String> {
+        let About { title, url, .. } = self.about();
+        let frame = Frame {
+            title,
+            address: url.or(address),
+            ..Frame::new(&route.path(), route.section(), viewing != Viewing::Exported)
+        };
         match route {
             Route::Home => home::page(self, frame, viewing),
             Route::History(_) | Route::Entrant(..) | Route::Entrants(_) => {
@@ -113,6 +126,7 @@ impl Site {
             Route::Epoch(seq) => epoch::page(self, frame, *seq),
             Route::Entry(seq) => entry::page(self, frame, *seq),
             Route::Rules => rules::page(self, frame),
+            Route::Feed => feed::atom(self),
             Route::Api(route) => match &**route {
                 Route::Home => to_json(&present::Present::of(self)),
                 Route::Duel(seq, round) => duel::json(self, *seq, *round),
@@ -157,6 +171,11 @@ impl Site {
         self.is_signed.then(|| self.derived(files::CONTRACT, notices)).flatten().unwrap_or_default()
     }
 
+    /// What the contest says about itself.
+    fn about(&self) -> About {
+        self.contract(&mut Vec::new()).contract.map(|contract| contract.about).unwrap_or_default()
+    }
+
     /// The rules of a published-format store.
     fn spec(&self) -> Option<Spec> {
         self.derived(SPEC, &mut Vec::new())
@@ -190,6 +209,8 @@ impl Frame {
             root: "../".repeat(path.matches('/').count()),
             section,
             is_live,
+            title: None,
+            address: None,
             notices: Vec::new(),
         }
     }

@@ -23,6 +23,7 @@ pub enum Route {
     Entry(u64),
     Epoch(u64),
     Rules,
+    Feed,
     /// The same, as JSON.
     Api(Box<Route>),
 }
@@ -31,6 +32,7 @@ impl Route {
     pub fn path(&self) -> String {
         match self {
             Self::Home => "index.html".into(),
+            Self::Feed => "feed.atom".into(),
             Self::Api(page) => format!("api/{}.json", page.stem()),
             page => format!("{}.html", page.stem()),
         }
@@ -40,6 +42,8 @@ impl Route {
     pub fn parse(path: &str) -> Option<Self> {
         if ["", "index.html"].contains(&path) {
             return Some(Self::Home);
+        } else if path == Self::Feed.path() {
+            return Some(Self::Feed);
         }
         let api = path.strip_prefix("api/");
         let (stem, _) = api.unwrap_or(path).rsplit_once('.')?;
@@ -85,6 +89,7 @@ impl Route {
             Self::Entry(seq) => format!("entry/{seq}"),
             Self::Epoch(seq) => format!("epoch/{seq}"),
             Self::Rules => "rules".into(),
+            Self::Feed => "feed".into(),
             Self::Api(page) => page.stem(),
         }
     }

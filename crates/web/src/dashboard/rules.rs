@@ -1,14 +1,13 @@
 //! The contract, in words and in full, and how to enter.
 
 use askama::Template;
-use dethrone_lane::Lane;
 use dethrone_protocol::files::{CHAMPIONS, ChampionsFile};
 use dethrone_protocol::published::Spec;
-use dethrone_protocol::{Contract, DuelTerms, Format, Mode};
+use dethrone_protocol::{Contract, DuelTerms, Format, InboxTerms, Mode};
 use dethrone_rules::seats::{MISSES, Seating};
 use serde_json::Value;
 
-use super::{Frame, Site, to_html, words};
+use super::{Frame, Site, entering, to_html, words};
 
 const OUTAGES: &str = "An outage defers a duel, and never decides it.";
 const ENTRIES: &str = "One open entry for each entrant, and no duplicates. Each must pass a trial run. Source is published with its verdict.";
@@ -17,9 +16,12 @@ const ENTRIES: &str = "One open entry for each entrant, and no duplicates. Each 
 #[template(path = "dashboard/rules.html")]
 struct Rules {
     frame: Frame,
+    /// The contest's description, as HTML.
+    description: Option<String>,
+    contact: Option<String>,
     rules: Vec<(&'static str, String)>,
     /// Each with its commands.
-    steps: Vec<(&'static str, String)>,
+    steps: Vec<(String, String)>,
     fields: Vec<(String, String)>,
     file: &'static str,
 }
@@ -41,7 +43,10 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
             crown.into_iter().chain(shares(&champions).map(|text| ("The reward", text))).collect()
         }
     };
-    to_html(&Rules { frame, rules, steps: steps(site, contract.as_ref()), fields, file })
+    let steps = entering::steps(site, contract.as_ref(), frame.address.as_deref());
+    let about = contract.map(|contract| contract.about).unwrap_or_default();
+    let description = about.description.as_deref().map(crate::markdown::render);
+    to_html(&Rules { frame, description, contact: about.contact, rules, steps, fields, file })
 }
 
 fn crown_rule(rule: &str) -> String {
@@ -110,8 +115,18 @@ fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile)
             )),
         ),
         ("Entries", Some(ENTRIES.into())),
+        ("Uploads", contract.inbox.map(upload_limits)),
     ];
     rules.into_iter().filter_map(|(title, text)| Some((title, text?))).collect()
+}
+
+fn upload_limits(terms: InboxTerms) -> String {
+    format!(
+        "An entrant may send {} a day, of up to {} MiB each. After a loss there is a pause of {}, which doubles with each loss in a row.",
+        words::count(terms.entries_a_day as usize, "upload"),
+        terms.max_entry_mib,
+        words::count(terms.pause_seconds as usize, "second")
+    )
 }
 
 fn epoch_rules(seating: Seating) -> Paragraphs {
@@ -167,64 +182,14 @@ fn season_shares(champions: &ChampionsFile) -> String {
     )
 }
 
-fn steps(site: &Site, contract: Option<&Contract>) -> Paragraphs {
-    let Some((contract, lane)) =
-        contract.and_then(|contract| Some((contract, site.lanes.find(&contract.lane)?)))
-    else {
-        return vec![("This ledger does not say. Ask its operator.", String::new())];
-    };
-    let credentials = match lane {
-        Lane::Duels(lane) => lane.room_credentials().filter(|_| contract.rooms().is_some()),
-        Lane::Epochs(lane) => {
-            return lane
-                .guide()
-                .steps
-                .iter()
-                .map(|&(text, command)| (text, command.into()))
-                .collect();
-        }
-    };
-    let seal = credentials.map(|credentials| {
-        format!(
-            "dethrone seal --room URL --policy contract.json --bundle my-entry --owner-key owner.key \\\n  \
-             --providers {} --credential-profile {}",
-            credentials.providers.join(","),
-            credentials.profile
-        )
-    });
-    let lane = lane.name();
-    let steps = [
-        Some(("Start an entry.", format!("dethrone new my-entry --lane {lane}"))),
-        Some((
-            "Download the King's source from its page, and rehearse until you win and pass screening.",
-            format!(
-                "mkdir king && tar -xzf SOURCE.tar.gz -C king\n\
-                 dethrone duel king my-entry --lane {lane} --out duel-1\n\
-                 dethrone explain duel-1\n\
-                 dethrone check my-entry --lane {lane} --king king"
-            ),
-        )),
-        seal.map(|seal| {
-            (
-                "Ask the operator for a room's address, download contract.json \
-                 below, and seal your keys to the finished entry.",
-                seal,
-            )
-        }),
-        Some((
-            "Send the folder to the operator, who queues it.",
-            "dethrone submit my-entry --entrant YOUR-NAME".into(),
-        )),
-    ];
-    steps.into_iter().flatten().collect()
-}
-
 /// Whatever a lane puts in its contract is shown, under its dotted name.
 fn flatten(name: String, value: &Value, fields: &mut Vec<(String, String)>) {
     let inner = |key: &dyn std::fmt::Display| {
         if ["", "contract"].contains(&&*name) { key.to_string() } else { format!("{name}.{key}") }
     };
     match value {
+        // The page shows that in its own way.
+        _ if name == "about" => {}
         Value::Null => {}
         Value::Object(members) => {
             members.iter().for_each(|(key, member)| flatten(inner(key), member, fields))

@@ -1,6 +1,5 @@
 //! The dashboard over HTTP. It answers only GET and HEAD, and only with pages and the ledger's own files.
 
-use std::convert::Infallible;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
@@ -9,12 +8,11 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderName, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use dethrone_ledger::Store;
 use futures_util::stream;
-use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
@@ -40,14 +38,15 @@ struct Server {
     archives: Arc<Semaphore>,
 }
 
-/// Answers requests for the pages of `site`, for ever.
-pub async fn serve(site: Site, listener: TcpListener) -> Infallible {
+/// The routes of the pages of `site`. They answer whatever address no other route does.
+pub fn routes(site: Site) -> Router {
     let server = Arc::new(Server { site, archives: Arc::new(Semaphore::new(ARCHIVES_AT_ONCE)) });
-    dethrone_net::serve(listener, Router::new().fallback(get(answer)).with_state(server)).await
+    Router::new().fallback(get(answer)).with_state(server)
 }
 
 async fn answer(State(server): State<Arc<Server>>, request: Request) -> impl IntoResponse {
     let uri = request.uri().clone();
+    let address = address(request.headers());
     let response = match uri.path() {
         "/health" => typed(JSON, r#"{"ok":true}"#),
         "/ledger.tar" => archive(server),
@@ -56,7 +55,7 @@ async fn answer(State(server): State<Arc<Server>>, request: Request) -> impl Int
                 .await
                 .unwrap_or_else(|| not_found(&path[1..]))
         }
-        _ => spawn_blocking(move || server.respond(&uri))
+        _ => spawn_blocking(move || server.respond(&uri, address))
             .await
             .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
     };
@@ -70,7 +69,7 @@ async fn answer(State(server): State<Arc<Server>>, request: Request) -> impl Int
 }
 
 impl Server {
-    fn respond(&self, uri: &Uri) -> Response {
+    fn respond(&self, uri: &Uri, address: Option<String>) -> Response {
         // It is never decoded: no address of ours has an escape in it.
         let path = uri.path().strip_prefix('/').unwrap_or("?");
         let query = |name| {
@@ -86,8 +85,14 @@ impl Server {
                 let content = self.site.render(
                     &route,
                     if query("still").is_some() { Viewing::Still } else { Viewing::Live },
+                    address,
                 )?;
-                Some(typed(if matches!(route, Route::Api(_)) { JSON } else { HTML }, content))
+                let kind = match route {
+                    Route::Api(_) => JSON,
+                    Route::Feed => "application/atom+xml; charset=utf-8",
+                    _ => HTML,
+                };
+                Some(typed(kind, content))
             }),
         };
         found.unwrap_or_else(|| not_found(path))
@@ -104,6 +109,13 @@ impl Server {
         };
         Some((StatusCode::SEE_OTHER, [(header::LOCATION, route.path())]).into_response())
     }
+}
+
+/// The address at which a visitor has reached the site, as far as the request's headers say.
+fn address(headers: &HeaderMap) -> Option<String> {
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let scheme = if text("x-forwarded-proto") == Some("https") { "https" } else { "http" };
+    Some(format!("{scheme}://{}", text("host")?))
 }
 
 fn not_found(path: &str) -> Response {

@@ -1,18 +1,21 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use dethrone_attest::guest::{DSTACK_SOCKET, GuestAgent, TSM_REPORTS};
-use dethrone_chain::FolderHost;
-use dethrone_command::terminal::{self, one_line, shell_word};
-use dethrone_command::{ConfinementArgs, Error, runtime};
-use dethrone_lane::Arenas;
+use dethrone_bundle::Bundle;
+use dethrone_chain::{BoardView, FolderHost};
+use dethrone_command::terminal::{self, one_line};
+use dethrone_command::{ArenaPlace, ConfinementArgs, Error, runtime};
+use dethrone_lane::{Arenas, RemoteArena};
 use dethrone_protocol::check_entrant;
 use dethrone_rules::ids::is_repo;
 use serde_json::json;
 
-use super::{ContestArgs, table};
+use super::{ContestArgs, open_remote, table};
 use crate::play::{PoolFault, Replay};
-use crate::plugin::contest::{BenchContest, read_agent};
+use crate::plugin::contest::{Backend, BenchContest, read_agent};
+use crate::plugin::gpqa::GpqaArgs;
+use crate::plugin::upload;
 use crate::prove::{ProofWarnings, ProveError, Proven, Prover};
 use crate::quote::Platform;
 use crate::read::Question;
@@ -25,6 +28,20 @@ const FAILURES_SHOWN: usize = 3;
 #[derive(Debug, Args)]
 #[command(after_help = "Example: dethrone bench prove my-agent --hotkey alder --arena my-arena")]
 pub struct ProveArgs {
+    #[command(flatten)]
+    proving: Proving,
+
+    #[command(flatten)]
+    contest: ContestArgs,
+
+    /// With --arena URL, the invitation that the operator gave you for a new name
+    #[arg(long, value_name = "CODE")]
+    invite: Option<String>,
+}
+
+/// What is proven, and how.
+#[derive(Debug, Default, Args)]
+struct Proving {
     /// A folder with source.py, and perhaps weights.bin and model_id.txt
     agent: PathBuf,
     /// Who is paid: an SS58 address, or in a local arena any name
@@ -36,14 +53,17 @@ pub struct ProveArgs {
     /// Where the bundle is published. On the Hub, that needs HF_TOKEN [default: HOTKEY/agent, in a local arena]
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<String>,
-    #[command(flatten)]
-    contest: ContestArgs,
+
     /// Where quotes come from [default: tsm in an official arena, or else development]
     #[arg(long, value_enum)]
     platform: Option<PlatformName>,
     /// dstack's guest agent: its socket, or a simulator's URL
     #[arg(long, value_name = "PATH", env = "DSTACK_SIMULATOR_ENDPOINT", default_value = DSTACK_SOCKET)]
     guest_agent: String,
+    /// Rehearse: run the agent and show how it did, but commit and publish nothing
+    #[arg(long)]
+    no_send: bool,
+
     /// Run and pay again, though this epoch has a proof of the same agent
     #[arg(long)]
     again: bool,
@@ -52,6 +72,10 @@ pub struct ProveArgs {
     /// Print the result as one JSON document
     #[arg(long)]
     json: bool,
+
+    /// Leave standard output to the caller.
+    #[arg(skip)]
+    is_quiet: bool,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -63,115 +87,247 @@ enum PlatformName {
     Development,
 }
 
-pub fn cmd_prove(args: &ProveArgs, arenas: &dyn Arenas) -> Result<(), Error> {
-    check_entrant(&args.hotkey).map_err(|rule| Error::input(format!("--hotkey: {rule}")))?;
-    dethrone_chain::address::check_if_meant(&args.hotkey)
-        .map_err(|error| Error::input(format!("--hotkey: {error}")))?;
-    let (artifact, model_id) = read_agent(&args.agent)?;
-    let (mut bench, _) = args.contest.open(arenas)?;
-    let repo = args
-        .repo
-        .clone()
-        .or_else(|| (!bench.chain.entries).then(|| format!("{}/agent", args.hotkey)));
-    let repo = repo
-        .filter(|repo| is_repo(repo))
-        .ok_or_else(|| Error::input("give --repo, as owner/name"))?;
-    if !bench.chain.entries && !repo.starts_with(&format!("{}/", args.hotkey)) {
-        return Err(Error::input(format!(
-            "--repo: on a local board, its owner is the hotkey: {}/NAME",
-            args.hotkey
-        )));
-    }
-    if let Err(Rejection { reason, detail }) =
-        Scanner::new(&bench.contest.suite.benchmarks).scan(&artifact.source, &artifact.weights)
-    {
-        terminal::note(&format!(
-            "{}: validators would reject it as {reason}: {detail}",
-            args.agent.display()
-        ));
-        return Err(Error::SaidNo);
-    }
-    bench.chain.hotkey_file.clone_from(&args.hotkey_file);
-    let contest = &bench.contest;
-    let backend = bench.backend(true, None)?;
-    let miner = Miner {
-        contest,
-        board: &*backend.board,
-        host: &*backend.host,
-        hotkey: &args.hotkey,
-        repo: &repo,
-    };
-    let sends = backend.local.is_some() || args.hotkey_file.is_some();
-    let enter = async || {
-        let (commit, revealed) = miner.enter(&artifact, &model_id).await?;
-        if revealed.is_none() && sends {
-            backend.board.reveal(&args.hotkey, &commit.to_string()).await?;
-        }
-        Ok::<_, Error>((commit.to_string(), revealed))
-    };
-    runtime::until_interrupted(async {
-        let (epoch, is_open) = miner.epoch().await?;
-        // Nothing is spent on a proof that cannot count.
-        if !contest.late_commits
-            && let (commit, revealed) = enter().await?
-            && revealed.is_none_or(|block| block > contest.last_commit(epoch.number))
-        {
-            if args.json {
-                terminal::print_json(&json!({"commit": commit}))?
-            } else {
-                terminal::print(&format!("{commit}\n"))?
-            }
-            let how =
-                if sends || revealed.is_some() { "" } else { "Send that with `dethrone commit`. " };
-            return Err(Error::deferred(format!(
-                "{how}A commit counts from the epoch after its reveal, so nothing was run"
+pub fn cmd_prove(
+    ProveArgs { proving, contest, invite }: &ProveArgs,
+    arenas: &dyn Arenas,
+) -> Result<(), Error> {
+    proving.check_hotkey()?;
+    let place = &contest.arena.place;
+    let command = if let ArenaPlace::Url(_) = place {
+        let arena = arenas.connect(&contest.arena, invite.as_deref())?;
+        let mut bench = open_remote(&*arena, &contest.gpqa)?;
+        bench.chain.node.clone_from(&contest.node);
+        proving.prove_remotely(bench, &*arena)?;
+        "explain"
+    } else {
+        let (mut bench, _, closed_names) = contest.open(arenas)?;
+        if closed_names.contains(&proving.hotkey.to_ascii_lowercase()) && !proving.no_send {
+            return Err(Error::input(format!(
+                "--hotkey: {} belongs to an entrant's key, or is banned",
+                proving.hotkey
             )));
         }
-        // The proof is kept here before it is uploaded, so that an outage cannot lose what was paid for.
-        let own = FolderHost(bench.board.clone());
-        std::fs::create_dir_all(&own.0).map_err(|error| Error::in_file(&own.0, error))?;
-        let kept = miner
-            .proven(&own, &artifact, &epoch)
-            .await?
-            .filter(|kept| !args.again && kept.proof.confined == Some(true));
-        let proven = match kept {
-            Some(proven) => {
-                terminal::note(
-                    "This epoch has a proof of this agent already, so nothing was run. --again runs it.",
-                );
-                proven
-            }
-            None if !is_open => {
-                return Err(Error::deferred(format!(
-                    "it is too late for epoch {}. Try again in the next",
-                    epoch.number
-                )));
-            }
-            None => run(args, &bench, &artifact, &model_id, &epoch).await?,
+        proving.prove_directly(&mut bench)?;
+        "bench verify"
+    };
+    if !proving.json && !proving.no_send {
+        terminal::note(&format!("To see where that stands: dethrone {command} --arena {place}"));
+    }
+    Ok(())
+}
+
+/// Proves an agent with the usual options, and uploads it.
+pub fn submit(agent: &Path, hotkey: &str, arena: &dyn RemoteArena) -> Result<(), Error> {
+    let proving = Proving {
+        agent: agent.into(),
+        hotkey: hotkey.into(),
+        guest_agent: DSTACK_SOCKET.into(),
+        is_quiet: true,
+        ..Proving::default()
+    };
+    proving.prove_remotely(open_remote(arena, &GpqaArgs::default())?, arena)
+}
+
+/// How far proving came.
+struct Attempt {
+    /// What the miner commits to.
+    commit: String,
+    /// The open epoch and its proof, unless the commit came too late to count in it.
+    proven: Option<(Epoch, Proven)>,
+    /// What an arena on another machine must be sent.
+    upload: Bundle,
+}
+
+impl Proving {
+    fn check_hotkey(&self) -> Result<(), Error> {
+        check_entrant(&self.hotkey).map_err(|rule| Error::input(format!("--hotkey: {rule}")))?;
+        dethrone_chain::address::check_if_meant(&self.hotkey)
+            .map_err(|error| Error::input(format!("--hotkey: {error}")))
+    }
+
+    /// Proves for a board that this machine can write to: a chain, or the arena's own folder.
+    fn prove_directly(&self, bench: &mut BenchContest) -> Result<(), Error> {
+        bench.chain.hotkey_file.clone_from(&self.hotkey_file);
+        let backend = bench.backend(true, None)?;
+        let commits = backend.local.is_some() || self.hotkey_file.is_some();
+        self.conclude(&bench.contest, self.prove(bench, &backend, commits)?, commits)
+    }
+
+    /// Proves for an arena on another machine, whose operator then commits and publishes for the miner.
+    fn prove_remotely(
+        &self,
+        mut bench: BenchContest,
+        arena: &dyn RemoteArena,
+    ) -> Result<(), Error> {
+        if bench.chain.entries {
+            return self.prove_directly(&mut bench);
+        } else if self.repo.is_some() {
+            return Err(Error::input("this arena names the repository itself. Leave out --repo"));
+        } else if !self.no_send {
+            arena.check_entrant(&self.hotkey)?;
+        }
+        let board: BoardView = serde_json::from_slice(&arena.board()?)
+            .map_err(|error| Error::input(format!("the arena's board: {error}")))?;
+        let backend = Backend { board: Box::new(board), ..bench.backend(false, None)? };
+        let mut attempt = self.prove(&bench, &backend, false)?;
+        if !self.no_send {
+            arena.send(&self.hotkey, std::mem::take(&mut attempt.upload))?;
+        }
+        self.conclude(&bench.contest, attempt, true)
+    }
+
+    /// Runs the agent, unless that could not count or is done already. With `commits`, it writes to the board.
+    fn prove(
+        &self,
+        bench: &BenchContest,
+        backend: &Backend,
+        commits: bool,
+    ) -> Result<Attempt, Error> {
+        let (artifact, model_id) = self.read(&bench.contest)?;
+        let contest = &bench.contest;
+        let miner = Miner {
+            contest,
+            board: &*backend.board,
+            host: &*backend.host,
+            hotkey: &self.hotkey,
+            repo: &self.repo(bench)?,
         };
-        miner.publish(&own, &proven, epoch.number).await?;
-        match miner.proof_commit(&proven).filter(|_| is_open) {
-            Some(text) if sends => backend.board.commit_plain(&args.hotkey, &text).await?,
-            Some(text) => terminal::note(&format!(
-                "Commit to the proof now: dethrone commit --plain '{text}'"
-            )),
-            None => {}
+        let enter = async || {
+            let (commit, revealed) = miner.enter(&artifact, &model_id).await?;
+            if revealed.is_none() && commits {
+                backend.board.reveal(&self.hotkey, &commit.to_string()).await?;
+            }
+            Ok::<_, Error>((commit.to_string(), revealed))
+        };
+        runtime::until_interrupted(async {
+            let (epoch, is_open) = miner.epoch().await?;
+            if self.no_send {
+                let proven = run(self, bench, &artifact, &model_id, &epoch).await?;
+                return Ok(Attempt {
+                    commit: String::new(),
+                    proven: Some((epoch, proven)),
+                    upload: Bundle::default(),
+                });
+            }
+            // The proof is kept here before it is uploaded, so that an outage cannot lose what was paid for.
+            let own = FolderHost(bench.board.clone());
+            std::fs::create_dir_all(&own.0).map_err(|error| Error::in_file(&own.0, error))?;
+            // Nothing is spent on a proof that cannot count.
+            if !contest.late_commits
+                && let (commit, revealed) = enter().await?
+                && revealed.is_none_or(|block| block > contest.last_commit(epoch.number))
+            {
+                return Ok(Attempt {
+                    commit,
+                    proven: None,
+                    upload: upload::pack(&artifact, &model_id, None),
+                });
+            }
+            let kept = miner.proven(&own, &artifact, &epoch).await?;
+            let proven = match kept.filter(|kept| !self.again && kept.proof.confined == Some(true))
+            {
+                Some(proven) => {
+                    terminal::note(
+                        "This epoch has a proof of this agent already, so nothing was run. --again runs it.",
+                    );
+                    proven
+                }
+                None if !is_open => {
+                    return Err(Error::deferred(format!(
+                        "it is too late for epoch {}. Try again in the next",
+                        epoch.number
+                    )));
+                }
+                None => run(self, bench, &artifact, &model_id, &epoch).await?,
+            };
+            miner.publish(&own, &proven, epoch.number).await?;
+            match miner.proof_commit(&proven).filter(|_| is_open) {
+                Some(text) if commits => backend.board.commit_plain(&self.hotkey, &text).await?,
+                Some(text) if backend.local.is_none() => terminal::note(&format!(
+                    "Commit to the proof now: dethrone commit --plain '{text}'"
+                )),
+                _ => {}
+            }
+            if backend.local.is_none() {
+                miner.publish(miner.host, &proven, epoch.number).await?;
+            }
+            let upload = upload::pack(&artifact, &model_id, Some(&proven));
+            Ok(Attempt { commit: enter().await?.0, proven: Some((epoch, proven)), upload })
+        })
+    }
+
+    /// The agent and its model id, if validators would take it.
+    fn read(&self, contest: &Contest) -> Result<(Artifact, String), Error> {
+        let (artifact, model_id) = read_agent(&self.agent)?;
+        if let Err(Rejection { reason, detail }) =
+            Scanner::new(&contest.suite.benchmarks).scan(&artifact.source, &artifact.weights)
+        {
+            terminal::note(&format!(
+                "{}: validators would reject it as {reason}: {detail}",
+                self.agent.display()
+            ));
+            return Err(Error::SaidNo);
         }
-        if backend.local.is_none() {
-            miner.publish(miner.host, &proven, epoch.number).await?;
+        Ok((artifact, model_id))
+    }
+
+    fn repo(&self, bench: &BenchContest) -> Result<String, Error> {
+        let is_on_chain = bench.chain.entries;
+        let repo = self
+            .repo
+            .clone()
+            .or_else(|| (!is_on_chain || self.no_send).then(|| upload::usual_repo(&self.hotkey)));
+        let repo = repo
+            .filter(|repo| is_repo(repo))
+            .ok_or_else(|| Error::input("give --repo, as owner/name"))?;
+        if !is_on_chain && !repo.starts_with(&format!("{}/", self.hotkey)) {
+            return Err(Error::input(format!(
+                "--repo: on a local board, its owner is the hotkey: {}/NAME",
+                self.hotkey
+            )));
         }
-        show(args, contest, &epoch, &proven, &enter().await?.0)
-    })
+        Ok(repo)
+    }
+
+    /// Prints what came of it. `is_committed` says that the miner need not send the commit by hand.
+    fn conclude(
+        &self,
+        contest: &Contest,
+        Attempt { commit, proven, .. }: Attempt,
+        is_committed: bool,
+    ) -> Result<(), Error> {
+        if let Some((epoch, proven)) = proven {
+            return show(self, contest, &epoch, &proven, &commit);
+        }
+        if self.json {
+            terminal::print_json(&json!({"commit": commit}))?
+        } else {
+            self.print_commit(&commit)?
+        }
+        let how =
+            if is_committed { "" } else { "Send that with `dethrone commit`, unless you have. " };
+        Err(Error::deferred(format!(
+            "{how}A commit counts from the epoch after its reveal, so nothing was run"
+        )))
+    }
+
+    fn print_commit(&self, commit: &str) -> Result<(), Error> {
+        if self.is_quiet || self.no_send { Ok(()) } else { terminal::print(&format!("{commit}\n")) }
+    }
 }
 
 async fn run(
-    args: &ProveArgs,
+    args: &Proving,
     bench: &BenchContest,
     artifact: &Artifact,
     model_id: &str,
     epoch: &Epoch,
 ) -> Result<Proven, Error> {
-    let usual = if bench.contest.enforce { PlatformName::Tsm } else { PlatformName::Development };
+    let usual = if bench.contest.enforce && !args.no_send {
+        PlatformName::Tsm
+    } else {
+        PlatformName::Development
+    };
     let platform = match args.platform.unwrap_or(usual) {
         PlatformName::Tsm => Platform::Tsm(TSM_REPORTS.into()),
         PlatformName::Dstack => Platform::Dstack(GuestAgent::at(&args.guest_agent)?),
@@ -232,7 +388,7 @@ pub fn failure(error: ProveError) -> Error {
 }
 
 fn show(
-    args: &ProveArgs,
+    args: &Proving,
     contest: &Contest,
     epoch: &Epoch,
     proven: &Proven,
@@ -270,13 +426,12 @@ fn show(
         }
     });
     terminal::note(&format!(
-        "Epoch {}: {}, in {} call(s) for ${:.4}.\n{}To see where that stands: dethrone bench verify --arena {}",
+        "Epoch {}: {}, in {} call(s) for ${:.4}.\n{}",
         epoch.number,
         Vec::from_iter(counts).join(", "),
         proof.n_calls,
         proof.total_cost_usd.as_f64().unwrap_or_default(),
-        table::labels(&contest.labels()),
-        shell_word(&args.contest.arena.root),
+        table::labels(&contest.labels()).trim_end(),
     ));
-    terminal::print(&format!("{commit}\n"))
+    args.print_commit(commit)
 }

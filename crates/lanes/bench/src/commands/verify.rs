@@ -26,7 +26,7 @@ pub struct VerifyArgs {
 
 pub fn cmd_verify(args: &VerifyArgs, arenas: &dyn Arenas) -> Result<(), Error> {
     let (labels, verdict) = runtime::until_interrupted(async {
-        let (bench, previous) = args.contest.open(arenas)?;
+        let (bench, previous, _) = args.contest.open(arenas)?;
         let deps = bench.open_deps(None).await?;
         let open = bench.contest.timing.epoch_at(deps.backend.board.height().await?);
         let number = args.epoch.unwrap_or(open);

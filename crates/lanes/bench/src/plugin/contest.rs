@@ -183,6 +183,24 @@ impl EpochContest for BenchContest {
         }))
     }
 
+    fn max_entry_mib(&self) -> u64 {
+        super::upload::MAX_UPLOAD_MIB
+    }
+
+    fn board(&self) -> Result<Option<Vec<u8>>, Error> {
+        let view =
+            (!self.chain.entries).then(|| FolderBoard(self.board.clone()).view()).transpose()?;
+        view.map(|view| serde_json::to_vec(&view).map_err(Error::bug)).transpose()
+    }
+
+    fn has_entrant(&self, entrant: &str) -> Result<bool, Error> {
+        Ok(FolderBoard(self.board.clone()).has(entrant)?)
+    }
+
+    async fn receive(&self, entrant: &str, files: &Path) -> Result<Result<(), String>, Error> {
+        self.take_upload(entrant, files).await
+    }
+
     async fn preflight(
         &self,
         previous: &PreviousEpoch,

@@ -4,6 +4,7 @@ pub mod contest;
 pub mod epochs;
 pub mod gpqa;
 mod settings;
+pub mod upload;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,13 +15,14 @@ use dethrone_command::settings::path_line;
 use dethrone_command::terminal::shell_word;
 use dethrone_lane::{
     ArenaSettings, Arenas, EpochContest, EpochDemo, EpochGuide, EpochPlugin, EpochReferee, Error,
-    LanePlugin, Options, SharedCommand, Sides, Starter, arguments,
+    LanePlugin, Options, RemoteArena, SharedCommand, Sides, Starter, arguments,
 };
 use epochs::BenchReferee;
 use gpqa::GpqaArgs;
 use settings::BenchSettings;
 
-use crate::commands::{Commands, demo};
+use crate::commands::{Commands, demo, prove, table};
+use crate::score::Report;
 use crate::{Contest, NAME};
 
 /// The bench lane, to register.
@@ -105,9 +107,19 @@ impl EpochPlugin for BenchLane {
         demo::cmd_demo(demo, arenas)
     }
 
+    fn submit(&self, entry: &Path, entrant: &str, arena: &dyn RemoteArena) -> Result<(), Error> {
+        prove::submit(entry, entrant, arena)
+    }
+
+    fn standing(&self, report: &[u8], entrant: &str) -> Option<String> {
+        let report: Report = serde_json::from_slice(report).ok()?;
+        report.miners.iter().find(|row| row.hotkey == entrant).map(table::miner)
+    }
+
     fn guide(&self) -> EpochGuide {
         EpochGuide {
             enter: "bench prove AGENT --hotkey",
+            rehearse: "bench prove my-entry --hotkey YOUR-NAME --no-send",
             instead_of_duels: "`dethrone bench prove` enters an agent, and `dethrone bench verify` says where it stands",
             steps: &[
                 (

@@ -15,6 +15,13 @@ pub struct Texts {
     pub(super) by_id: HashMap<String, usize>,
 }
 
+impl Texts {
+    /// Each text, in the order of the file.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().map(|(_, text)| &**text)
+    }
+}
+
 #[derive(Deserialize)]
 struct Row {
     #[serde(rename = "_id")]

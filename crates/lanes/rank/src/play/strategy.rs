@@ -138,7 +138,12 @@ impl Sandboxed {
             Ok(_) | Err(EntryFailure::Ended) => {
                 format!("it ended without a result, with {}", exit.status)
             }
-            Err(EntryFailure::Raised(raised)) => raised.brief(MAX_ERROR_CHARACTERS),
+            Err(EntryFailure::Raised(raised)) => {
+                return Ok((
+                    Err(raised.brief(MAX_ERROR_CHARACTERS)),
+                    raised.after_prints(exit.prints),
+                ));
+            }
             Err(EntryFailure::BadMessage(_) | EntryFailure::TooManyCalls) => {
                 "it wrote to the result channel".into()
             }

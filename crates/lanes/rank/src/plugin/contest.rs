@@ -10,8 +10,8 @@ use dethrone_bundle::EntryFiles;
 use dethrone_bundle::screen::Finding;
 use dethrone_command::ConfinementArgs;
 use dethrone_lane::{
-    AnyRunner, ArenaFolder, DuelContest, Error, LanePlugin, OfferedEntry, Preflight, Role,
-    RoundShape, Side, Terms,
+    AnyRunner, ArenaFolder, Disclosure, DuelContest, Error, LanePlugin, OfferedEntry, Preflight,
+    Role, RoundShape, Side, Terms,
 };
 use dethrone_ledger::Shelf;
 use dethrone_rules::crown::Rule;
@@ -22,9 +22,9 @@ use crate::ir::Collection;
 use crate::{Contest, RankRunner, entry, screen};
 
 pub struct RankContest {
-    contest: Contest,
+    pub contest: Contest,
     collection: Option<Arc<Collection>>,
-    rule: Rule,
+    pub rule: Rule,
     pub confinement: ConfinementArgs,
     /// Whether a winning kit ships with its verdict.
     pub ships_kits: bool,
@@ -42,6 +42,12 @@ impl RankContest {
             ships_kits: true,
             arena: None,
         }
+    }
+
+    /// The texts of its collection's queries, of which an entrant may have none. The memory benchmark has no list.
+    pub fn queries(&self) -> Option<Vec<&str>> {
+        let known = self.collection.iter().flat_map(|collection| &collection.judgments.queries);
+        self.contest.judgments_sha256().map(|_| known.map(|query| &*query.text).collect())
     }
 
     /// A kit needs no sandbox, and so no Python.
@@ -77,7 +83,7 @@ impl DuelContest for RankContest {
         Ok(OfferedEntry {
             fingerprint: entry::fingerprint(&bundle),
             is_data: entry::is_kit(&bundle),
-            screen: Box::new(move || screen::findings(&screened, self.collection.as_deref())),
+            screen: Box::new(move || screen::findings(&screened, self.queries().as_deref())),
             compare: Box::new(move |champion, whose| {
                 Vec::from_iter(screen::copy_of(&bundle, champion, whose))
             }),
@@ -101,10 +107,14 @@ impl DuelContest for RankContest {
     /// A kit that is at fault cannot be played at all.
     fn read_to_rehearse(&self, _: Side, path: &Path) -> Result<EntryFiles, Error> {
         let entry = entry::read(path, self.contest.max_mib())?;
-        let faults = screen::kit_faults(&entry.bundle, self.collection.as_deref());
+        let faults = screen::kit_faults(&entry.bundle, self.queries().as_deref());
         let lines: Vec<_> =
             faults.iter().map(|fault| format!("{}: {fault}", path.display())).collect();
         if lines.is_empty() { Ok(entry) } else { Err(Error::input(lines.join("\n"))) }
+    }
+
+    fn disclosure(&self, practice: Option<&Path>) -> Result<Disclosure, Error> {
+        super::practice::disclose(self, practice)
     }
 
     fn is_repeatable(&self) -> bool {

@@ -3,6 +3,7 @@
 mod commands;
 mod contest;
 mod open;
+mod practice;
 mod settings;
 
 use std::path::Path;
@@ -13,8 +14,8 @@ use commands::Commands;
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_lane::{
-    ArenaSettings, Arenas, DuelContest, DuelPlugin, Error, Game, LanePlugin, Options, Reader,
-    Referee, Rehearsal, SharedCommand, Sides, Starter, arguments,
+    ArenaSettings, Arenas, DuelContest, DuelPlugin, Error, Game, LanePlugin, Options, Published,
+    Reader, Referee, Rehearsal, SharedCommand, Sides, Starter, arguments,
 };
 use dethrone_ledger::{Shelf, Store};
 use open::RankArgs;
@@ -100,6 +101,10 @@ impl DuelPlugin for RankLane {
         contest.ships_kits = settings.ship_kits.unwrap_or(true);
         contest.arena = Some(arena.folder.clone());
         Ok(Box::new(contest))
+    }
+
+    fn open_published(&self, published: Published) -> Result<Box<dyn DuelContest>, Error> {
+        Ok(Box::new(practice::follow(&published)?))
     }
 
     fn referee(&self, materials: &[u8], ledger: &Path) -> Result<Arc<dyn Referee>, Error> {

@@ -12,7 +12,7 @@ use dethrone_rules::crown::{self, Rule, RuleName};
 
 use super::contest::RankContest;
 use crate::ir::{
-    Collection, Fault, MAX_POOL, Qrels, Run, read_texts, standard_qrels, standard_run,
+    Collection, Fault, MAX_POOL, Qrels, Run, Texts, read_texts, standard_qrels, standard_run,
 };
 use crate::memory::Wording;
 use crate::{Benchmark, Contest, POOL, USUAL_MAX_MIB};
@@ -109,9 +109,6 @@ impl RankArgs {
             ["corpus", "queries"].map(|stem| file_in(folder, stem, "jsonl"));
         let qrels_path = self.qrels_in(&folder.join("qrels"));
         let run_path = self.run.clone().unwrap_or_default();
-        let texts = |path: &Path| {
-            read_texts(&read_text(path, MAX_FILE_MIB)?).map_err(|fault| Error::in_file(path, fault))
-        };
         let qrels = read_qrels(&qrels_path)?;
         let run = self.run.as_deref().map(read_run).transpose()?;
         let qrels = Qrels::parse(&qrels).map_err(|fault| Error::in_file(&qrels_path, fault))?;
@@ -145,6 +142,15 @@ impl RankArgs {
         let only = splits.first().filter(|_| splits.len() == 1);
         file_in(folder, self.split.as_ref().or(only).map_or("test", String::as_str), "tsv")
     }
+}
+
+/// Returns every query of the collection in `folder`, whether or not it is judged.
+pub fn read_queries(folder: &Path) -> Result<Texts, Error> {
+    texts(&file_in(folder, "queries", "jsonl"))
+}
+
+fn texts(path: &Path) -> Result<Texts, Error> {
+    read_texts(&read_text(path, MAX_FILE_MIB)?).map_err(|fault| Error::in_file(path, fault))
 }
 
 /// Returns a file of judgments, in the standard columns.

@@ -8,8 +8,8 @@ use dethrone_bundle::screen::Finding;
 use dethrone_bundle::{Bundle, EntryFiles, Folder, SEAL};
 use dethrone_command::{ConfinementArgs, client, terminal};
 use dethrone_lane::{
-    AnyRunner, DuelContest, Error, LanePlugin, Mode, OfferedEntry, Preflight, Role, RoundShape,
-    Side, Sides, Spent, Terms,
+    AnyRunner, Disclosure, DuelContest, Error, LanePlugin, Mode, OfferedEntry, Preflight, Role,
+    RoundShape, Side, Sides, Spent, Terms,
 };
 use dethrone_rules::crown::Rule;
 use dethrone_rules::ids::round_seed;
@@ -24,8 +24,8 @@ use crate::screen::{self, Screen};
 use crate::{ENTRYPOINT, SearchRunner};
 
 pub struct SearchContest {
-    sources: SourceArgs,
-    rule: Rule,
+    pub(super) sources: SourceArgs,
+    pub(super) rule: Rule,
     /// Whether rooms play its jobs, with keys that we never see.
     is_in_rooms: bool,
     /// Each side's providers and the questions, once they are needed.
@@ -221,6 +221,10 @@ impl DuelContest for SearchContest {
         let mut runner = if self.is_advising { self } else { &practice }.search_runner().await?;
         runner.is_rehearsal = self.is_advising;
         Ok(runner.trial(&runnable).await?)
+    }
+
+    fn disclosure(&self, practice: Option<&Path>) -> Result<Disclosure, Error> {
+        self.disclose(practice, &self.opened()?.1)
     }
 
     fn tries_anywhere(&self) -> bool {

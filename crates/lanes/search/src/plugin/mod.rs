@@ -4,6 +4,7 @@ mod audit;
 mod contest;
 mod keys;
 mod paying;
+mod practice;
 mod room;
 mod settings;
 mod sources;
@@ -20,8 +21,8 @@ use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_lane::{
     ArenaSettings, Arenas, AuditSupplement, DuelContest, DuelPlugin, Error, Game, LanePlugin, Mode,
-    Options, Reader, Referee, Rehearsal, RoomCredentials, RoomLane, SharedCommand, Sides, Starter,
-    arguments,
+    Options, Published, Reader, Referee, Rehearsal, RoomCredentials, RoomLane, SharedCommand,
+    Sides, Starter, arguments,
 };
 use dethrone_rules::canonical;
 use dethrone_rules::crown::RuleName;
@@ -142,30 +143,29 @@ impl LanePlugin for SearchLane {
 #[async_trait(?Send)]
 impl DuelPlugin for SearchLane {
     fn open_rehearsal(&self, rehearsal: Rehearsal) -> Result<Box<dyn DuelContest>, Error> {
-        let Rehearsal { options, corpus, crown, confinement, is_in_room, materials } = rehearsal;
-        let sources = match options.command {
-            SharedCommand::Duel | SharedCommand::Compare => options.get()?,
-            SharedCommand::Check => SourceArgs { target: options.get()?, ..SourceArgs::default() },
-            _ => SourceArgs::default(),
+        Ok(Box::new(open_rehearsal(rehearsal)?))
+    }
+
+    fn open_published(&self, published: Published) -> Result<Box<dyn DuelContest>, Error> {
+        let Published { options, rule, confinement, has_rooms, .. } = published;
+        let mut contest = match options {
+            Some(options) => {
+                let crown = Default::default();
+                open_rehearsal(Rehearsal {
+                    options,
+                    corpus: None,
+                    crown,
+                    confinement,
+                    is_in_room: false,
+                    materials: None,
+                })?
+            }
+            None => SearchContest::new(SourceArgs::default(), rule, false),
         };
-        let sources = SourceArgs { corpus: corpus.map(Into::into), ..sources };
-        let mut contest = SearchContest::new(sources, crown.rule(USUAL_RULE)?, is_in_room);
-        contest.confinement = confinement;
-        contest.recorded_questions =
-            materials.map(serde_json::from_slice).transpose().map_err(Error::input)?;
-        if options.command == SharedCommand::Check {
-            let ScreeningArgs { questions, official, strict, .. } = options.get()?;
-            let pool = questions.as_deref().map(QuestionPool::load).transpose()?;
-            contest.other_questions =
-                Some(pool.map_or_else(questions::built_in, |pool| pool.questions));
-            contest.requires_seal = official;
-            contest.is_advising = true;
-            contest.settings.strict_screening = strict;
-        } else {
-            let EpochArgs { parallel, tasks } = options.get()?;
-            check_task_count(tasks).map_err(Error::input)?;
-            contest.settings.parallel = parallel;
-        }
+        contest.rule = rule;
+        // An entry is sealed last of all, so only sending it needs the seal.
+        contest.requires_seal |= has_rooms && options.is_none();
+        contest.follow(&published)?;
         Ok(Box::new(contest))
     }
 
@@ -218,6 +218,35 @@ impl DuelPlugin for SearchLane {
     async fn open_room(&self, options: Options<'_>) -> Result<RoomLane, Error> {
         room::open(options.get()?).await
     }
+}
+
+/// The contest that a command line describes.
+fn open_rehearsal(rehearsal: Rehearsal) -> Result<SearchContest, Error> {
+    let Rehearsal { options, corpus, crown, confinement, is_in_room, materials } = rehearsal;
+    let sources = match options.command {
+        SharedCommand::Duel | SharedCommand::Compare => options.get()?,
+        SharedCommand::Check => SourceArgs { target: options.get()?, ..SourceArgs::default() },
+        _ => SourceArgs::default(),
+    };
+    let sources = SourceArgs { corpus: corpus.map(Into::into), ..sources };
+    let mut contest = SearchContest::new(sources, crown.rule(USUAL_RULE)?, is_in_room);
+    contest.confinement = confinement;
+    contest.recorded_questions =
+        materials.map(serde_json::from_slice).transpose().map_err(Error::input)?;
+    if options.command == SharedCommand::Check {
+        let ScreeningArgs { questions, official, strict, .. } = options.get()?;
+        let pool = questions.as_deref().map(QuestionPool::load).transpose()?;
+        contest.other_questions =
+            Some(pool.map_or_else(questions::built_in, |pool| pool.questions));
+        contest.requires_seal = official;
+        contest.is_advising = true;
+        contest.settings.strict_screening = strict;
+    } else {
+        let EpochArgs { parallel, tasks } = options.get()?;
+        check_task_count(tasks).map_err(Error::input)?;
+        contest.settings.parallel = parallel;
+    }
+    Ok(contest)
 }
 
 impl From<crate::upstream::UpstreamError> for Error {

@@ -52,6 +52,8 @@ struct Relay<'a> {
     /// The time that its earlier processes took.
     spent: Duration,
     session: Option<Session<'a, NoCalls>>,
+    /// What the present process raised, if it did.
+    raised: Option<Raised>,
     hosted: Hosted,
 }
 
@@ -84,6 +86,7 @@ impl Host {
                 room: &room,
                 spent: Duration::ZERO,
                 session: None,
+                raised: None,
                 hosted: Hosted::default(),
             };
             tokio::select! {
@@ -177,11 +180,15 @@ impl Relay<'_> {
         let answer = session.ask(task, left.min(Duration::from_secs_f64(most_seconds))).await;
         let (failure, message) = match Stop::separate(answer)? {
             Ok(action) => return Ok(Ok(action)),
-            Err(EntryFailure::Raised(Raised { stage, reason, .. })) => match stage {
-                TaskStage::Load => (Failure::Load, reason),
-                TaskStage::Task => (Failure::Exception, reason),
-                TaskStage::Answer => (Failure::BadAction, reason),
-            },
+            Err(EntryFailure::Raised(raised)) => {
+                let Raised { stage, reason, .. } = self.raised.insert(raised);
+                let failure = match stage {
+                    TaskStage::Load => Failure::Load,
+                    TaskStage::Task => Failure::Exception,
+                    TaskStage::Answer => Failure::BadAction,
+                };
+                (failure, reason.clone())
+            }
             Err(EntryFailure::BadMessage(reason)) => (Failure::BadAction, reason),
             Err(EntryFailure::MessageTooLong) => (Failure::BadAction, "it is too long".into()),
             Err(EntryFailure::Timeout | EntryFailure::EndlessLoop(_)) => (
@@ -206,6 +213,9 @@ impl Relay<'_> {
         self.hosted.background_time += exit.background_time;
         if self.hosted.prints.len() < MAX_PRINT_BYTES {
             self.hosted.prints += &exit.prints;
+        }
+        if let Some(raised) = self.raised.take() {
+            self.hosted.prints = raised.after_prints(std::mem::take(&mut self.hosted.prints));
         }
         Ok(())
     }

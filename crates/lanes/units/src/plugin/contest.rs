@@ -11,8 +11,8 @@ use dethrone_bundle::screen::Finding;
 use dethrone_command::settings::LenientToml;
 use dethrone_command::{ConfinementArgs, input, terminal};
 use dethrone_lane::{
-    AnyRunner, ArenaFolder, DuelContest, Error, OfferedEntry, Preflight, Role, RoundShape, Side,
-    Terms,
+    AnyRunner, ArenaFolder, Disclosure, DuelContest, Error, OfferedEntry, Preflight, Role,
+    RoundShape, Side, Terms,
 };
 use dethrone_rules::crown::{self, Rule, RuleName};
 use dethrone_sandbox::Scratch;
@@ -34,9 +34,10 @@ pub enum Workspace {
 }
 
 pub struct UnitsContest {
-    contest: Contest,
-    evaluator: Evaluator,
-    rule: Rule,
+    pub contest: Contest,
+    /// An entrant who has no practice suite has none.
+    pub evaluator: Option<Evaluator>,
+    pub rule: Rule,
     units_in_a_round: usize,
     max_void: f64,
     workspace: Workspace,
@@ -88,7 +89,7 @@ impl UnitsContest {
         let rule = crown.rule_over(RuleName::Sequential, units_in_a_round)?;
         Ok(Self {
             contest,
-            evaluator,
+            evaluator: Some(evaluator),
             rule,
             units_in_a_round,
             max_void,
@@ -99,6 +100,10 @@ impl UnitsContest {
         })
     }
 
+    fn evaluator(&self) -> Result<&Evaluator, Error> {
+        self.evaluator.as_ref().ok_or_else(|| Error::input("the arena publishes no practice suite"))
+    }
+
     /// The sandbox is opened only where entries' code is run.
     fn units_runner(&self, plays: bool) -> Result<UnitsRunner, Error> {
         let runs_code = plays && self.contest.entry.hosting.is_some();
@@ -107,7 +112,7 @@ impl UnitsContest {
             Workspace::Arena(folder) => folder.workspace()?,
             Workspace::Scratch(scratch) => scratch.path().into(),
         };
-        let mut evaluator = self.evaluator.clone();
+        let mut evaluator = self.evaluator()?.clone();
         let devices: Vec<_> =
             self.machine.devices.iter().map(|device| device.trim().to_owned()).collect();
         let slots = self
@@ -183,6 +188,10 @@ impl DuelContest for UnitsContest {
         Ok(entry.files)
     }
 
+    fn disclosure(&self, practice: Option<&Path>) -> Result<Disclosure, Error> {
+        super::practice::disclose(&self.contest, &self.evaluator()?.folder, practice)
+    }
+
     fn max_entry_mib(&self) -> u64 {
         self.contest.entry.max_mib
     }
@@ -196,7 +205,7 @@ impl DuelContest for UnitsContest {
     }
 
     fn longest_silence(&self) -> Duration {
-        self.evaluator.longest_call()
+        self.evaluator.as_ref().map_or(Duration::ZERO, Evaluator::longest_call)
     }
 
     fn scratch_folder(&self) -> Option<PathBuf> {

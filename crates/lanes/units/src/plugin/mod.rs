@@ -1,6 +1,7 @@
 //! The units lane as a plug-in: its settings, its options and its examples.
 
 mod contest;
+mod practice;
 mod settings;
 
 use std::num::NonZeroUsize;
@@ -13,8 +14,8 @@ use contest::{UnitsContest, Workspace};
 use dethrone_bundle::{Bundle, include_bundle};
 use dethrone_command::settings::path_line;
 use dethrone_lane::{
-    ArenaSettings, DuelContest, DuelPlugin, Error, Game, LanePlugin, Options, Reader, Referee,
-    Rehearsal, SharedCommand, Sides, Starter, arguments,
+    ArenaSettings, DuelContest, DuelPlugin, Error, Game, LanePlugin, Options, Published, Reader,
+    Referee, Rehearsal, SharedCommand, Sides, Starter, arguments,
 };
 use dethrone_rules::crown;
 use dethrone_sandbox::{Scratch, write_files};
@@ -120,6 +121,14 @@ impl DuelPlugin for UnitsLane {
         Ok(Box::new(contest))
     }
 
+    fn open_published(&self, published: Published) -> Result<Box<dyn DuelContest>, Error> {
+        Ok(Box::new(practice::follow(&published)?))
+    }
+
+    fn is_practice_unconfined(&self) -> bool {
+        true
+    }
+
     fn referee(&self, materials: &[u8], _: &Path) -> Result<Arc<dyn Referee>, Error> {
         Ok(Arc::new(Contest::from_materials(materials).map_err(Error::input)?))
     }
@@ -144,8 +153,10 @@ fn open_outside_arena(
     UnitsContest::open(suite, crown, Workspace::Scratch(Scratch::inside(&std::env::temp_dir())?))
 }
 
+fn built_in_suite() -> Bundle {
+    include_bundle!("examples/suite": "suite.toml", "evaluator.py", "hover.py", "clip.py")
+}
+
 fn write_built_in_suite(folder: &Path) -> io::Result<()> {
-    let suite =
-        include_bundle!("examples/suite": "suite.toml", "evaluator.py", "hover.py", "clip.py");
-    write_files(folder, &suite.files().collect::<Vec<_>>())
+    write_files(folder, &Vec::from_iter(built_in_suite().files()))
 }
