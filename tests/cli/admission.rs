@@ -67,8 +67,8 @@ fn only_its_owner_enters_a_loser_again_and_only_once_the_rule_or_the_suite_has_c
     assert_eq!([scratch.submit("0.5", "alder"), scratch.submit("0.2", "birch")], ["queued"; 2]);
     let changes: [&dyn Fn(); 2] =
         [&|| _ = scratch.set("rule = \"sequential\"", "rule = \"margin\""), &|| {
-            let suite = scratch.lines("suite/suite.toml").join("\n");
-            scratch.write("suite/suite.toml", suite.replace("'two'", "'three'"));
+            let suite = scratch.lines("a/data/suite/suite.toml").join("\n");
+            scratch.write("a/data/suite/suite.toml", suite.replace("'two'", "'three'"));
         }];
     for change in changes {
         scratch.drain();

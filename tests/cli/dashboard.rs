@@ -125,7 +125,7 @@ fn nothing_outside_the_ledger_is_served() {
         server.text("/ledger/checkpoint"),
         fs::read_to_string(scratch.path("ledger/checkpoint")).unwrap()
     );
-    assert_eq!(server.json("/health"), json!({"ok": true}));
+    assert_eq!(server.json("/health"), json!({"ok": true, "running": false, "heartbeat": null}));
     assert!(server.text("/metrics").contains("dethrone_queue_depth{state=\"waiting\"} 1\n"));
 
     scratch.run(&["export", "site"]).assert_refused(&["symbolic link", "cp -rL"]);

@@ -68,11 +68,8 @@ fn an_entry_that_holds_a_questions_wording_is_held_whatever_names_it_has() {
 fn a_corpus_deals_each_question_once_and_then_waits_for_more_or_for_leave_to_reuse_them() {
     let scratch = Scratch::new();
     let pages = std::fs::read_to_string(in_repository("examples/search/corpus.jsonl")).unwrap();
-    let corpus = scratch.path("corpus.jsonl");
-    let with_pages = |count| {
-        std::fs::write(&corpus, Vec::from_iter(pages.lines().take(count)).join("\n")).unwrap()
-    };
-    with_pages(50);
+    let first = |count| Vec::from_iter(pages.lines().take(count)).join("\n");
+    let corpus = scratch.write("corpus.jsonl", first(50)).path("corpus.jsonl");
     let scratch = arena(&["--corpus", corpus.to_str().unwrap()]);
     (0..4).for_each(|number| enter(&scratch, number));
 
@@ -89,7 +86,7 @@ fn a_corpus_deals_each_question_once_and_then_waits_for_more_or_for_leave_to_reu
         (&json!(2), &json!("questions"))
     );
 
-    with_pages(70);
+    scratch.write("a/data/corpus.jsonl", first(70));
     assert_eq!(scratch.in_arena("run --drain").code, Some(3));
     let asked =
         HashSet::<_>::from_iter(published(&scratch).into_iter().flat_map(|[asked, _]| asked));

@@ -8,12 +8,15 @@ use crate::stored::unpacked;
 use crate::support::Scratch;
 
 /// What depends on the moment or the machine, and what stands for it.
-const VARYING: [(&str, &str); 8] = [
+const VARYING: [(&str, &str); 11] = [
     (r"(landlock|brokered-opens)\+seccomp", "[confinement]"),
     (r"it spent \$[0-9.]+", "it spent [as much as its tasks had begun]"),
     (r"(?s)<style>.*?</style>", "<style/>"),
     (r"sha256-[A-Za-z0-9+/=]+", "sha256-[style]"),
     (r#""time": "[^"]+""#, r#""time": "[now]""#),
+    (r"Disk: .*", "Disk: [sizes]"),
+    (r#"(?s)"disk": \{.*?\}"#, r#""disk": "[sizes]""#),
+    (r#"(heartbeat was at |"heartbeat": ")[0-9TZ:-]+"#, "$1[a moment]"),
     (r"as of [^<]* UTC", "as of [now]"),
     (r"(Reigning for|Began|Settled) \d[^,<]*", "$1 [a while]"),
     (r#"(?s)<section id="reigns">.*?</section>"#, "[reigns, drawn up to now]"),

@@ -14,6 +14,18 @@ pub const POOLS: [&str; 4] = ["ai_search:fast", "ai_search:balanced", "ai_search
 pub const KING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/search/king");
 pub const CHALLENGER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/search/challenger");
 
+/// The suite of a units arena in which an entry's `skill`, from 0 to 100, is its score.
+pub const SKILL_SUITE: [(&str, &str); 2] = [
+    (
+        "suite.toml",
+        "tasks = ['a', 'b', 'c', 'd']\n[evaluator]\ncommand = ['sh', 'evaluator.sh']\n[entry]\nrequired = ['skill']\nmax_mib = 8\n",
+    ),
+    (
+        "evaluator.sh",
+        "echo \"{\\\"score\\\": $(cat \"$DETHRONE_ENTRY/skill\")e-2}\" >\"$DETHRONE_OUT/result.json\"\n",
+    ),
+];
+
 pub struct Scratch(TempDir);
 
 pub struct Ran {
@@ -23,7 +35,7 @@ pub struct Ran {
 }
 
 /// `PATH`, with the real `python3` first. A version manager's shim can take longer to start than Python does.
-static PATH: LazyLock<OsString> = LazyLock::new(|| {
+pub static PATH: LazyLock<OsString> = LazyLock::new(|| {
     let python = Command::new("python3")
         .args(["-c", "import sys; print(sys.executable, end='')"])
         .output()
@@ -40,6 +52,19 @@ pub fn in_repository(path: &str) -> PathBuf {
 impl Scratch {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// A folder with the arena `a`, on [`SKILL_SUITE`] in `suite`. Its settings end in `more`.
+    pub fn of_skill(more: &str) -> Self {
+        let operator = Self::new();
+        for (name, text) in SKILL_SUITE {
+            operator.write(&format!("suite/{name}"), text);
+        }
+        ok(operator.run(&["init", "a", "--lane", "units", "--suite", "suite"]));
+        let settings =
+            "lane = 'units'\n[units]\nsuite = '../suite'\n[crown]\nrule = 'higher'\nrounds = 2\n";
+        operator.write("a/dethrone.toml", format!("{settings}{more}"));
+        operator
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -163,6 +188,17 @@ impl From<Output> for Ran {
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: output.status.code(), stdout, stderr }
     }
+}
+
+#[track_caller]
+pub fn ok(ran: Ran) -> String {
+    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
+    ran.stdout
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| text.contains(word)), "{words:?} in: {text}");
 }
 
 pub fn number(value: &Value) -> f64 {

@@ -16,7 +16,7 @@ use crate::{Arena, ArenaError};
 pub(crate) const RECORDS_BETWEEN_SAVES: u64 = 64;
 
 /// Another version may read the same records into another state.
-const VERSION: &str = concat!("8/", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("9/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot<T = Tree, S = State> {

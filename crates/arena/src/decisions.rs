@@ -42,7 +42,7 @@ impl Arena {
             }
             transaction.files().put(Shelf::Materials, materials)?;
             transaction.record(&Action::Contract {
-                contract: contract.clone(),
+                contract: Box::new(contract.clone()),
                 commitment: transaction.commitment(),
             })
         })
@@ -166,7 +166,7 @@ impl Transaction<'_> {
         signed: Option<EntrantSignature>,
     ) -> Result<(), ArenaError> {
         let entry = open_entry(&self.state, entrant)?;
-        let secret = entry.duel.as_ref().map(|_| self.secret_of(entry));
+        let secret = entry.duel.as_ref().map(|_| self.secret_of(entry)).transpose()?;
         self.record(&Action::Withdrawal {
             key: entry.key().clone(),
             reason: reason.into(),

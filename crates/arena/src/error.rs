@@ -33,7 +33,9 @@ pub enum ArenaError {
         source: KeyError,
     },
     /// The signing key in this file is not the one that the ledger names.
-    #[error("{0} is not the key of this ledger. Restore the key that `dethrone init` wrote")]
+    #[error(
+        "{0} is not the key of this ledger. Restore the key that `dethrone init`, or the last `rotate-key`, wrote"
+    )]
     WrongKey(PathBuf),
     /// The ledger is in a newer format than this version reads.
     #[error(
@@ -64,6 +66,16 @@ pub enum ArenaError {
          Restore a newer copy; or, to go on from this one, delete {0}"
     )]
     RolledBack(PathBuf),
+    /// The ledger lacks this, which it published before.
+    #[error(
+        "the ledger does not continue {0}, and signing it again would fork it. Restore a newer backup"
+    )]
+    Behind(String),
+    /// The folder has been copied or restored, and may be behind its mirror.
+    #[error(
+        "this arena was copied or restored, and may be behind its mirror. Start `dethrone run`, which compares the two first"
+    )]
+    Unchecked,
     /// A record breaks the protocol's rules.
     #[error("record {seq} would break the rules: {} is {}, and must be {}", .difference.place, .difference.recorded, .difference.expected)]
     Illegal {

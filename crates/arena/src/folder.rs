@@ -1,21 +1,16 @@
 //! An arena's folder. Only `ledger/` in it is public.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use dethrone_lane::ArenaFolder;
 use dethrone_ledger::{
-    LedgerError, MANIFEST, Manifest, PublicKey, Signing, SigningKey, Store, durable,
+    Heartbeat, LedgerError, MANIFEST, Manifest, PublicKey, Signing, SigningKey, Store, durable,
 };
 
 use crate::ArenaError;
-
-/// The name of the file that holds the operator's key.
-pub const SIGNING_KEY: &str = "signing.key";
-
-const RUN_LOCK: &str = ".orchestrator.lock";
+use crate::keys::{SIGNING_KEY, read_key, write_key};
 
 /// Enough for many duels' evidence.
 const LEAST_FREE_MIB: u64 = 256;
@@ -43,13 +38,13 @@ impl Arena {
         Self::require_new(root)?;
         let private = ArenaFolder::at(root).private();
         let path = root.join(SIGNING_KEY);
-        durable::create_folder(&private, 0o700).map_err(ArenaError::file("create", private))?;
+        for folder in [private, ArenaFolder::at(root).inbox()] {
+            durable::create_folder(&folder, 0o700).map_err(ArenaError::file("create", folder))?;
+        }
         if !path.exists() {
             let key = SigningKey::generate()
                 .map_err(|source| ArenaError::Key { path: path.clone(), source })?;
-            let text = format!("{}\n", key.expose());
-            durable::write_private(&path, text.as_bytes())
-                .map_err(ArenaError::file("write", &path))?;
+            write_key(&path, &key)?;
         }
         Store::at(ArenaFolder::at(root).ledger()).create(&read_key(&path)?)?;
         Self::open(root)
@@ -78,7 +73,7 @@ impl Arena {
         })
     }
 
-    /// The key that auditors check the ledger with.
+    /// The ledger's first key, which names the arena. Auditors follow any later one from it.
     pub fn public_key(&self) -> &PublicKey {
         &self.public
     }
@@ -97,7 +92,7 @@ impl Arena {
     pub fn inspect(&self) -> Vec<String> {
         let key = self.folder.root().join(SIGNING_KEY);
         let probe = "probe";
-        let mut faults = vec![self.signing_key().map(drop)];
+        let mut faults = Vec::new();
         if fs::metadata(&key).is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0) {
             faults.push(Err(ArenaError::Refused(format!(
                 "others can read {0}. Run chmod 600 {0}",
@@ -123,6 +118,7 @@ impl Arena {
         }
         match self.state() {
             Ok(state) => {
+                faults.push(self.check_key(&state));
                 let waiting = state.queue.iter().map(|entry| &entry.submission);
                 faults.extend(
                     state
@@ -137,16 +133,6 @@ impl Arena {
         faults.into_iter().filter_map(|fault| Some(fault.err()?.to_string())).collect()
     }
 
-    pub(crate) fn signing_key(&self) -> Result<SigningKey, ArenaError> {
-        let path = self.folder.root().join(SIGNING_KEY);
-        let key = read_key(&path)?;
-        if key.public().to_string() == self.public.to_string() {
-            Ok(key)
-        } else {
-            Err(ArenaError::WrongKey(path))
-        }
-    }
-
     /// The path of a file in the private folder.
     pub fn private(&self, name: &str) -> PathBuf {
         self.folder.private().join(name)
@@ -159,34 +145,16 @@ impl Arena {
     }
 
     /// Held for as long as `run` goes on.
-    pub(crate) fn claim_the_run(&self) -> Result<File, ArenaError> {
-        let path = self.store.root().join(RUN_LOCK);
-        let file = File::options()
-            .append(true)
-            .create(true)
-            .open(&path)
-            .map_err(ArenaError::file("write", &path))?;
-        // `status` holds the lock for an instant, to see whether it is free.
-        for _ in 0..20 {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-                Err(TryLockError::Error(source)) => {
-                    return Err(ArenaError::file("lock", path)(source));
-                }
-            }
-        }
-        Err(ArenaError::Busy(self.store.root().into()))
+    pub(crate) fn claim_the_run(&self) -> Result<Heartbeat, ArenaError> {
+        let heartbeat = self
+            .store
+            .begin_heartbeat()
+            .map_err(ArenaError::file("write to", self.store.root()))?;
+        heartbeat.ok_or_else(|| ArenaError::Busy(self.store.root().into()))
     }
 
-    /// Whether a `run` is going.
+    /// Whether a `run` has the arena, even if it is suspended.
     pub fn is_running(&self) -> bool {
-        File::open(self.store.root().join(RUN_LOCK))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        self.store.liveness().is_claimed
     }
-}
-
-fn read_key(path: &Path) -> Result<SigningKey, ArenaError> {
-    let text = fs::read_to_string(path).map_err(ArenaError::file("read", path))?;
-    text.parse().map_err(|source| ArenaError::Key { path: path.into(), source })
 }

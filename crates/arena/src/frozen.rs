@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use dethrone_bundle::{ArchiveLimits, AttachedFile, Bundle};
+use dethrone_bundle::{ArchiveLimits, AttachedFile, Bundle, EntryFiles};
 use dethrone_lane::Files;
 use dethrone_ledger::{Shelf, durable, sha256};
 use dethrone_protocol::{State, Submission};
@@ -78,16 +78,20 @@ impl Arena {
             .map(|()| Sha256::new(hash))
     }
 
-    /// From the private folder, or from the ledger once it is published.
+    /// From the private folder, or once it is decided from where that put it.
     pub(crate) fn archive(&self, entrant: &str, hash: &Sha256) -> Result<Vec<u8>, ArenaError> {
         let path = self.frozen(hash);
         let frozen = fs::read(&path).ok().filter(|bytes| sha256(bytes) == **hash);
-        frozen.or_else(|| self.store.get(Shelf::Bundles, hash).ok()).ok_or_else(|| {
-            ArenaError::Refused(format!(
-                "the entry by {entrant} is missing or changed. Restore {}",
-                path.display()
-            ))
-        })
+        frozen
+            .or_else(|| {
+                self.source_stores().iter().find_map(|store| store.get(Shelf::Bundles, hash).ok())
+            })
+            .ok_or_else(|| {
+                ArenaError::Refused(format!(
+                    "the entry by {entrant} is missing or changed. Restore {}",
+                    path.display()
+                ))
+            })
     }
 
     /// The files in the archive with this hash, without their attachments.
@@ -104,7 +108,10 @@ impl Arena {
             let frozen = self.attached().path(&file);
             let published = Files::shelf(&file).name(&file.sha256);
             if !frozen.exists()
-                && durable::link(&self.store.root().join(published), &frozen).is_err()
+                && !self
+                    .source_stores()
+                    .iter()
+                    .any(|store| durable::link(&store.root().join(&published), &frozen).is_ok())
             {
                 return Err(ArenaError::Refused(format!(
                     "the entry by {entrant}: {} is missing. Restore {}",
@@ -114,6 +121,11 @@ impl Arena {
             }
         }
         Ok(bundle)
+    }
+
+    /// The King's files, unless the throne is empty.
+    pub fn king_files(&self) -> Result<Option<EntryFiles>, ArenaError> {
+        self.state()?.king().map(|king| Ok(self.attached().entry(self.bundle(king)?))).transpose()
     }
 
     /// Nothing for an entry that came without one.

@@ -4,9 +4,12 @@ use dethrone_attest::seal::RoomKey;
 use dethrone_bundle::screen::{Finding, NEAR_COPY};
 use dethrone_bundle::{AttachedFile, Bundle, SEAL};
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{Action, Contract, Crowned, NewEntry, NotAdmitted, Origin, Sender, State};
+use dethrone_protocol::{
+    Action, Contract, Crowned, NewEntry, NotAdmitted, Origin, Sender, State, Time,
+};
 use dethrone_rules::ids::{Ref, Sha256};
 
+use crate::transaction::now;
 use crate::{Arena, ArenaError};
 
 /// An entry that asks for a place in the queue.
@@ -33,6 +36,8 @@ pub struct Offer<'a> {
     pub origin: Option<Origin>,
     /// Who sends it, unless it was committed on a chain.
     pub sent_by: Option<Sender>,
+    /// When its upload was acknowledged, if it was uploaded.
+    pub received: Option<Time>,
     /// A block that is still to come, for a contract whose entropy is a block's.
     pub next_block: Option<u64>,
 }
@@ -80,6 +85,7 @@ impl Offer<'_> {
             owner: None,
             origin: None,
             sent_by: Some(Sender::Operator),
+            received: None,
             next_block: None,
         }
     }
@@ -107,6 +113,7 @@ impl Arena {
             owner,
             origin,
             sent_by,
+            received,
             next_block,
             ..
         } = offer;
@@ -118,7 +125,11 @@ impl Arena {
                 ));
             }
             self.recall(&mut transaction.state, &fingerprint)?;
-            if let Err(reason) = admits(&transaction.state, entrant, sent_by.as_ref(), &fingerprint)
+            // The clock may have been set back since.
+            let received = received.map(|time| time.min(now()));
+            let is_in_time = transaction.state.admits_at(received.unwrap_or_else(now));
+            if let Err(reason) = is_in_time
+                .and_then(|()| admits(&transaction.state, entrant, sent_by.as_ref(), &fingerprint))
             {
                 return Ok(Admission::Refused(reason.to_string()));
             }
@@ -162,6 +173,7 @@ impl Arena {
                 commitment,
                 origin,
                 sent_by,
+                received,
             }))?;
             let seq = transaction.state.queue.last().map_or(0, |entry| entry.seq);
             if let Some((block, entry)) = next_block.zip(transaction.state.queue.last()) {

@@ -8,29 +8,35 @@
 
 mod cache;
 mod decisions;
+mod disk;
 mod error;
 mod failures;
 mod folder;
 mod frozen;
 mod health;
 mod intake;
+mod keys;
 mod log;
 mod names;
 mod progress;
 mod promotion;
+mod restored;
 mod round;
 mod run;
 mod run_epochs;
 mod settings;
+mod sources;
 mod status;
 mod transaction;
 
 pub use cache::Follower;
+pub use disk::DiskUse;
 pub use error::ArenaError;
 pub use failures::{Failure, FailureReport};
-pub use folder::{Arena, SIGNING_KEY};
+pub use folder::Arena;
 pub use health::HealthIssue;
 pub use intake::{Admission, Offer, Original};
+pub use keys::SIGNING_KEY;
 pub use run::{Drained, RunOptions, Running};
 pub use settings::{QueueSettings, ReignSettings, SharesError};
 pub use status::{Named, Seat, Status, Waiting};

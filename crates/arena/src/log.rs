@@ -96,6 +96,7 @@ fn describe(action: &Action, Applied { record, event, .. }: &Applied) -> String 
             let paid = event.seats.as_ref().map_or(0, |seats| seats.weights.len());
             format!("epoch {}: {throne}, and {paid} seat(s) are paid", settlement.epoch)
         }
+        Action::Rotate { key, .. } => format!("the ledger is now signed by {key}"),
         Action::Season { .. } => {
             format!("season {} is closed", event.season.as_ref().map_or(0, |season| season.number))
         }

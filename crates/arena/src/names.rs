@@ -1,7 +1,7 @@
 //! Recording whose a name is.
 
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{Action, EntrantSignature, NotAdmitted};
+use dethrone_protocol::{Action, EntrantSignature, NotAdmitted, State};
 
 use crate::{Arena, ArenaError};
 
@@ -27,6 +27,7 @@ impl Arena {
     /// Gives a name to `key`, whoever had it, and lifts any ban on either.
     pub fn rebind(&self, entrant: &str, key: &PublicKey, reason: &str) -> Result<(), ArenaError> {
         self.write(|transaction| {
+            require_known(&transaction.state, entrant)?;
             transaction.record(&Action::Rebind {
                 entrant: entrant.into(),
                 key: key.to_string(),
@@ -38,6 +39,7 @@ impl Arena {
     /// Bars a name and its key from entering, and withdraws its open entry. Its seats stay.
     pub fn ban(&self, entrant: &str, reason: &str) -> Result<(), ArenaError> {
         self.write(|transaction| {
+            require_known(&transaction.state, entrant)?;
             transaction.record(&Action::Ban { entrant: entrant.into(), reason: reason.into() })?;
             match transaction.state.entry_of(entrant) {
                 Some(_) => transaction.withdraw(entrant, reason, None),
@@ -45,4 +47,14 @@ impl Arena {
             }
         })
     }
+}
+
+/// Refuses a name that nobody has used, which is probably mistyped.
+fn require_known(state: &State, entrant: &str) -> Result<(), ArenaError> {
+    let unknown = || {
+        ArenaError::Refused(format!(
+            "nobody has entered as {entrant}. `dethrone standings` lists the entrants"
+        ))
+    };
+    state.name(entrant).map(drop).ok_or_else(unknown)
 }

@@ -163,12 +163,14 @@ impl LoadedDuel<'_> {
         let dealing = self.dealt.dealing.of_round(duel.rounds.len() + 1);
         let exposed = self.engine.runner.referee().exposed_by(&dealing);
         let challenger = &self.dealt.sides.challenger;
-        let mut standing = duel.standing;
+        let mut standing = duel.standing.clone();
         standing.add(scored.clone());
         let decision = standing.decide(&duel.rule, duel.attempt, duel.max_void);
         // Nothing else can be recorded until the verdict is, so the verdict must lack nothing.
-        if decision.is_ok_and(|decision| matches!(decision.verdict, Ruling::Crown | Ruling::Hold)) {
-            transaction.publish_source(challenger)?;
+        if let Ok(ruling @ (Ruling::Crown | Ruling::Hold)) =
+            decision.map(|decision| decision.verdict)
+        {
+            transaction.release_source(challenger, duel.crowns(ruling))?;
         }
         for side in Side::BOTH {
             let occasion = Occasion {

@@ -1,14 +1,13 @@
 //! The competition loop. All that it knows is in the ledger and the duel's folder, so it can be
 //! stopped at any moment and started again.
 
-use std::fs;
 use std::time::Duration;
 
 use dethrone_chain::Entropy;
 use dethrone_engine::Engine;
 use dethrone_lane::{Cause, Dealing, Delay, Sides};
-use dethrone_ledger::{CHECKPOINT, durable};
-use dethrone_protocol::{Action, Contract, Entry, Hold, State, Submission, duel_seed};
+use dethrone_ledger::{CHECKPOINT, Heartbeat, durable};
+use dethrone_protocol::{Action, Contract, Entry, Hold, State, Submission, Time, duel_seed};
 use dethrone_rules::ids::{self, Sha256};
 use dethrone_sandbox::Scratch;
 use tokio::time::{Instant, sleep};
@@ -16,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use crate::failures::Occasion;
 use crate::round::{DuelToPlay, RoundEnd, own_fault};
 use crate::transaction::now;
-use crate::{Arena, ArenaError, QueueSettings, Transaction};
+use crate::{Arena, ArenaError, QueueSettings, Transaction, disk};
 
 const POLL: Duration = Duration::from_millis(200);
 const ENTROPY_POLL: Duration = Duration::from_secs(2);
@@ -29,19 +28,21 @@ const NO_QUESTIONS: &str = "too few are left whose evidence is not public. Add s
     or set reuse_questions = true, and start `dethrone run` again";
 
 /// How a run waits, and when it ends.
-#[derive(Debug, Clone, Copy)]
-pub struct RunOptions {
+#[derive(Clone, Copy)]
+pub struct RunOptions<'a> {
     /// The waits after deferrals, and what is kept.
     pub queue: QueueSettings,
     /// Whether to stop when nothing is left to play, and on any error.
     pub drain: bool,
     /// Whether each entry has a trial run here before it is seated or dealt, since it had none when it was taken.
     pub tries_entries: bool,
+    /// When the oldest upload that will still be recorded was acknowledged. A season waits for one that met its deadline.
+    pub oldest_upload: &'a dyn Fn() -> Option<Time>,
 }
 
 /// The right to run an arena. Nobody else has it until this is dropped.
 pub struct Running {
-    _lock: fs::File,
+    _heartbeat: Heartbeat,
 }
 
 /// What is left in the queue for the operator.
@@ -62,6 +63,7 @@ struct Run<'a> {
     tries_entries: bool,
     /// The entry that last passed its trial run.
     tried: Option<u64>,
+    oldest_upload: &'a dyn Fn() -> Option<Time>,
 }
 
 /// What the loop must do outside a transaction.
@@ -89,7 +91,7 @@ impl Arena {
         _: &Running,
         engine: Engine<'_>,
         entropy: &dyn Entropy,
-        options: RunOptions,
+        options: RunOptions<'_>,
     ) -> Result<Drained, ArenaError> {
         let mut run = Run {
             arena: self,
@@ -100,6 +102,7 @@ impl Arena {
             backing_off: None,
             tries_entries: options.tries_entries,
             tried: None,
+            oldest_upload: options.oldest_upload,
         };
         loop {
             // Read first, so that a record which lands during the step is not slept through.
@@ -130,7 +133,7 @@ impl Arena {
         materials: &[u8],
         void_dealt: bool,
     ) -> Result<Running, ArenaError> {
-        let running = Running { _lock: self.claim_the_run()? };
+        let running = Running { _heartbeat: self.claim_the_run()? };
         self.adopt(contract, materials, void_dealt)?;
         self.write(|transaction| {
             transaction.remove_unused_files();
@@ -158,8 +161,16 @@ impl Run<'_> {
     }
 
     fn turn(&mut self, transaction: &mut Transaction) -> Result<Turn, ArenaError> {
+        if let Some(turn) = self.end_season(transaction)? {
+            return Ok(turn);
+        }
         let Some(entry) = transaction.state.next().cloned() else {
-            return Ok(Turn::Idle(drained(&transaction.state)));
+            let deadline = transaction.state.season_ends().filter(|_| !self.drain);
+            // The clock can be set, or the machine suspended, during a long wait.
+            let wait = |ends: Time| {
+                Turn::Wait(Instant::now() + ends.since(now()).clamp(POLL, WAIT_AFTER_ERROR))
+            };
+            return Ok(deadline.map_or(Turn::Idle(drained(&transaction.state)), wait));
         };
         if let Some((_, until)) = self.backing_off.filter(|&(seq, until)| {
             seq == entry.seq && entry.deferral.is_some() && Instant::now() < until
@@ -179,7 +190,7 @@ impl Run<'_> {
             return Ok(Turn::Try(Box::new(entry)));
         }
         let Some(king) = transaction.state.king().cloned() else {
-            return match transaction.publish_source(&entry.submission) {
+            return match transaction.release_source(&entry.submission, true) {
                 Ok(()) => transaction.record(&Action::Genesis { key }),
                 Err(error @ ArenaError::Ledger(_)) => Err(error),
                 Err(error) => self.defer(transaction, &entry, own_fault(error)),
@@ -191,7 +202,7 @@ impl Run<'_> {
             let is_supplied = state.next_dealing("").is_none_or(|dealing| self.can_deal(&dealing));
             return Ok(if is_supplied { Turn::Draw(Box::new(entry)) } else { self.hold_up(state) });
         };
-        let seed = duel_seed(&duel.id, &duel.entropy, &transaction.secret_of(&entry));
+        let seed = duel_seed(&duel.id, &duel.entropy, &transaction.secret_of(&entry)?);
         let dealing = state.dealing(&duel, &seed);
         if duel.dealt.is_none() {
             let next = dealing.of_round(duel.rounds.len() + 1);
@@ -289,13 +300,16 @@ impl Run<'_> {
         self.engine.executor.clear().await;
         let dealt = self.arena.write_async(|transaction| {
             let state = &transaction.state;
-            let is_same =
-                |next: &&Entry| next.seq == entry.seq && next.entropy_due == entry.entropy_due;
+            let is_same = |next: &&Entry| {
+                next.seq == entry.seq
+                    && next.entropy_due == entry.entropy_due
+                    && !state.is_season_over(now())
+            };
             let Some((entry, king)) = state.next().filter(is_same).zip(state.king()) else {
                 return Ok(());
             };
             let id = ids::duel_id(state.version, &entry.submission.party.id, Some(&king.party.id));
-            let seed = duel_seed(&id, &entropy, &transaction.secret_of(entry));
+            let seed = duel_seed(&id, &entropy, &transaction.secret_of(entry)?);
             let Some(dealing) = state.next_dealing(&seed) else { return Ok(()) };
             let deal_sha256 = self.deal_sha256(&dealing);
             transaction.record(&Action::Deal {
@@ -350,12 +364,7 @@ impl Run<'_> {
         engine.play_rounds(&active.dealing, rounds, |number| loaded.play(number), record).await?;
         if let After::End = next {
             engine.executor.clear().await;
-            arena
-                .write_async(|transaction| {
-                    self.tidy(transaction);
-                    Ok(())
-                })
-                .await?;
+            self.tidy().await?;
         }
         Ok(())
     }
@@ -406,25 +415,33 @@ impl Run<'_> {
         transaction.record(&Action::Deferral { key: entry.key().clone(), delay, retry_at })
     }
 
-    /// Removes the private files that are no longer needed. One that will not go is tried next time.
-    fn tidy(&self, transaction: &Transaction) {
-        transaction.remove_unused_files();
-        let numbered = |folder: &str| {
-            let files = fs::read_dir(self.arena.private(folder)).into_iter().flatten().flatten();
-            let mut files: Vec<(u64, _)> = files
-                .filter_map(|file| Some((file.file_name().to_str()?.parse().ok()?, file.path())))
-                .collect();
-            files.sort_unstable();
-            files.into_iter().rev()
+    /// Removes the private files that are no longer needed, and compresses those of finished duels.
+    async fn tidy(&self) -> Result<(), ArenaError> {
+        let list = |transaction: &mut Transaction| {
+            transaction.remove_unused_files();
+            self.arena.remove_old_deferrals(&transaction.state);
+            Ok(self.arena.finished_duels(&transaction.state))
         };
-        let queue = &transaction.state.queue;
-        let over = numbered("duels").filter(|(seq, _)| {
-            !queue.iter().filter_map(|entry| entry.duel.as_ref()).any(|duel| duel.seq == *seq)
-        });
-        over.skip(self.queue.keep_duels).for_each(|(_, path)| drop(fs::remove_dir_all(path)));
-        let gone =
-            numbered("deferrals").filter(|(seq, _)| !queue.iter().any(|entry| entry.seq == *seq));
-        gone.for_each(|(_, path)| drop(fs::remove_file(path)));
+        let finished = self.arena.write_async(list).await?;
+        let limits = self.queue;
+        let _ =
+            tokio::task::spawn_blocking(move || disk::keep_within_limits(&finished, limits)).await;
+        Ok(())
+    }
+
+    /// Closes the season if it is over. It is a wait if an upload that met the deadline is yet to be recorded.
+    fn end_season(&self, transaction: &mut Transaction) -> Result<Option<Turn>, ArenaError> {
+        let Some(ends) =
+            transaction.state.season_ends().filter(|_| transaction.state.is_season_over(now()))
+        else {
+            return Ok(None);
+        };
+        if transaction.state.next().is_none()
+            && (self.oldest_upload)().is_some_and(|received| received < ends)
+        {
+            return Ok(Some(Turn::Wait(Instant::now() + POLL)));
+        }
+        transaction.close_season(None).map(|_| Some(Turn::Again))
     }
 }
 

@@ -30,7 +30,7 @@ impl Arena {
         &self,
         _: &Running,
         lane: &dyn EpochLane,
-        options: RunOptions,
+        options: RunOptions<'_>,
     ) -> Result<(), Outage> {
         let mut failures = 0;
         loop {

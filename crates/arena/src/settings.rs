@@ -32,6 +32,8 @@ pub struct QueueSettings {
     pub retry_seconds: u32,
     /// How many finished duels keep their private folder of prints and tracebacks.
     pub keep_duels: usize,
+    /// The most that those folders take together, in MiB.
+    pub keep_mib: u64,
 }
 
 /// Why [`ReignSettings`] give no shares.
@@ -76,6 +78,7 @@ impl Default for QueueSettings {
             tries: NonZeroU32::new(8).expect("eight is not zero"),
             retry_seconds: 30,
             keep_duels: 100,
+            keep_mib: 2048,
         }
     }
 }

@@ -12,7 +12,7 @@ use dethrone_rules::ids::{EntryKey, Party};
 use serde::Serialize;
 
 use crate::transaction::now;
-use crate::{Arena, ArenaError, HealthIssue};
+use crate::{Arena, ArenaError, DiskUse, HealthIssue};
 
 /// An arena as it now stands, for its operator.
 #[derive(Debug, Serialize)]
@@ -33,6 +33,12 @@ pub struct Status {
     pub king_must_reseal_by: Option<Time>,
     /// Whether `run` is going, if that is known.
     pub running: Option<bool>,
+    /// When `run` last showed that it was alive.
+    pub heartbeat: Option<Time>,
+    /// The deadline of the open season, if it has one.
+    pub season_ends: Option<Time>,
+    /// What the arena takes of its disk. The caller fills it in, since that takes a while.
+    pub disk: Option<DiskUse>,
     /// How many uploads wait for `run`. The caller fills it in, from the inbox.
     pub uploads: usize,
     /// What `run` last failed at, and has not managed since.
@@ -101,7 +107,11 @@ pub struct Waiting {
 impl Arena {
     /// Reads who reigns and who waits.
     pub fn status(&self) -> Result<Status, ArenaError> {
-        self.status_while(Some(self.is_running()))
+        let liveness = self.store.liveness();
+        Ok(Status {
+            heartbeat: liveness.last_beat.map(Time::from),
+            ..self.status_while(Some(liveness.is_alive()))?
+        })
     }
 
     /// As [`status`](Self::status), for a copy of a ledger, which cannot tell whether `run` is going.
@@ -143,6 +153,9 @@ let archive = Some(self.frozen(&entry.submission.bundle_sha256));
                 .grace_ends
                 .filter(|_| state.king().is_some_and(|king| state.is_stale(king))),
             running,
+            heartbeat: None,
+            season_ends: state.season_ends(),
+            disk: None,
             uploads: 0,
             questions: None,
             health_issues: self.health_issues(),
@@ -178,7 +191,7 @@ let archive = Some(self.frozen(&entry.submission.bundle_sha256));
                 let next = match hold {
                     Some(_) => format!("`dethrone resume {entrant}` once that is mended"),
                     None if running => format!("the next try is at {retry_at}"),
-                    None => "`dethrone run` tries again".into(),
+                    None => "it waits for `dethrone run`, which is not going".into(),
                 };
                 let reason = format!(
                     "deferred {deferrals} time(s): {}; {next}",

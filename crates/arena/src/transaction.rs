@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use dethrone_chain::Source;
-use dethrone_lane::Files;
-use dethrone_ledger::{Lock, Shelf, SigningKey, Writer};
-use dethrone_protocol::{Action, Due, Entry, RoundDetail, State, Submission, Time, commitment_to};
+use dethrone_ledger::{LedgerError, Lock, SigningKey, Writer};
+use dethrone_protocol::{Action, Applied, Due, Entry, RoundDetail, State, Time, commitment_to};
 use dethrone_rules::ids::{EntryKey, Sha256};
 use jiff::Timestamp;
 use serde_json::json;
@@ -23,7 +22,7 @@ const USUAL_LOCK_WAIT: Duration = Duration::from_secs(2);
 /// One turn at writing the ledger, under its lock.
 pub struct Transaction<'a> {
     pub(crate) arena: &'a Arena,
-    key: &'a SigningKey,
+    pub(crate) key: &'a SigningKey,
     writer: Writer<'a>,
     /// The arena after every record so far.
     pub state: State,
@@ -70,12 +69,18 @@ impl Arena {
         lock: Lock,
         work: impl FnOnce(&mut Transaction) -> Result<T, ArenaError>,
     ) -> Result<T, ArenaError> {
+        if self.is_unchecked_copy() {
+            return Err(ArenaError::Unchecked);
+        }
+        self.finish_rotation()?;
         let key = self.signing_key()?;
         self.ensure_private()?;
         let Snapshot { tree, state, .. } = self.snapshot();
         let saved = tree.size();
-        let (writer, records) =
-            lock.into_writer(&key, tree).map_err(|error| self.explain(error.into()))?;
+        let (writer, records) = lock.into_writer(&key, tree).map_err(|error| match error {
+            LedgerError::WrongKey => ArenaError::WrongKey(self.key_path()),
+            other => self.explain(other.into()),
+        })?;
         let mut transaction = Transaction {
             arena: self,
             key: &key,
@@ -123,34 +128,34 @@ impl Transaction<'_> {
         commitment_to(&self.key.secret(self.state.seq + 1))
     }
 
-    pub(crate) fn secret_of(&self, entry: &Entry) -> String {
-        self.key.secret(entry.secret_number())
+    pub(crate) fn secret_of(&self, entry: &Entry) -> Result<String, ArenaError> {
+        self.arena.secret_of(&self.state, self.key, entry)
     }
 
-    pub(crate) fn publish_source(&self, entry: &Submission) -> Result<(), ArenaError> {
-        let frozen = self.arena.attached();
-        for file in self.arena.bundle(entry)?.attachments() {
-            let shelf = Files::shelf(&file);
-            let path = frozen.path(&file);
-            if !self.arena.store.root().join(shelf.name(&file.sha256)).exists() {
-                frozen.check(&file).map_err(ArenaError::file("publish", &path))?;
-            }
-            self.files().link(shelf, &file.sha256, &path)?;
-        }
-        self.files().put(
-            Shelf::Bundles,
-            &self.arena.archive(&entry.party.entrant, &entry.bundle_sha256)?,
-        )?;
-        Ok(())
+    /// Records that `next` signs the ledger from now on. Nothing else can be recorded in this turn.
+    pub(crate) fn hand_to(&mut self, next: &SigningKey) -> Result<(), ArenaError> {
+        let action = Action::Rotate {
+            key: next.public().to_string(),
+            commitment: commitment_to(&next.secret(self.state.seq + 1)),
+        };
+        let mut applied = self.apply(&action)?;
+        self.writer.hand_to(next, &mut applied.record, &json!(applied.event))?;
+        log_record(&action, &applied);
+        self.publish()
     }
 
     fn settle(&mut self) -> Result<(), ArenaError> {
         while let Some((entry, due)) = self.state.due() {
             let key = entry.key().clone();
-            let secret = self.secret_of(entry);
+            let secret = self.secret_of(entry)?;
             let action = match due {
                 Due::Verdict => {
-                    self.publish_source(&entry.submission).map(|()| Action::Duel { key, secret })?
+                    let is_crowned = entry
+                        .duel
+                        .as_ref()
+                        .is_some_and(|duel| duel.crowns(duel.decision().verdict));
+                    self.release_source(&entry.submission, is_crowned)
+                        .map(|()| Action::Duel { key, secret })?
                 }
                 Due::Void(_) => Action::Void { key, secret, commitment: self.commitment() },
                 Due::Park => Action::Park { key },
@@ -161,13 +166,18 @@ impl Transaction<'_> {
     }
 
     fn append(&mut self, action: &Action, detail: Option<RoundDetail>) -> Result<(), ArenaError> {
-        let seq = self.state.seq + 1;
-        let applied = self.state.apply(action, now());
-        let mut applied = applied.map_err(|difference| ArenaError::Illegal { seq, difference })?;
+        let mut applied = self.apply(action)?;
         applied.event.detail = detail;
         self.writer.append(&mut applied.record, &json!(applied.event))?;
         log_record(action, &applied);
         self.publish()
+    }
+
+    fn apply(&mut self, action: &Action) -> Result<Applied, ArenaError> {
+        let seq = self.state.seq + 1;
+        self.state
+            .apply(action, now())
+            .map_err(|difference| ArenaError::Illegal { seq, difference })
     }
 
     fn publish(&mut self) -> Result<(), ArenaError> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use dethrone_ledger::{
-    CHECKPOINT, Checkpoint, FORMAT, LedgerError, Line, MANIFEST, Manifest, Moment, PublicKey,
-    RECORDS_PER_PART, Record, SCHEMA, Store, Tree, part_name,
+    CHECKPOINT, Checkpoint, CheckpointError, FORMAT, LedgerError, Line, MANIFEST, Manifest, Moment,
+    RECORDS_PER_PART, Record, SCHEMA, Signers, Store, Tree, part_name,
 };
 use dethrone_rules::canonical;
 use serde_json::Value;
@@ -18,8 +18,8 @@ pub(super) struct Log<'a> {
     pub findings: &'a Findings,
     /// The files that restate the index, as they were at one moment before it was read.
     pub derived: BTreeMap<&'static str, Result<Vec<u8>, LedgerError>>,
-    /// The key that everything must be signed by, if anything claims that it is.
-    key: Option<PublicKey>,
+    /// The keys that everything must be signed by, if anything claims that it is.
+    signers: Option<Signers>,
     key_is_known: bool,
     must_be_signed: bool,
     latest: Option<Checkpoint>,
@@ -35,42 +35,47 @@ impl<'a> Log<'a> {
             place.read(store.read(MANIFEST)).and_then(|bytes| place.parsed::<Manifest>(&bytes));
         manifest.iter().for_each(|manifest| place.same("schema", &manifest.schema, &SCHEMA));
         let signing = manifest.and_then(|manifest| manifest.signed);
-        if let Some(signing) = &signing {
-            place.same("signed.format", &signing.format, &FORMAT);
-            known
-                .key
-                .iter()
-                .for_each(|key| place.same("signed.key", &signing.key, &key.to_string()));
-        }
+        let Moment { checkpoint: note, derived } = store.moment();
+        let signed_size =
+            note.as_ref().ok().and_then(|note| Checkpoint::claimed_size(note).ok()).unwrap_or(0);
+        let own = signing
+            .as_ref()
+            .and_then(|signing| signing.key.parse().ok())
+            .map(|first| store.signers(first));
+        // A later key will do as well as the first, since its checkpoint vouches for all that came before it.
+        let signers = match &known.key {
+            Some(key) if own.as_ref().is_none_or(|own| !own.includes(key, signed_size)) => {
+                signing
+                    .iter()
+                    .for_each(|signing| place.same("signed.key", &signing.key, &key.to_string()));
+                Some(store.signers(key.clone()))
+            }
+            _ => own,
+        };
+        signing.iter().for_each(|signing| place.same("signed.format", &signing.format, &FORMAT));
         let must_be_signed = signing.is_some() || known.key.is_some() || known.checkpoint.is_some();
-        let key = known.key.clone().or_else(|| signing.as_ref()?.key.parse().ok());
-        if must_be_signed && key.is_none() {
+        if must_be_signed && signers.is_none() {
             place.report(
                 "signed.key",
                 signing.map(|signing| signing.key),
                 "the public key that signs the ledger",
             );
         }
-
-        let Moment { checkpoint: note, derived } = store.moment();
-        let open = |name: &str, note: &[u8], key| {
-            let report = |error: dethrone_ledger::CheckpointError| {
+        let open = |name: &str, note: &[u8]| {
+            let report = |error: CheckpointError| {
                 findings.at(None, name).report("the checkpoint", error.to_string(), "signed")
             };
-            Checkpoint::verify(note, key).map_err(report).ok()
+            verify_checkpoint(note, signers.as_ref()?).map_err(report).ok()
         };
         let note = must_be_signed.then(|| findings.at(None, CHECKPOINT).read(note)).flatten();
-        let latest = key.as_ref().zip(note).and_then(|(key, note)| open(CHECKPOINT, &note, key));
-        let earlier = key
-            .as_ref()
-            .zip(known.checkpoint.as_ref())
-            .and_then(|(key, note)| open("--checkpoint", note, key));
+        let latest = note.and_then(|note| open(CHECKPOINT, &note));
+        let earlier = known.checkpoint.as_ref().and_then(|note| open("--checkpoint", note));
         let key_is_known = known.key.is_some();
         Self {
             store,
             findings,
             derived,
-            key,
+            signers,
             key_is_known,
             must_be_signed,
             latest,
@@ -80,9 +85,9 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// The key that everything must be signed by, as text.
+    /// The ledger's first key, as text.
     pub fn key(&self) -> Option<String> {
-        self.key.as_ref().map(PublicKey::to_string)
+        self.signers.as_ref().map(|signers| signers.first().to_string())
     }
 
     /// Whether it has our additions, signed or not.
@@ -90,7 +95,7 @@ impl<'a> Log<'a> {
         let first = self.store.read(&part_name(0)).ok().and_then(|part| {
             serde_json::from_slice::<Record>(part.split(|&byte| byte == b'\n').next()?).ok()
         });
-        first.map_or(self.key.is_some(), |record| record.act.is_some())
+        first.map_or(self.signers.is_some(), |record| record.act.is_some())
     }
 
     /// How many records there were when the derived files were read, if that is known.
@@ -150,7 +155,7 @@ impl<'a> Log<'a> {
                 .notes
                 .push("The index ends in an unfinished line, which is not a record.".into());
         }
-        let Some((latest, key)) = self.latest.as_ref().zip(self.key.as_ref()) else {
+        let Some((latest, signers)) = self.latest.as_ref().zip(self.signers.as_ref()) else {
             if !self.must_be_signed {
                 summary.operators_word.insert(
                     0,
@@ -161,8 +166,9 @@ impl<'a> Log<'a> {
             return (false, size);
         };
         // A writer checkpoints each record before it appends the next.
-        let now =
-            self.store.read(CHECKPOINT).ok().and_then(|note| Checkpoint::verify(&note, key).ok());
+        let now = self.store.read(CHECKPOINT).ok().and_then(|note| {
+            verify_checkpoint(&note, &self.store.signers(signers.first().clone())).ok()
+        });
         let least = self.earlier.as_ref().map_or(0, Checkpoint::size).max(size.saturating_sub(1));
         if now.is_none_or(|now| now.size() < least) {
             self.findings.at(None, CHECKPOINT).report(
@@ -171,10 +177,13 @@ impl<'a> Log<'a> {
                 size,
             );
         }
-        summary.proven.insert(
-            0,
-            format!("All {size} records, and every file that they name, are as signed by {key}."),
-        );
+        let [key, last] = [signers.first(), signers.at(size)].map(ToString::to_string);
+        let handed_on = if key == last {
+            String::new()
+        } else {
+            format!(", which handed the ledger on to {last}")
+        };
+        summary.proven.insert(0, format!("All {size} records, and every file that they name, are as signed by {key}{handed_on}."));
         if size > latest.size() {
             summary.notes.push(format!(
                 "The checkpoint covers {} records. The rest carry only their own \
@@ -219,7 +228,11 @@ impl<'a> Log<'a> {
         if record.act.is_some() {
             place.same("history", &record.history, &Some(self.tree.root()));
         }
-        if let Some((key, latest)) = self.key.as_ref().zip(self.latest.as_ref()) {
+        if let Some((signers, latest)) = self.signers.as_ref().zip(self.latest.as_ref()) {
+            let key = signers.at(line.seq - 1);
+            if record.is_rotation() && !record.is_signed_by(key) {
+                place.report("signature", &record.signature, "valid, by the key that it replaces");
+            }
             if line.seq > latest.size() && !record.is_signed_by(key) {
                 place.report(
                     "signature",
@@ -252,4 +265,9 @@ impl<'a> Log<'a> {
             .into_iter()
             .filter_map(|(name, checkpoint)| Some((name, checkpoint.as_ref()?)))
     }
+}
+
+/// Checks a checkpoint against the key that was in force at its size.
+fn verify_checkpoint(note: &[u8], signers: &Signers) -> Result<Checkpoint, CheckpointError> {
+    Checkpoint::verify(note, signers.at(Checkpoint::claimed_size(note)?))
 }

@@ -8,7 +8,7 @@ use dethrone_bundle::{ArchiveLimits, Bundle};
 use dethrone_lane::{Claims, Referee, Sides};
 use dethrone_ledger::{Record, Shelf, Store, sha256};
 use dethrone_protocol::{
-    Action, Applied, ClosedDuel, Contract, RoundDetail, State, Submission, Time,
+    Action, Applied, ClosedDuel, Contract, Release, RoundDetail, State, Submission, Time,
 };
 use dethrone_rules::epoch::{PreviousEpoch, Settlement};
 use dethrone_rules::ids::Sha256;
@@ -47,6 +47,9 @@ struct Replay<'a> {
     /// How many entries their own entrants signed, and how many were committed on a chain.
     signed_entries: u64,
     committed_entries: u64,
+    /// The entries whose sources are due when the season closes, each with its contest's referee.
+    withheld: Vec<(Submission, Option<Arc<dyn Referee>>)>,
+    never_published: usize,
     /// Each contract's rooms, by its version less one.
     policies: Vec<Option<Policy>>,
     seen: Arc<ReceiptTotals>,
@@ -78,6 +81,8 @@ pub(super) fn audit<'a>(
         key: log.key(),
         signed_entries: 0,
         committed_entries: 0,
+        withheld: Vec::new(),
+        never_published: 0,
         policies: Vec::new(),
         seen: Arc::default(),
         draws: EntropyAudit::against(known.chain.as_ref()),
@@ -182,7 +187,23 @@ impl<'a> Replay<'a> {
             Action::Duel { .. } => closed.as_ref().map(|closed| closed.challenger.clone()),
             _ => None,
         };
-        if let Some((source, referee)) = source.zip(self.duel_referee()) {
+        let mut published = Vec::new();
+        if let Some(source) = source {
+            let is_crowned = record.dethroned || matches!(action, Action::Genesis { .. });
+            let release = source.sources.release(is_crowned);
+            let source = (source, self.referee.as_ref().and_then(|(_, referee)| referee.duels()));
+            match release {
+                Release::Now => published.push(source),
+                Release::AtClose => self.withheld.push(source),
+                Release::Never => self.never_published += 1,
+            }
+        } else if let Action::Season { .. } = action {
+            published = std::mem::take(&mut self.withheld);
+        }
+        // Without a referee, the contract has a finding already.
+        for (source, referee) in
+            published.into_iter().filter_map(|(source, referee)| Some((source, referee?)))
+        {
             let place = place.clone();
             scope.spawn(move |_| check_source(store, &place, &*referee, &source));
         }
@@ -203,7 +224,7 @@ impl<'a> Replay<'a> {
                 self.committed_entries +=
                     u64::from(entry.origin.as_ref().is_some_and(|origin| origin.block.is_some()));
             }
-            Action::Season { revealed: Some(hash) } => {
+            Action::Season { revealed: Some(hash), .. } => {
                 _ = place.fetched(Shelf::Materials, hash, store.check(Shelf::Materials, hash))
             }
             Action::Reseal { proof: None, .. } => self.unproven_reseals += 1,
@@ -226,11 +247,7 @@ impl<'a> Replay<'a> {
     }
 
     fn duel_referee(&self) -> Option<Arc<dyn Referee>> {
-        if let Some((_, AnyReferee::Duels(referee))) = &self.referee {
-            Some(referee.clone())
-        } else {
-            None
-        }
+        self.referee.as_ref()?.1.duels()
     }
 
     fn recount(
@@ -339,6 +356,16 @@ impl<'a> Replay<'a> {
                 format!("Every score recomputes from the evidence of {} jobs or units.", self.rescored),
                 format!("The {duels} verdict(s) follow from those scores, each under its contract's rule."),
             ]);
+        }
+        if let seasons @ 1.. = self.count("season") {
+            summary.proven.push(format!(
+                "The payout of each of the {seasons} closed season(s) follows from the records."
+            ));
+        }
+        if let private @ 1.. = self.withheld.len() + self.never_published {
+            summary.operators_word.push(format!(
+                "What is in {private} of the entries, whose files the contract keeps private."
+            ));
         }
         if self.signed_entries > 0 {
             summary.proven.push(format!(

@@ -108,7 +108,12 @@ impl OwnArena for RunningArena {
             .run_epochs(
                 &self.running,
                 lane,
-                RunOptions { queue: self.queue, drain: true, tries_entries: false },
+                RunOptions {
+                    queue: self.queue,
+                    drain: true,
+                    tries_entries: false,
+                    oldest_upload: &|| None,
+                },
             )
             .await?)
     }

@@ -191,6 +191,7 @@ impl Intake<'_> {
                     tries_seal: true,
                     origin: Some(commitment.origin.clone()),
                     sent_by: None,
+                    received: None,
                     next_block,
                 };
                 intake::submit(chain.arena, config, entry, applicant)?

@@ -10,7 +10,7 @@ use dethrone_command::{Error, Hosted, runtime, terminal};
 use dethrone_inbox::{Inbox, Outcome};
 use dethrone_lane::OfferedEntry;
 use dethrone_ledger::PublicKey;
-use dethrone_protocol::{NotAdmitted, Origin, Sender};
+use dethrone_protocol::{NotAdmitted, Origin, Sender, Time};
 use dethrone_rules::crown::Rule;
 use dethrone_rules::ids::Ref;
 use dethrone_subnet::{Listing, list_entry};
@@ -27,6 +27,8 @@ pub struct Applicant<'a> {
     pub tries_seal: bool,
     pub origin: Option<Origin>,
     pub sent_by: Option<Sender>,
+    /// When its upload was acknowledged.
+    pub received: Option<Time>,
     pub next_block: Option<u64>,
 }
 
@@ -58,10 +60,21 @@ pub fn submit(
     applicant: Applicant,
 ) -> Result<Admission, Error> {
     let OfferedEntry { files, fingerprint, is_data, screen, compare } = entry;
-    let Applicant { entrant, is_baseline, owner, tries_seal, origin, sent_by, next_block } =
-        applicant;
-    if sent_by == Some(Sender::Operator) && Inbox::of(arena.folder()).waiting(entrant)?.is_some() {
-        return Ok(Admission::Refused(NotAdmitted::Bound(entrant.into()).to_string()));
+    let Applicant {
+        entrant,
+        is_baseline,
+        owner,
+        tries_seal,
+        origin,
+        sent_by,
+        received,
+        next_block,
+    } = applicant;
+    if sent_by == Some(Sender::Operator) {
+        if Inbox::of(arena.folder()).waiting(entrant)?.is_some() {
+            return Ok(Admission::Refused(NotAdmitted::Bound(entrant.into()).to_string()));
+        }
+        record_sources(arena, config)?;
     }
     if let Some(reason) = refusal(arena, config, entrant, sent_by.as_ref(), &fingerprint)? {
         return Ok(Admission::Refused(reason));
@@ -97,6 +110,7 @@ pub fn submit(
         owner,
         origin,
         sent_by,
+        received,
         next_block,
     };
     Ok(arena.submit(offer, |originals| {
@@ -168,6 +182,19 @@ fn refusal(
         }
     }
     Ok(Some(refusal.to_string()))
+}
+
+/// Puts a changed `season.sources` on record, since an entry keeps the terms under which it entered.
+fn record_sources(arena: &Arena, config: &Config) -> Result<(), Error> {
+    if arena.state()?.season_terms().sources == config.season.sources {
+        return Ok(());
+    } else if arena.is_running() {
+        return Err(Error::input(
+            "`season.sources` has changed since `dethrone run` began. Start that again, so that the new terms hold for this entry",
+        ));
+    }
+    config.duels()?.check_playable()?;
+    config.prepare()?.adopt(arena)
 }
 
 /// The rule that a new entry will meet: that of the `run` which is going, or else that of the settings.

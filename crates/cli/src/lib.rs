@@ -14,6 +14,7 @@ mod config;
 mod difference;
 mod intake;
 mod log;
+mod own_copy;
 mod progress;
 mod recorded_duel;
 mod rehearsal;

@@ -84,7 +84,7 @@ impl Submitted {
             Status::Review => {
                 format!("HELD FOR REVIEW: {digest}. It plays after {}.", self.approval)
             }
-            Status::Entered => "ENTERED: it is on the arena's board.".into(),
+            Status::Entered => "ENTERED: your latest upload is scored when the epoch ends.".into(),
             Status::Rejected => "REJECTED by screening or its trial run.".into(),
             Status::Refused => {
                 format!("REFUSED: {}.", one_line(self.reason.as_deref().unwrap_or_default(), 1000))

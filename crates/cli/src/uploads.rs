@@ -137,7 +137,7 @@ fn carry_out(arena: &Arena, config: &Config, held: &Held) -> Result<Outcome, Err
     }
     let done = match (&upload.order, &config.contest) {
         (Order::Enter { digest, signed }, _) => {
-            return enter(arena, config, entrant, &files, digest, signed);
+            return enter(arena, config, held, digest, signed);
         }
         (Order::Withdraw { reason, signed }, _) => {
             Ok(arena.withdraw(entrant, reason, Some(signed))?)
@@ -155,11 +155,11 @@ fn carry_out(arena: &Arena, config: &Config, held: &Held) -> Result<Outcome, Err
 fn enter(
     arena: &Arena,
     config: &Config,
-    entrant: &str,
-    files: &Path,
+    held: &Held,
     digest: &str,
     signed: &EntrantSignature,
 ) -> Result<Outcome, Error> {
+    let Waiting { entrant, received, .. } = &held.waiting;
     let state = arena.state()?;
     if let Some(seq) = state.record_signed(entrant, signed) {
         let place =
@@ -173,7 +173,7 @@ fn enter(
             findings: Vec::new(),
         });
     }
-    let entry = config.duels()?.read_entry(files)?;
+    let entry = config.duels()?.read_entry(&held.files())?;
     let mut unsealed = entry.files.bundle.clone();
     unsealed.remove(SEAL);
     if unsealed.digest() != digest {
@@ -187,6 +187,7 @@ fn enter(
         tries_seal: true,
         origin: None,
         sent_by: Some(Sender::Entrant(signed.clone())),
+        received: Some(*received),
         next_block: intake::next_block(config)?,
     };
     let shows_prints =

@@ -65,7 +65,8 @@ impl ArenaPlace {
             ["http://", "https://"].iter().any(|start| text.to_lowercase().starts_with(start))
         };
         let Some(text) = given.to_str().map(str::trim).filter(is_url) else {
-            return Ok(Self::Folder(given));
+            let is_mistyped = !given.exists() && given.to_str().is_some_and(looks_like_address);
+            return if is_mistyped { Err(UrlError::NotHttp) } else { Ok(Self::Folder(given)) };
         };
         // People copy the address of the page that they are reading.
         let page = text.split('#').next().unwrap_or(text);
@@ -89,6 +90,12 @@ impl std::fmt::Display for ArenaPlace {
             Self::Url(url) => url.fmt(formatter),
         }
     }
+}
+
+/// Whether the first part of `text` ends as a scheme or a port does.
+fn looks_like_address(text: &str) -> bool {
+    let first = text.split('/').next().unwrap_or(text);
+    first.rsplit_once(':').is_some_and(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn only_folder(given: PathBuf) -> Result<PathBuf, &'static str> {
@@ -118,5 +125,25 @@ impl CollateralArgs {
         let url =
             self.pccs.clone().map_or_else(|| DEFAULT_MIRROR.parse(), Ok).map_err(Error::bug)?;
         Ok(Source::Mirror { client: client(&[&url])?, url, cache })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_address_is_not_taken_for_a_folder() {
+        for text in [
+            "127.0.0.1:8000",
+            "localhost:80/rules.html",
+            "http:/contest.example",
+            "htp://contest.example",
+        ] {
+            assert!(matches!(ArenaPlace::of(text.into()), Err(UrlError::NotHttp)), "{text}");
+        }
+        for text in ["my-arena", "contest.example", "arenas/run:2", "a:b"] {
+            assert!(matches!(ArenaPlace::of(text.into()), Ok(ArenaPlace::Folder(_))), "{text}");
+        }
     }
 }

@@ -92,8 +92,7 @@ impl LenientToml {
 /// The line of a settings file that sets `key` to `path`. With no path, it is a comment that shows `example`.
 pub fn path_line(key: &str, path: Option<&Path>, example: &str) -> Result<String, Error> {
     let Some(path) = path else { return Ok(format!("# {key} = {example:?}")) };
-    let value = toml::Value::try_from(std::path::absolute(path)?)
-        .map_err(|error| Error::in_file(path, error))?;
+    let value = toml::Value::try_from(path).map_err(|error| Error::in_file(path, error))?;
     Ok(format!("{key} = {value}"))
 }
 

@@ -8,6 +8,7 @@
 mod compare;
 mod executor;
 mod output;
+mod packed;
 mod prefetch;
 mod round;
 mod saved;
@@ -18,6 +19,7 @@ mod trial;
 pub use compare::{Comparer, Comparison, Estimate, PlayCache, SavedComparison, Stopping};
 pub use executor::{Engine, Executor, Local, Player};
 pub use output::{Output, OutputError, SERIES};
+pub use packed::pack;
 pub use round::{Finished, RoundError};
 pub use saved::{Saved, SavedError};
 pub use series::{RoundSummary, Series};

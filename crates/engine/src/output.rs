@@ -389,7 +389,7 @@ fn prepared(job: &AnyJob) -> String {
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, OutputError> {
-    let parsed = fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    let parsed = crate::packed::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
     match parsed {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some).map_err(|source| OutputError::Read { path: path.into(), source }),

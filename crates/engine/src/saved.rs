@@ -1,5 +1,6 @@
 //! Reading a duel back from its output folder, without changing or locking it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use serde_json::value::RawValue;
 
 use crate::output::{RESULT, Record, SERIES, SET_ASIDE, read};
 use crate::summary::{summarise, task_name};
-use crate::{OutputError, Series};
+use crate::{OutputError, Series, packed};
 
 /// A decided or deferred duel, as read back from its output folder.
 #[derive(Debug)]
@@ -127,14 +128,25 @@ impl Saved {
             .into_iter()
             .flatten()
             .flatten();
-        let is_job = |name: &str| name.ends_with(".json") && !name.contains(SET_ASIDE);
+        let unpacked = |path: PathBuf| {
+            if path.extension().is_some_and(|extension| extension == packed::EXTENSION) {
+                path.with_extension("")
+            } else {
+                path
+            }
+        };
+        let is_job = |path: &PathBuf| {
+            path.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| name.ends_with(".json") && !name.contains(SET_ASIDE))
+        };
         let mut tasks = Vec::new();
-        for file in files.filter(|file| file.file_name().to_str().is_some_and(is_job)) {
-            let Some(Record { played, .. }) = read::<Record<Box<RawValue>>>(&file.path())? else {
+        for path in BTreeSet::from_iter(files.map(|file| unpacked(file.path())).filter(is_job)) {
+            let Some(Record { played, .. }) = read::<Record<Box<RawValue>>>(&path)? else {
                 continue;
             };
             let mut played = (reader.played)(played.get())
-                .map_err(|error| OutputError::Read { path: file.path(), source: error.into() })?;
+                .map_err(|error| OutputError::Read { path: path.clone(), source: error.into() })?;
             for mut task in played.explain() {
                 task.clips.iter_mut().for_each(|clip| {
                     clip.path = Some(format!("{round}{FILES}/{}.mp4", clip.sha256))

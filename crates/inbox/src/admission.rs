@@ -50,7 +50,7 @@ impl Applicant<'_> {
         };
         admitted.map_err(|why| match why {
             NotAdmitted::Bound(ref name) | NotAdmitted::Unbound(ref name) => {
-                Refusal::new(403, format!("{why}. Choose another. If it is yours, ask the operator to run: dethrone rebind {name} {key}"))
+                Refusal::new(403, format!("{why}. Choose another. If it is yours, ask the operator to run `dethrone rebind {name} {key}`"))
             }
             _ => Refusal::new(403, why),
         })
@@ -154,7 +154,10 @@ impl Applicant<'_> {
         match order {
             Order::Enter { digest, signed } => {
                 // Only `run` can tell a duplicate.
-                self.state.admits(entrant, "").map_err(|why| Refusal::new(409, why))?;
+                self.state
+                    .admits_at(now())
+                    .and_then(|()| self.state.admits(entrant, ""))
+                    .map_err(|why| Refusal::new(409, why))?;
                 self.check_signature(signed, Statement::Enter(digest))?;
                 let name = self.state.name(entrant);
                 let pause = name.map_or(Duration::ZERO, |name| {

@@ -51,7 +51,7 @@ async fn greet(State(server): State<Arc<Server>>) -> Response {
     let greet = move || {
         Ok(Greeting {
             challenge: server.challenges.issue(),
-            running: server.arena.is_running(),
+            running: server.arena.store().liveness().is_alive(),
             uploads: server.inbox.count(),
         })
     };

@@ -37,8 +37,15 @@ pub trait LanePlugin: Sync {
     }
 
     /// Its part of a new arena's `dethrone.toml`. It may write the files that those settings name into `folder`.
+    ///
+    /// `corpus` is as the settings must name it.
     fn new_settings(&self, _folder: &Path, _corpus: Option<&Path>) -> Result<String, Error> {
         Ok(String::new())
+    }
+
+    /// The file or folder that holds all of the `corpus` that a user names, and that a new arena takes a copy of.
+    fn whole_corpus<'a>(&self, corpus: &'a Path) -> &'a Path {
+        corpus
     }
 
     /// Whether only an official arena's scores are fit to be paid on.

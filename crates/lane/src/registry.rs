@@ -64,6 +64,13 @@ impl Registry {
     }
 }
 
+impl AnyReferee {
+    /// The referee, if its contest has duels.
+    pub fn duels(&self) -> Option<Arc<dyn Referee>> {
+        if let Self::Duels(referee) = self { Some(referee.clone()) } else { None }
+    }
+}
+
 impl Lane {
     /// Its plug-in, if it is a lane of duels.
     pub fn duels(self) -> Option<&'static dyn DuelPlugin> {

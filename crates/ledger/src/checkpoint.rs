@@ -38,6 +38,14 @@ impl Checkpoint {
         Ok(Self { size: body.size(), root: hex::encode(body.hash().0) })
     }
 
+    /// How many records a checkpoint says that it covers. That tells which key must have signed it.
+    pub fn claimed_size(note: &[u8]) -> Result<u64, CheckpointError> {
+        let note = Note::from_bytes(note).map_err(|_| CheckpointError::Malformed)?;
+        Ok(tlog_tiles::Checkpoint::from_bytes(note.text())
+            .map_err(|_| CheckpointError::Malformed)?
+            .size())
+    }
+
     /// How many records it covers.
     pub fn size(&self) -> u64 {
         self.size

@@ -72,7 +72,7 @@ impl Store {
 
     /// Reads the records after those in `tree`, which grows to include them.
     ///
-    /// They are returned only if `key` signed them all, in this order. It is safe while a writer is
+    /// They are returned only if `key`, which is the ledger's first, or its successors signed them all, in this order. It is safe while a writer is
     /// at work.
     pub fn follow(&self, key: &PublicKey, tree: &mut Tree) -> Result<Vec<Record>, LedgerError> {
         self.follow_to_end(key, tree).map(|followed| followed.records)
@@ -83,17 +83,24 @@ impl Store {
         key: &PublicKey,
         tree: &mut Tree,
     ) -> Result<Followed, LedgerError> {
-        let checkpoint = Checkpoint::verify(&self.read(CHECKPOINT)?, key)
-            .map_err(|error| self.damaged(CHECKPOINT, error))?;
-        let is_at_checkpoint =
-            |tree: &Tree| tree.size() == checkpoint.size() && tree.root() == checkpoint.root();
+        let note = self.read(CHECKPOINT)?;
+        let unsigned = |error| self.damaged(CHECKPOINT, error);
+        let signed_size = Checkpoint::claimed_size(&note).map_err(unsigned)?;
+        let mut signer =
+            tree.signer.as_ref().and_then(|key| key.parse().ok()).unwrap_or_else(|| key.clone());
+        let is_at_checkpoint = |tree: &Tree, signer: &PublicKey| {
+            Ok::<_, LedgerError>(
+                tree.size() == signed_size
+                    && Checkpoint::verify(&note, signer).map_err(unsigned)?.root() == tree.root(),
+            )
+        };
         let mut records = Vec::new();
         let mut torn = None;
-        let mut met = is_at_checkpoint(tree);
+        let mut met = is_at_checkpoint(tree, &signer)?;
         self.lines(tree.size(), |line| {
             let record = serde_json::from_slice::<Record>(line.bytes).ok().filter(|record| {
-                let is_vouched_for = line.seq <= checkpoint.size()
-                    || (record.is_signed_by(key) && record.line().as_bytes() == line.bytes);
+                let is_vouched_for = (line.seq <= signed_size && !record.is_rotation())
+                    || (record.is_signed_by(&signer) && record.line().as_bytes() == line.bytes);
                 record.seq == line.seq && record.history == Some(tree.root()) && is_vouched_for
             });
             if line.torn {
@@ -105,26 +112,33 @@ impl Store {
                 return Ok(());
             }
             let problem = || format!("record {} is not the one that was signed", line.seq);
-            records.push(record.ok_or_else(|| self.damaged(&part_name(line.part), problem()))?);
+            let record = record.ok_or_else(|| self.damaged(&part_name(line.part), problem()))?;
+            if let Some(next) = record.next_signer(&signer) {
+                tree.signer = Some(next.to_string());
+                signer = next;
+            }
+            records.push(record);
             tree.push(line.bytes);
-            met |= is_at_checkpoint(tree);
+            met |= is_at_checkpoint(tree, &signer)?;
             Ok::<_, LedgerError>(())
         })?;
         if !met {
             let problem = format!(
                 "the {} records that it signs are not the {} that are known",
-                checkpoint.size(),
+                signed_size,
                 tree.size()
             );
             return Err(self.damaged(CHECKPOINT, problem));
         }
-        Ok(Followed { records, torn, checkpointed: checkpoint.size() })
+        Ok(Followed { records, torn, signer, checkpointed: signed_size })
     }
 }
 
 pub(crate) struct Followed {
     pub records: Vec<Record>,
     pub torn: Option<Torn>,
+    /// The key that signs whatever comes next.
+    pub signer: PublicKey,
     pub checkpointed: u64,
 }
 

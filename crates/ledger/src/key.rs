@@ -43,10 +43,22 @@ pub enum KeyError {
 impl SigningKey {
     /// Makes a random key under a name of its own, so that no two ledgers share an origin.
     pub fn generate() -> Result<Self, KeyError> {
+        Self::generate_as(None)
+    }
+
+    /// Makes a random key under this key's name, to sign its ledger from now on.
+    pub fn successor(&self) -> Result<Self, KeyError> {
+        Self::generate_as(Some(self.public.origin()))
+    }
+
+    fn generate_as(name: Option<&str>) -> Result<Self, KeyError> {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(KeyError::Random)?;
         let public = ed25519_dalek::SigningKey::from_bytes(&seed).verifying_key();
-        let name = format!("dethrone/{}", &crate::sha256(public.as_bytes())[..16]);
+        let name = name.map_or_else(
+            || format!("dethrone/{}", &crate::sha256(public.as_bytes())[..16]),
+            Into::into,
+        );
         let id = signed_note::key_id(&name, &[&[ED25519], &public.as_bytes()[..]].concat());
         format!(
             "PRIVATE+KEY+{name}+{id:08x}+{}",

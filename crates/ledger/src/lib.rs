@@ -8,10 +8,12 @@
 
 mod checkpoint;
 pub mod durable;
+mod heartbeat;
 mod index;
 mod key;
 mod moment;
 mod record;
+mod signers;
 mod store;
 mod tree;
 mod writer;
@@ -21,10 +23,12 @@ use std::path::PathBuf;
 
 pub use checkpoint::{CHECKPOINT, Checkpoint, CheckpointError};
 pub use dethrone_rules::ids::Party;
+pub use heartbeat::{Heartbeat, Liveness};
 pub use index::{Line, RECORDS_PER_PART, part_name};
 pub use key::{KeyError, PublicKey, SigningKey};
 pub use moment::{DERIVED, Moment};
 pub use record::Record;
+pub use signers::Signers;
 pub use store::{FORMAT, MANIFEST, Manifest, SCHEMA, Shelf, Signing, Store, compress, sha256};
 pub use tree::Tree;
 pub use writer::{Lock, Writer};
@@ -58,6 +62,9 @@ pub enum LedgerError {
         /// What is wrong with it.
         problem: String,
     },
+    /// A writer's key is not the one that signs the ledger now.
+    #[error("the key is not the one that signs this ledger")]
+    WrongKey,
     /// A file that is named by its hash no longer has that hash.
     #[error("{path} has changed: its SHA-256 is {found}. Restore it from a copy")]
     Changed {

@@ -5,10 +5,9 @@ use std::fs;
 use std::io::{self, Read};
 
 use dethrone_rules::ids::is_name;
-use signed_note::Note;
 
 use crate::store::linked;
-use crate::{CHECKPOINT, LedgerError, MANIFEST, Shelf, Store, part_name};
+use crate::{CHECKPOINT, Checkpoint, LedgerError, MANIFEST, Shelf, Store, part_name};
 
 /// The files that restate the index, in the order of writing. The head is last, so it vouches that
 /// the others are up to date.
@@ -76,13 +75,7 @@ impl Store {
         mut each: impl FnMut(&str, u64, &mut dyn Read) -> io::Result<()>,
     ) -> io::Result<()> {
         let Moment { checkpoint, mut derived } = self.moment();
-        let size = checkpoint.as_ref().ok().and_then(|note| {
-            Some(
-                tlog_tiles::Checkpoint::from_bytes(Note::from_bytes(note).ok()?.text())
-                    .ok()?
-                    .size(),
-            )
-        });
+        let size = checkpoint.as_ref().ok().and_then(|note| Checkpoint::claimed_size(note).ok());
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
             for file in fs::read_dir(self.root().join(&folder))?.flatten() {

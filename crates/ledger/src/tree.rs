@@ -11,6 +11,9 @@ use tlog_tiles::{Hash, node_hash, record_hash};
 pub struct Tree {
     size: u64,
     peaks: Vec<[u8; 32]>,
+    /// The key that those lines have handed the ledger to, if they have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signer: Option<String>,
 }
 
 impl Tree {

@@ -88,7 +88,8 @@ impl<'a> Lock<'a> {
         mut tree: Tree,
     ) -> Result<(Writer<'a>, Vec<Record>), LedgerError> {
         let (store, known) = (self.store, tree.clone());
-        let mut followed = store.follow_to_end(key.public(), &mut tree)?;
+        let first = store.first_key()?;
+        let mut followed = store.follow_to_end(&first, &mut tree)?;
         if let Some(Torn { part, bytes, is_whole }) = followed.torn {
             store.change(&part_name(part), |path| match is_whole {
                 true => durable::append(path, b"\n"),
@@ -97,11 +98,14 @@ impl<'a> Lock<'a> {
                 }
             })?;
             tree = known;
-            followed = store.follow_to_end(key.public(), &mut tree)?;
+            followed = store.follow_to_end(&first, &mut tree)?;
+        }
+        if followed.signer.to_string() != key.public().to_string() {
+            return Err(LedgerError::WrongKey);
         }
         let writer = Writer { files: self, key, tree };
         if followed.checkpointed < writer.tree.size() {
-            writer.extend_index(b"")?;
+            writer.extend_index(b"", key)?;
         }
         Ok((writer, followed.records))
     }
@@ -141,6 +145,16 @@ impl Writer<'_> {
 
     /// Binds `record` to its place, its event and the history before it, and makes it permanent.
     pub fn append(&mut self, record: &mut Record, event: &Value) -> Result<(), LedgerError> {
+        self.hand_to(self.key, record, event)
+    }
+
+    /// As [`append`](Self::append), for a record that hands the ledger to `next`. The writer is of no use after that.
+    pub fn hand_to(
+        &mut self,
+        next: &SigningKey,
+        record: &mut Record,
+        event: &Value,
+    ) -> Result<(), LedgerError> {
         let event = canonical::pretty(event).expect("a JSON value always serialises");
         self.files.write(&Store::event_name(&record.event_id), event.as_bytes())?;
         record.seq = self.tree.size() + 1;
@@ -149,13 +163,16 @@ impl Writer<'_> {
         record.sign(self.key);
         let line = record.line();
         self.tree.push(line.as_bytes());
-        self.extend_index((line + "\n").as_bytes())
+        if record.is_rotation() {
+            self.tree.signer = Some(next.public().to_string());
+        }
+        self.extend_index((line + "\n").as_bytes(), next)
     }
 
-    fn extend_index(&self, bytes: &[u8]) -> Result<(), LedgerError> {
+    fn extend_index(&self, bytes: &[u8], signer: &SigningKey) -> Result<(), LedgerError> {
         let part = part_name((self.tree.size() - 1) / RECORDS_PER_PART);
         // Sync before signing: a checkpoint must never cover a record that the disk can still lose.
         self.files.store.change(&part, |path| durable::append(path, bytes))?;
-        self.files.write(CHECKPOINT, &self.key.sign_checkpoint(&self.tree))
+        self.files.write(CHECKPOINT, &signer.sign_checkpoint(&self.tree))
     }
 }

@@ -25,7 +25,7 @@ pub enum Action {
     /// New rules come into force.
     Contract {
         /// The rules.
-        contract: Contract,
+        contract: Box<Contract>,
         /// The hash of the next entry's secret.
         commitment: Sha256,
     },
@@ -184,6 +184,16 @@ pub enum Action {
     Season {
         /// The hash of the private materials that are published with it.
         revealed: Option<Sha256>,
+        /// Whether its event has every entrant's row, and not only the paid places.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        leaderboard: bool,
+    },
+    /// The ledger is handed to another signing key.
+    Rotate {
+        /// That key's public half.
+        key: String,
+        /// The hash of the next entry's secret, which comes from that key.
+        commitment: Sha256,
     },
     /// An epoch is scored.
     Epoch(Settlement),
@@ -225,6 +235,9 @@ pub struct NewEntry {
     /// Who sent it. An entry that was committed on a chain does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent_by: Option<Sender>,
+    /// When its upload was acknowledged, which is what a season's deadline is compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub received: Option<Time>,
 }
 
 /// Where on the Hub an entry came from.
@@ -282,6 +295,7 @@ impl Action {
             Self::Retire { .. } => "retire",
             Self::Ship { .. } => "ship",
             Self::Season { .. } => "season",
+            Self::Rotate { .. } => "rotate",
             Self::Epoch(_) => "epoch",
         }
     }

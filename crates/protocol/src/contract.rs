@@ -15,6 +15,7 @@ use dethrone_rules::seats::Seating;
 use serde::{Deserialize, Serialize};
 
 use crate::about::{About, InboxTerms};
+use crate::season::SeasonTerms;
 
 /// How many champions stay in line for the throne, and so the most that can be seated.
 pub const LINE_OF_SUCCESSION: usize = 100;
@@ -51,6 +52,8 @@ pub struct Contract {
     pub about: About,
     /// The terms on which it takes uploads, if it takes any.
     pub inbox: Option<InboxTerms>,
+    /// When its seasons close, and when sources are published.
+    pub season: SeasonTerms,
 }
 
 /// How a competition finds its King.
@@ -126,6 +129,8 @@ struct Stored {
     about: About,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     inbox: Option<InboxTerms>,
+    #[serde(default, skip_serializing_if = "SeasonTerms::is_default")]
+    season: SeasonTerms,
 }
 
 impl Contract {
@@ -191,6 +196,7 @@ impl Contract {
                 crown.check().map_err(|error| InvalidContract(error.to_string()))?;
             }
             Format::Epochs(seating) => {
+                require(self.season.is_default(), "a contest of epochs has no seasons")?;
                 require(
                     self.entropy != Source::Drand,
                     "an epoch is dealt from a block, and not from drand",
@@ -252,6 +258,7 @@ impl TryFrom<Stored> for Contract {
             materials_sha256,
             about,
             inbox,
+            season,
             ..
         } = stored;
         Ok(Self {
@@ -269,6 +276,7 @@ impl TryFrom<Stored> for Contract {
             materials_sha256,
             about,
             inbox,
+            season,
         })
     }
 }
@@ -296,6 +304,7 @@ impl From<Contract> for Stored {
             materials_sha256: contract.materials_sha256,
             about: contract.about,
             inbox: contract.inbox,
+            season: contract.season,
         }
     }
 }

@@ -11,7 +11,9 @@ use crate::files::{
     ChampionsFile, ContractFile, DerivedFiles, DuelProgress, HeadFile, PromotionStatus, QueueFile,
     QueuedEntry, RunningFile, SeasonPlace, SeatedChampion, StaleSeals, Standings,
 };
+use crate::leaderboard::LeaderboardRow;
 use crate::state::{ActiveDuel, Champion, Entry, Hold, Seated, State};
+use crate::time::Time;
 
 impl State {
     /// The files that restate it.
@@ -72,14 +74,14 @@ impl State {
         (seats, (1.0 - paid).max(0.0))
     }
 
-    /// Who the season would pay, or nothing in a lane without seasons.
+    /// Who the season would pay, in a lane whose winners go into a product.
     pub fn standings(&self) -> Option<Standings> {
         let contract = self.contract.as_ref().filter(|_| self.has_seasons())?;
         let season = &self.promotions.season;
         let paid = |(place, share): (&Place<Party>, f64)| SeasonPlace {
             entrant: place.winner.entrant.clone(),
             digest: place.winner.digest.clone(),
-            score: place.score,
+            score: Some(place.score),
             share,
         };
         let places: Vec<_> = season.shares(&contract.split).map(paid).collect();
@@ -88,6 +90,37 @@ impl State {
             bench_version: places.first().map(|_| season.version()),
             places,
         })
+    }
+
+    /// Who the open season would pay, in any lane of duels. Where champions are paid, those are its places.
+    pub fn season_payout(&self) -> Option<Standings> {
+        self.contract.as_ref()?.duels()?;
+        let place = |seat: Seated| SeasonPlace {
+            entrant: seat.party.entrant,
+            digest: seat.party.digest,
+            score: None,
+            share: seat.share,
+        };
+        let places =
+            || self.seats().0.into_iter().filter(|seat| seat.share > 0.0).map(place).collect();
+        Some(self.standings().unwrap_or_else(|| Standings {
+            number: self.promotions.seasons_closed + 1,
+            bench_version: None,
+            places: places(),
+        }))
+    }
+
+    /// Every entrant's row in the open season at `time`, best first.
+    pub fn leaderboard_at(&self, time: Time) -> Vec<LeaderboardRow> {
+        let lane_share = self.contract.as_ref().map_or(1.0, |contract| contract.lane_share);
+        let (seats, _) = self.seats();
+        self.leaderboard
+            .table(seats.iter().map(|seat| (&*seat.party.entrant, seat.share * lane_share)), time)
+    }
+
+    /// How many seasons have closed.
+    pub fn seasons_closed(&self) -> u32 {
+        self.promotions.seasons_closed
     }
 
     /// The season and what has shipped, or nothing in a lane without seasons.

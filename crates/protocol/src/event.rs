@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 
 use crate::action::Action;
 use crate::files::Standings;
+use crate::leaderboard::LeaderboardRow;
 use crate::time::Time;
 
 /// One record in full. The fields up to `notes` are the published format's, and are always written.
@@ -82,6 +83,9 @@ pub struct Event {
     /// The standings of a season that closes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub season: Option<Standings>,
+    /// Every entrant's row in that season.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leaderboard: Option<Vec<LeaderboardRow>>,
     /// A round's evidence. It is the one field that does not follow from the action.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<RoundDetail>,

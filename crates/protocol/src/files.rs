@@ -256,8 +256,9 @@ pub struct SeasonPlace {
     pub entrant: String,
     /// The entry that won it.
     pub digest: String,
-    /// That entry's score.
-    pub score: f64,
+    /// That entry's score, in a lane whose places go by score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
     /// Its part of the season's reward.
     pub share: f64,
 }

@@ -14,8 +14,10 @@ mod contract;
 mod derive;
 mod event;
 pub mod files;
+mod leaderboard;
 mod names;
 pub mod published;
+mod season;
 mod state;
 mod time;
 
@@ -29,7 +31,9 @@ pub use dethrone_chain::subnet::SubnetTerms;
 pub use dethrone_rules::outcome::Mode;
 pub use dethrone_rules::season::Promotion;
 pub use event::{Event, EventSide, EvidenceFile, RoundDetail, RoundRow, Verdict};
+pub use leaderboard::{BestEntry, Leaderboard, LeaderboardRow};
 pub use names::{EntrantSignature, Name, Sender, SignedRecord, Statement};
+pub use season::{Release, SeasonTerms, Sources};
 pub use state::{
     ActiveDuel, BadName, Champion, Claim, Crowned, Due, Entry, Hold, MAX_OPEN_ENTRIES, NotAdmitted,
     NotShippable, PlayedRound, Seated, State, Submission, VoidReason, check_entrant, duel_seed,

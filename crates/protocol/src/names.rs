@@ -124,10 +124,13 @@ impl State {
     ///
     /// With no key, it is the operator or a chain that acts.
     pub fn admits_sender(&self, entrant: &str, key: Option<&str>) -> Result<(), NotAdmitted> {
-        if key.is_some_and(|key| self.banned_keys.contains(key)) {
-            return Err(NotAdmitted::Banned(entrant.into()));
+        let name = self.name(entrant);
+        if key.is_some_and(|key| self.banned_keys.contains(key))
+            && !name.is_some_and(|name| name.is_banned)
+        {
+            return Err(NotAdmitted::BannedKey);
         }
-        let Some(name) = self.name(entrant) else { return Ok(()) };
+        let Some(name) = name else { return Ok(()) };
         let spelling = name.spelling.clone();
         match (name.key.as_deref(), key) {
             (own, _) if own.is_some() && own != key => Err(NotAdmitted::Bound(spelling)),

@@ -17,7 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::Contract;
 use crate::files::{DeferralState, EntryState, RunningFile, Shipped};
+use crate::leaderboard::Leaderboard;
 use crate::names::Name;
+use crate::season::Sources;
 use crate::time::Time;
 
 /// The most entries that a queue holds.
@@ -47,6 +49,10 @@ pub struct State {
     pub claims: BTreeMap<String, Claim>,
     /// Every name that has been used, in lower case.
     pub names: BTreeMap<String, Name>,
+    /// How each entrant has done in the open season.
+    pub leaderboard: Leaderboard,
+    /// Each record that has handed the ledger to another signing key, with that key.
+    pub rotations: Vec<(u64, String)>,
     /// The keys of the names that are banned.
     pub(crate) banned_keys: BTreeSet<String>,
     /// The longest grace that any contract has promised under the current key, in seconds.
@@ -84,6 +90,8 @@ pub(crate) struct Promotions {
     pub shipped: Option<Shipped>,
     pub season: Season<Party>,
     pub seasons_closed: u32,
+    /// The deadline of the open season is the first after this.
+    pub season_began: Time,
 }
 
 /// The seats of a lane of epochs.
@@ -151,6 +159,8 @@ pub struct Submission {
     pub is_hosted: bool,
     /// Whether its entrant signed it.
     pub is_signed: bool,
+    /// When its files are published.
+    pub sources: Sources,
 }
 
 /// An entry that has taken the crown in a duel.
@@ -160,6 +170,8 @@ pub struct Champion {
     pub submission: Submission,
     pub(crate) event_id: String,
     pub(crate) crowned_at: Time,
+    /// How many seasons had closed by then.
+    pub(crate) seasons_closed: u32,
 }
 
 /// A champion of any lane, with its part of the reward.
@@ -180,6 +192,8 @@ pub struct Seated {
 pub struct Entry {
     /// The record that queued it.
     pub seq: u64,
+    /// When it was uploaded, or else recorded.
+    pub arrived: Time,
     /// Its files.
     pub submission: Submission,
     /// The round or block that will deal its duel, under public entropy.
@@ -297,9 +311,15 @@ pub enum NotAdmitted {
     /// A bound name is given in another letter case than this.
     #[error("that name is written {0}")]
     Misspelled(String),
-    /// The operator has banned the name or its key.
+    /// The operator has banned the sender's key.
+    #[error("the operator has banned your key")]
+    BannedKey,
+    /// The operator has banned the name.
     #[error("the operator has banned {0}")]
     Banned(String),
+    /// The last season's deadline has passed.
+    #[error("the contest ended at {0}")]
+    Ended(Time),
     /// The lane has epochs, and so no queue.
     #[error("this lane has no queue")]
     NoQueue,
@@ -552,6 +572,11 @@ impl Entry {
 }
 
 impl ActiveDuel {
+    /// Whether its challenger takes the crown, if its rule gives this ruling.
+    pub fn crowns(&self, ruling: Ruling) -> bool {
+        ruling == Ruling::Crown && !self.canary
+    }
+
     /// What its rule says of the rounds so far.
     pub fn decision(&self) -> Decision {
         self.standing

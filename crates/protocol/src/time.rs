@@ -35,6 +35,12 @@ impl From<Timestamp> for Time {
     }
 }
 
+impl From<std::time::SystemTime> for Time {
+    fn from(time: std::time::SystemTime) -> Self {
+        Timestamp::try_from(time).unwrap_or_default().into()
+    }
+}
+
 impl FromStr for Time {
     type Err = jiff::Error;
 

@@ -24,8 +24,16 @@ impl Lead {
     /// Estimates the lead from differences that are each from -1 to 1. It returns nothing for fewer
     /// than two.
     pub fn of(differences: &[f64]) -> Option<Self> {
-        let reach = reach(differences, (1.0 + CONFIDENCE) / 2.0)?;
-        let mean = differences.iter().sum::<f64>() / differences.len() as f64;
+        let count = differences.len() as f64;
+        let mean = differences.iter().sum::<f64>() / count;
+        let variance =
+            differences.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        Self::around(mean, (variance / count).sqrt(), count)
+    }
+
+    /// The interval of a `mean` of `count` differences, which has this standard error.
+    pub fn around(mean: f64, standard_error: f64, count: f64) -> Option<Self> {
+        let reach = quantile(count, (1.0 + CONFIDENCE) / 2.0)? * standard_error;
         Some(Self {
             mean,
             low: (mean - reach).max(-1.0),
@@ -59,16 +67,6 @@ impl Lead {
     pub fn margin(&self) -> f64 {
         (self.high - self.mean).max(self.mean - self.low)
     }
-}
-
-/// The standard error of the mean, times Student's t at `probability`. Nothing for fewer than two.
-fn reach(differences: &[f64], probability: f64) -> Option<f64> {
-    let count = differences.len() as f64;
-    let quantile = quantile(count, probability)?;
-    let mean = differences.iter().sum::<f64>() / count;
-    let variance =
-        differences.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / (count - 1.0);
-    Some(quantile * (variance / count).sqrt())
 }
 
 /// Student's t, for a mean of `count` differences.

@@ -91,8 +91,8 @@ impl<'a> Mirror<'a> {
             together.get(HEAD).and_then(|head| serde_json::from_slice::<HeadFile>(head).ok());
         let signed = together
             .get(CHECKPOINT)
-            .and_then(|note| dethrone_ledger::Checkpoint::verify(note, arena.public_key()).ok());
-        let is_settled = head.zip(signed).is_some_and(|(head, signed)| head.seq == signed.size());
+            .and_then(|note| dethrone_ledger::Checkpoint::claimed_size(note).ok());
+        let is_settled = head.zip(signed).is_some_and(|(head, signed)| head.seq == signed);
 
         // Nothing names these files until the last commit, which holds the index and all that restates it.
         let loose: Vec<_> = loose
@@ -123,13 +123,19 @@ impl<'a> Mirror<'a> {
             .and_then(|number| Some((number, together.remove(&part_name(number))?)));
         (remote.last_part, remote.checkpoint) =
             (last.or(remote.last_part), together.remove(CHECKPOINT).filter(|_| is_settled));
+        arena.set_mirrored(true).map_err(Outage::of)?;
         Ok(self.known.insert(remote).revision.clone())
     }
 
-    /// Refuses a dataset that holds other files, or another arena's ledger. It changes nothing.
+    /// Refuses a dataset that holds other files, or a history that this ledger does not continue. It changes nothing.
     pub async fn inspect(&mut self, arena: &Arena) -> Result<(), MirrorError> {
         if self.hub.pin(Repo::Dataset(self.name), "main").await?.is_some() {
-            self.remote(arena.store()).await?;
+            let last_part = self.remote(arena.store()).await?.last_part;
+            if last_part.is_some_and(|(number, theirs)| {
+                !arena.store().read(&part_name(number)).is_ok_and(|ours| ours.starts_with(&theirs))
+            }) {
+                return Err(self.diverged());
+            }
         }
         Ok(())
     }
@@ -203,7 +209,7 @@ impl<'a> Mirror<'a> {
 
     fn diverged(&self) -> MirrorError {
         MirrorError::Refused(format!(
-            "{} holds a history that this ledger does not continue, so it is left as it is",
+            "{} holds a history that this ledger does not continue, so it is left as it is. If the arena was restored, restore a newer backup",
             self.name
         ))
     }

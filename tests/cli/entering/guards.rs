@@ -103,7 +103,7 @@ fn a_name_belongs_to_its_key_until_the_operator_rebinds_or_bans_it() {
     );
 
     let advice = thief.fails(1, "explain --entrant alder");
-    let key = advice.split("dethrone rebind alder ").nth(1).unwrap().trim().trim_end_matches('.');
+    let key = advice.split("dethrone rebind alder ").nth(1).unwrap().split('`').next().unwrap();
     ok(contest.operator.in_arena(&format!("rebind alder {key}")));
     assert_says(&alder.fails(1, "explain"), &["belongs to another key"]);
     thief.ok("submit entry --entrant alder");
@@ -233,7 +233,7 @@ fn a_stalled_upload_is_dropped_and_holds_neither_its_name_nor_the_inbox() {
     alder.ok("submit entry --entrant alder");
 
     let (status, reason) = contest.post(
-        &contest
+        contest
             .upload("cedar", &large, |request| request.ask = offer(request))
             .split_inclusive(|byte| *byte == b'\n')
             .next()

@@ -232,6 +232,11 @@ fn a_sealed_entry_is_entered_and_only_its_own_key_reseals_it() {
     staging.succeed("run --drain --arena arena");
     staging.seal("king");
     assert_says(
+        &other.fails(2, &format!("reseal {king} --entrant alder")),
+        &["you have no key here"],
+    );
+    other.fails(1, &format!("submit {king} --entrant alder"));
+    assert_says(
         &other.fails(1, &format!("reseal {king} --entrant alder")),
         &["belongs to another key"],
     );

@@ -12,19 +12,7 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use crate::server::{Running, Server};
-use crate::support::{Ran, Scratch};
-
-/// The suite of a units arena in which an entry's `skill`, from 0 to 100, is its score.
-const SKILL_SUITE: [(&str, &str); 2] = [
-    (
-        "suite.toml",
-        "tasks = ['a', 'b', 'c', 'd']\n[evaluator]\ncommand = ['sh', 'evaluator.sh']\n[entry]\nrequired = ['skill']\nmax_mib = 8\n",
-    ),
-    (
-        "evaluator.sh",
-        "echo \"{\\\"score\\\": $(cat \"$DETHRONE_ENTRY/skill\")e-2}\" >\"$DETHRONE_OUT/result.json\"\n",
-    ),
-];
+use crate::support::{Ran, Scratch, assert_says, ok};
 
 /// An operator's arena `a`, behind `serve`.
 struct Contest {
@@ -45,17 +33,9 @@ impl Contest {
         Self { server: Server::start(&operator, "a"), operator }
     }
 
-    /// A units arena on [`SKILL_SUITE`], whose settings end in `more`.
+    /// An arena in which an entry's skill is its score, and whose settings end in `more`.
     fn of_skill(more: &str) -> Self {
-        let operator = Scratch::new();
-        for (name, text) in SKILL_SUITE {
-            operator.write(&format!("suite/{name}"), text);
-        }
-        ok(operator.run(&["init", "a", "--lane", "units", "--suite", "suite"]));
-        let settings =
-            "lane = 'units'\n[units]\nsuite = '../suite'\n[crown]\nrule = 'higher'\nrounds = 2\n";
-        operator.write("a/dethrone.toml", format!("{settings}{more}"));
-        Self::serve(operator)
+        Self::serve(Scratch::of_skill(more))
     }
 
     fn run(&self) -> Running {
@@ -117,17 +97,6 @@ impl Stranger {
     fn verify(&self) -> Value {
         self.home.run(&["verify", &self.url, "--json"]).json()
     }
-}
-
-#[track_caller]
-fn ok(ran: Ran) -> String {
-    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
-    ran.stdout
-}
-
-#[track_caller]
-fn assert_says(text: &str, words: &[&str]) {
-    assert!(words.iter().all(|word| text.contains(word)), "{words:?} in: {text}");
 }
 
 /// Replaces the files of the entry `name` with those of one of the examples.

@@ -159,3 +159,27 @@ fn a_download_waits_out_the_rate_limit_and_keeps_what_has_arrived() {
     assert_eq!(world.run(submit).code, Some(0));
     assert_eq!(world.hub.state().downloads, [("model.bin".into(), 3000)]);
 }
+
+#[test]
+#[ignore = "needs --features hub"]
+fn a_backup_that_is_behind_its_mirror_signs_nothing() {
+    let world = World::new("rank", "");
+    world.set("# seeds = 24", "seeds = 2");
+    world.set("# mirror = ", "mirror = ");
+    world.enter_kit("a", 10);
+    world.scratch.copy("a", "behind");
+    world.enter_kit("a", 20);
+    world.scratch.copy("a", "current");
+
+    let before = world.scratch.text_under("behind/ledger");
+    world.scratch.write("kit.yaml", "retrieval: {rerank: {enabled: true, top_k: 30}}");
+    world
+        .run("submit kit.yaml --entrant cedar --arena behind")
+        .assert_refused(&["copied or restored"]);
+    let ran = world.run("run --drain --arena behind");
+    assert!(ran.code != Some(0) && ran.stderr.contains("does not continue"), "{}", ran.stderr);
+    assert_eq!(world.scratch.text_under("behind/ledger"), before);
+
+    world.insist("run --drain --arena current");
+    world.enter_kit("current", 30);
+}

@@ -3,7 +3,6 @@
 mod arena;
 mod duels;
 mod folders;
-mod gate;
 mod packages;
 
 use serde_json::{Value, json};

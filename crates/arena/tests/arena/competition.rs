@@ -290,6 +290,9 @@ fn an_older_copy_of_the_ledger_or_another_key_is_not_written_to() {
     fs::rename(old.path(), competition.ledger()).unwrap();
     let submit = || competition.arena.submit(offer("b", 1), |_| vec![]);
     assert!(matches!(submit(), Err(ArenaError::RolledBack(_))));
+
+    let competition = Competition::new();
+    let submit = || competition.arena.submit(offer("b", 1), |_| vec![]);
     fs::copy(
         Competition::new().folder.path().join("signing.key"),
         competition.folder.path().join("signing.key"),

@@ -216,6 +216,7 @@ impl Competition {
             materials_sha256: Sha256::new(sha256(&materials)),
             about: Default::default(),
             inbox: None,
+            season: Default::default(),
         };
         let arena = Arena::create(folder.path()).unwrap();
         arena.adopt(&contract, &materials, false).unwrap();
@@ -242,7 +243,7 @@ impl Competition {
     pub async fn run(&self, retry_seconds: u32, drain: bool) -> Result<Drained, ArenaError> {
         let queue = QueueSettings { retry_seconds, keep_duels: 2, ..QueueSettings::default() };
         let running = self.arena.begin(&self.contract, &self.materials, false)?;
-        let options = RunOptions { queue, drain, tries_entries: false };
+        let options = RunOptions { queue, drain, tries_entries: false, oldest_upload: &|| None };
         self.arena
             .run(
                 &running,

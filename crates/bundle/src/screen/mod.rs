@@ -47,7 +47,7 @@ pub struct Finding<Rule = &'static str> {
     pub remedy: String,
     /// The reason and the line to give in place of those, if they could tell the author about private tasks.
     #[serde(skip)]
-    pub discreet: Option<(String, Option<usize>)>,
+    pub discreet: Option<Box<(String, Option<usize>)>>,
 }
 
 impl Finding {
@@ -91,13 +91,14 @@ impl Finding {
             entry.exception_type(error).map_or(what.into(), |name| format!("{what}: {name}"));
         let finding =
             Self::reject("trial", path.unwrap_or_default(), format!("{what}: {error}"), remedy);
-        Self { line, discreet: Some((discreet, line)), ..finding }
+        Self { line, discreet: Some(Box::new((discreet, line))), ..finding }
     }
 
     /// The finding as its entry's author may read it. Without `shows_tasks`, it quotes nothing that is private.
     pub fn for_author(self, shows_tasks: bool) -> Finding<String> {
         let Self { severity, path, line, rule, reason, remedy, discreet } = self;
-        let (reason, line) = discreet.filter(|_| !shows_tasks).unwrap_or((reason, line));
+        let (reason, line) =
+            discreet.filter(|_| !shows_tasks).map_or((reason, line), |discreet| *discreet);
         Finding { severity, path, line, rule: rule.into(), reason, remedy, discreet: None }
     }
 

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dethrone_arena::Arena;
@@ -8,7 +8,8 @@ use dethrone_lane::{ArenaFolder, Lane};
 use dethrone_protocol::Registration;
 
 use crate::command_line::{Context, LaneArg};
-use crate::{arenas, config};
+use crate::config::{self, Parsed};
+use crate::{arenas, own_copy};
 
 /// Start a competition: its settings, a signing key and a ledger. It works at once, offline
 #[derive(Debug, Args)]
@@ -28,11 +29,22 @@ pub struct InitArgs {
 pub fn cmd_init(args: &InitArgs, context: Context) -> Result<(), Error> {
     Arena::require_new(&args.dir)?;
     let lane = context.named(&args.lane)?;
-    let settings = config::template(
-        lane,
-        &lane.new_settings(&args.dir, args.corpus.as_deref())?,
-        args.registration,
-    );
+    let settings_for = |corpus: Option<&Path>| {
+        Ok::<_, Error>(config::template(
+            lane,
+            &lane.new_settings(&args.dir, corpus)?,
+            args.registration,
+        ))
+    };
+    let copy = |corpus: &PathBuf| {
+        // Any fault is reported in the user's own file, before a copy is made.
+        let settings = settings_for(Some(&std::path::absolute(corpus)?))?;
+        Parsed::of(context.lanes, &ArenaFolder::at(&args.dir), &settings, None)
+            .whole()?
+            .prepare()?;
+        own_copy::make(lane, corpus, &args.dir)
+    };
+    let settings = settings_for(args.corpus.as_ref().map(copy).transpose()?.as_deref())?;
     let (arena, config) = arenas::create(context.lanes, &ArenaFolder::at(&args.dir), &settings)?;
     let enter = match lane {
         Lane::Duels(_) => "submit ENTRY --entrant",

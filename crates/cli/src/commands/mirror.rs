@@ -2,7 +2,7 @@ use clap::Args;
 use dethrone_arena::Arena;
 use dethrone_command::{ArenaArgs, Error, runtime, terminal};
 use dethrone_rules::ids::is_repo;
-use dethrone_subnet::Mirror;
+use dethrone_subnet::{Mirror, MirrorError};
 
 use crate::command_line::Context;
 use crate::config::Config;
@@ -36,4 +36,15 @@ pub fn cmd_mirror(args: &MirrorArgs, context: Context) -> Result<(), Error> {
         "Mirrored. Anyone can check it:\n  dethrone verify hf:{name}@{revision} --key {}\n",
         arena.public_key()
     ))
+}
+
+/// Refuses a ledger that is behind its mirror. An outage stops only an arena that was copied or restored.
+pub(super) fn check_not_behind(arena: &Arena, config: &Config) -> Result<(), Error> {
+    let Some(name) = &config.hub.mirror else { return Ok(arena.set_mirrored(false)?) };
+    let hub = config.hub.open(None)?;
+    match runtime::until_interrupted(async { Ok(Mirror::new(&*hub, name).inspect(arena).await) })? {
+        Ok(()) => Ok(arena.set_mirrored(true)?),
+        Err(MirrorError::Outage(_)) if !arena.is_unchecked_copy() => Ok(()),
+        Err(error) => Err(error.into()),
+    }
 }

@@ -23,6 +23,7 @@ mod run;
 mod seal;
 mod season;
 mod serve;
+mod standings;
 mod status;
 mod submit;
 mod verify;
@@ -53,6 +54,7 @@ pub enum Commands {
     Run(run::RunArgs),
     Worker(worker::WorkerArgs),
     Status(status::StatusArgs),
+    Standings(standings::StandingsArgs),
     #[command(flatten)]
     Operate(operate::OperateCommand),
     Season(season::SeasonArgs),
@@ -100,6 +102,7 @@ impl Commands {
             Self::Run(args) => run::cmd_run(args, context),
             Self::Worker(args) => worker::cmd_worker(args, context),
             Self::Status(args) => status::cmd_status(args, context),
+            Self::Standings(args) => standings::cmd_standings(args),
             Self::Operate(args) => operate::cmd_operate(args, context),
             Self::Verify(args) => verify::cmd_verify(args, context),
             Self::Deal(args) => deal::cmd_deal(args),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use dethrone_command::{ArenaPlace, Error, terminal};
 use dethrone_lane::{Lane, SharedCommand, Starter};
+use dethrone_web::dashboard;
 
 use crate::command_line::{Context, LaneArg};
 use crate::remote::LedgerCopy;
@@ -49,7 +50,7 @@ fn start_for(copy: &LedgerCopy, dir: &Path, context: Context) -> Result<(), Erro
     let contract = copy.contract()?;
     let about = &contract.about;
     let lane = context.arenas_lane(&contract.lane, SharedCommand::New)?;
-    let start = match (&about.starter, copy.state.king()) {
+    let start = match (&about.starter, copy.published_king()) {
         (Some(starter), _) if starter.files.is_empty() => {
             make_empty(dir).and_then(|()| write_built_in(lane, dir, context)).map(|_| "starter")
         }
@@ -60,28 +61,24 @@ fn start_for(copy: &LedgerCopy, dir: &Path, context: Context) -> Result<(), Erro
             .and_then(|()| copy.write_entry(king, dir))
             .map(|()| "King, since it publishes no starter"),
         (None, None) => Err(Error::input(
-            "this arena publishes no starter, and has no King to start from. Its rules page may say what an entry holds",
+            "this arena publishes no starter, and no King to start from. Its rules page may say what an entry holds",
         )),
     }?;
     let entry = terminal::shell_word(dir);
-    let arena = format!("--arena {}", copy.place);
-    let rehearsal = match lane {
-        Lane::Epochs(lane) => {
-            format!("dethrone {} {arena}", lane.guide().rehearse.replace("my-entry", &entry))
-        }
-        Lane::Duels(_) if about.practice.is_some() => {
-            format!("dethrone compare {entry} {arena} --out result\n  dethrone explain result")
-        }
-        Lane::Duels(_) => {
-            format!("dethrone check {entry} {arena}    # it publishes nothing to rehearse on")
-        }
+    let steps = dashboard::next_steps(contract, lane, &entry, &copy.place.to_string());
+    let step = |(text, commands): (String, String)| {
+        format!(
+            "\n{text}\n{}",
+            String::from_iter(commands.lines().map(|line| format!("  {line}\n")))
+        )
     };
+    let steps = String::from_iter(steps.into_iter().map(step));
     let title = about
         .title
         .as_ref()
         .map_or(String::new(), |title| format!("{}\n", terminal::one_line(title, 200)));
     terminal::print(&format!(
-        "{title}Wrote {entry}, from the arena's {start}. Improve it, and then:\n\n  {rehearsal}\n  dethrone submit {entry} --entrant YOUR-NAME {arena} --wait\n"
+        "{title}Wrote {entry}, from the arena's {start}. Improve it, and then go on as follows.\n{steps}"
     ))
 }
 

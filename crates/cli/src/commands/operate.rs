@@ -86,6 +86,10 @@ pub enum OperateCommand {
         #[command(flatten)]
         why: Why,
     },
+    /// Replace the signing key, by a record that auditors follow from the key that they know
+    #[command(after_help = "Example: dethrone rotate-key --arena my-arena")]
+    RotateKey(ArenaArgs),
+
     /// Record that you have read a champion, and take it into your product
     #[command(
         after_help = "Example: dethrone ship \"$(dethrone digest my-entry)\" --reviewer alder"
@@ -163,6 +167,7 @@ pub fn cmd_operate(command: &OperateCommand, context: Context) -> Result<(), Err
                 .map_err(|rule| Error::input(format!("--reviewer: as {rule}")))?;
             Arena::open(&arena.root)?.ship(&digest.trim().to_lowercase(), reviewer)
         }
+        OperateCommand::RotateKey(arena) => Arena::open(&arena.root)?.rotate_key().map(drop),
         OperateCommand::Vacate(why) => Arena::open(&why.arena.root)?.vacate(&why.reason),
         OperateCommand::Retire { champion, why } => {
             Arena::open(&why.arena.root)?.retire(champion, &why.reason)

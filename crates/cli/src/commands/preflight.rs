@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use clap::Args;
 use dethrone_arena::Arena;
 use dethrone_audit::Known;
@@ -18,6 +20,10 @@ use crate::workers;
 pub struct PreflightArgs {
     #[command(flatten)]
     arena: ArenaArgs,
+    /// A checkpoint that the arena has published, which its ledger must continue
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+
     /// Print the findings as one JSON document
     #[arg(long)]
     json: bool,
@@ -30,6 +36,11 @@ pub fn cmd_preflight(args: &PreflightArgs, context: Context) -> Result<(), Error
     let mut findings = Preflight::default();
     for fault in faults.into_iter().chain(arena.inspect()) {
         findings.error(fault);
+    }
+    if let Some(path) = &args.checkpoint {
+        findings.passed(
+            arena.check_continues(&super::verify::read_checkpoint(path)?).map_err(Error::from),
+        )?;
     }
     if let Some(Config { contest: AnyContest::Duels(contest), .. }) = &config {
         contest.warnings().into_iter().for_each(|warning| findings.warn(warning));
@@ -103,7 +114,15 @@ async fn try_everything(
                 let tried = try_workers(config, &**contest, findings).await;
                 findings.passed(tried)?;
             }
-            contest.preflight(has_workers, findings).await
+            let before = findings.0.len();
+            let tried = contest.preflight(has_workers, findings).await;
+            let has_failed =
+                findings.0[before..].iter().any(|finding| finding.level == Level::Error);
+            if tried.is_ok() && !has_failed && !has_workers && config.rooms.is_none() {
+                try_real_entry(arena, config, &**contest, prepared, findings).await
+            } else {
+                tried
+            }
         }
         AnyContest::Epochs(contest) => match arena.previous_epoch() {
             Ok(previous) => contest.preflight(&previous, findings).await,
@@ -120,6 +139,29 @@ async fn try_everything(
             .collect();
         faults.dedup();
         faults.into_iter().for_each(|fault| findings.error(fault));
+    }
+    Ok(())
+}
+
+/// Plays a little with the King, or before there is one with the starter.
+async fn try_real_entry(
+    arena: &Arena,
+    config: &Config,
+    contest: &dyn DuelContest,
+    prepared: &Prepared,
+    findings: &mut Preflight,
+) -> Result<(), Error> {
+    let (whose, entry) = match (arena.king_files()?, config.public.starter(&config.folder)) {
+        (Some(king), _) => ("the King", king),
+        (None, Some(path)) => ("the starter", contest.read_entry(&path)?.files),
+        (None, None) if prepared.contract.about.starter.is_some() => return Ok(()),
+        (None, None) => {
+            findings.warn("there is no King or starter yet, so no real entry was played. Submit a baseline, or set `starter` under [contest]");
+            return Ok(());
+        }
+    };
+    for finding in contest.trial(&entry).await?.iter().filter(|finding| finding.rejects()) {
+        findings.error(format!("{whose} cannot play here: {}", finding.reason));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
@@ -39,6 +39,10 @@ pub struct RunArgs {
     /// Go on even if changed settings void a duel that rooms have begun to play
     #[arg(long)]
     void_dealt: bool,
+    /// A checkpoint that the arena has published. Give it after a restore, and a ledger that is behind it is refused
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+
     /// The form of each line of the log, which goes to standard error
     #[arg(long, value_enum, default_value = "text")]
     pub log_format: LogFormat,
@@ -70,6 +74,10 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
         AnyContest::Duels(contest) => contest.check_playable()?,
         AnyContest::Epochs(contest) => contest.begin(&arena.previous_epoch()?)?,
     }
+    if let Some(path) = &args.checkpoint {
+        arena.check_continues(&super::verify::read_checkpoint(path)?)?;
+    }
+    super::mirror::check_not_behind(&arena, &config)?;
     let running = prepared.begin(&arena, args.void_dealt)?;
     let mut went_well = true;
     for &task in &tasks {
@@ -82,7 +90,8 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
         }
     }
     // A proof that came while nothing ran must be on the board before its epoch is ended.
-    if args.drain || config.lane.duels().is_none() {
+    // And an entry that met a season's deadline must be queued before any that did not.
+    if args.drain || config.lane.duels().is_none() || contract.season.ends.is_some() {
         went_well &= uploads::answer_all(&arena, &config, &mut Postponed::default())?;
     }
     if !args.drain {
@@ -92,7 +101,14 @@ fn run(args: &RunArgs, lanes: Registry) -> Result<(), Error> {
             spawn(&args.arena.root, move |arena| Announcer::new(arena, lanes, url)?.work())?;
         }
     }
+    // An upload that a drain has not answered by now is held up by a fault.
+    let oldest_upload = || {
+        Some(
+            Inbox::of(arena.folder()).all_waiting().ok().filter(|_| !args.drain)?.first()?.received,
+        )
+    };
     let options = RunOptions {
+        oldest_upload: &oldest_upload,
         queue: config.queue,
         drain: args.drain,
         tries_entries: config.tries_entries_on_workers(),

@@ -29,7 +29,7 @@ pub fn cmd_season(args: &SeasonArgs, context: Context) -> Result<(), Error> {
         let judgments = args.reveal.then(|| judgments(args, &arena, context)).transpose()?;
         arena.close_season(judgments.as_ref().map(String::as_bytes))?
     } else {
-        arena.status()?.season.ok_or_else(|| Error::input("this lane has no seasons"))?
+        arena.state()?.season_payout().ok_or_else(|| Error::input("this lane has no seasons"))?
     };
     if args.json {
         terminal::print_json(&standings)
@@ -58,16 +58,20 @@ fn judgments(args: &SeasonArgs, arena: &Arena, context: Context) -> Result<Strin
 
 fn render(Standings { number, bench_version, places }: &Standings, is_closed: bool) -> String {
     let title = format!("Season {number}, {}", if is_closed { "now closed" } else { "so far" });
-    let Some(version) = bench_version else { return format!("{title}: nobody has won in it.\n") };
+    if places.is_empty() {
+        return format!("{title}: nobody has won in it.\n");
+    }
+    let version =
+        bench_version.map_or(String::new(), |version| format!(", on benchmark version {version}"));
     let width = places.iter().map(|place| place.entrant.len()).max().unwrap_or(0);
     let rows = places.iter().map(|place| {
         format!(
-            "  {:>5.1}%  {:width$}  {:.4}  {}\n",
+            "  {:>5.1}%  {:width$}  {}{}\n",
             place.share * 100.0,
             place.entrant,
-            place.score,
+            place.score.map_or(String::new(), |score| format!("{score:.4}  ")),
             place.digest
         )
     });
-    format!("{title}, on benchmark version {version}:\n{}", rows.collect::<String>())
+    format!("{title}{version}:\n{}", rows.collect::<String>())
 }

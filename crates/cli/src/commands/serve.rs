@@ -20,11 +20,14 @@ pub struct ServeArgs {
 }
 
 pub fn cmd_serve(args: &ServeArgs, context: Context) -> Result<(), Error> {
-    let mut routes = dashboard::routes(open_site(&args.arena, context.lanes)?);
-    // A copy of a ledger has no `run` to answer an upload.
-    if ArenaFolder::at(&args.arena.root).settings().exists()
-        && let Ok(arena) = Arena::open(&args.arena.root)
-    {
+    // A copy of a ledger has no `run` behind it. A confined `serve` sees only the ledger and the inbox.
+    let folder = ArenaFolder::at(&args.arena.root);
+    let arena = Arena::open(folder.root())
+        .ok()
+        .filter(|_| folder.settings().exists() || folder.inbox().exists());
+    let mut routes =
+        dashboard::routes(open_site(&args.arena, context.lanes)?.watching_run(arena.is_some()));
+    if let Some(arena) = arena {
         routes = routes.merge(dethrone_inbox::routes(arena)?);
     }
     // Or the first visitor to a duel's page would wait for it.

@@ -37,7 +37,15 @@ pub fn cmd_status(args: &StatusArgs, context: Context) -> Result<(), Error> {
 /// Prints the status of an arena on this machine.
 pub(super) fn show(arena: &Arena, lanes: Registry, json: bool) -> Result<(), Error> {
     let uploads = Inbox::of(arena.folder()).count();
-    print(&Status { questions: supply(arena, lanes)?, uploads, ..arena.status()? }, json)
+    print(
+        &Status {
+            questions: supply(arena, lanes)?,
+            uploads,
+            disk: Some(arena.disk_use()),
+            ..arena.status()?
+        },
+        json,
+    )
 }
 
 fn print(status: &Status, json: bool) -> Result<(), Error> {
@@ -114,11 +122,11 @@ fn render(status: &Status) -> Vec<String> {
                         format!("reviewed by {name}")
                     });
                 format!(
-                    "Shipped: {entrant}, {}, {how}. `dethrone season` shows who is paid.",
+                    "Shipped: {entrant}, {}, {how}. `dethrone standings` shows who is paid.",
                     &digest[..12]
                 )
             }
-            None => "Shipped: nothing. `dethrone season` shows who is paid.".into(),
+            None => "Shipped: nothing. `dethrone standings` shows who is paid.".into(),
         });
     }
     if status.burn > 1e-9 && status.king.is_some() {
@@ -181,10 +189,22 @@ fn render(status: &Status) -> Vec<String> {
                 .map(|(name, value)| format!("  {name}: {}", one_line(value, 100))),
         );
     }
-    let running = match status.running {
-        Some(true) => "`dethrone run` is going.",
-        Some(false) => "`dethrone run` is not going.",
-        None => "This is a copy of the arena, which does not say whether `dethrone run` is going.",
+    lines
+        .extend(status.season_ends.map(|ends| format!("\nThe season takes entries until {ends}.")));
+    lines.extend(status.disk.as_ref().map(|disk| {
+let [ledger, duels, other] = [disk.ledger, disk.duels, disk.other].map(indicatif::HumanBytes);
+format!("\nDisk: {ledger} of ledger, {duels} of duels' private files, and {other} of other private files.")
+}));
+    let running: String = match status.running {
+        Some(true) => "`dethrone run` is going.".into(),
+        Some(false) => {
+            let last = status
+                .heartbeat
+                .map_or(String::new(), |time| format!(" Its last heartbeat was at {time}."));
+            format!("`dethrone run` is not going.{last}")
+        }
+        None => "This is a copy of the arena, which does not say whether `dethrone run` is going."
+            .into(),
     };
     lines.push(format!("\n{} records. {running}", status.records));
     lines

@@ -96,6 +96,7 @@ fn submit_as_operator(args: &SubmitArgs, root: &Path, context: Context) -> Resul
         tries_seal: !args.skip_seal_check,
         origin,
         sent_by: Some(Sender::Operator),
+        received: None,
         next_block: intake::next_block(&config)?,
     };
     let fingerprint = entry.fingerprint.clone();

@@ -51,14 +51,9 @@ pub struct VerifyArgs {
 }
 
 pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
-    // A copy that went through an editor or a mail program still has the text that was signed.
-    let checkpoint = |path: &Path| {
-        input::read_text(path, 1)
-            .map(|text| (text.replace("\r\n", "\n").trim().to_owned() + "\n").into_bytes())
-    };
     let mut known = Known {
         key: args.key.as_deref().map(read_key).transpose()?,
-        checkpoint: args.checkpoint.as_deref().map(checkpoint).transpose()?,
+        checkpoint: args.checkpoint.as_deref().map(read_checkpoint).transpose()?,
         chain: args.chain.as_deref().map(|path| input::read_json(path, 256)).transpose()?,
         spec: args.spec.as_deref().map(|path| input::read_json(path, 16)).transpose()?,
     };
@@ -183,6 +178,11 @@ fn add_supplement(report: &mut Report, AuditSupplement { differences, claims }: 
     if !report.ok {
         report.summary.proven.clear();
     }
+}
+
+/// Reads a checkpoint. A copy that went through an editor or a mail program still has the text that was signed.
+pub(super) fn read_checkpoint(path: &Path) -> Result<Vec<u8>, Error> {
+    Ok((input::read_text(path, 1)?.replace("\r\n", "\n").trim().to_owned() + "\n").into_bytes())
 }
 
 fn read_key(given: &str) -> Result<PublicKey, Error> {

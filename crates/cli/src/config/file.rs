@@ -16,11 +16,12 @@ use toml::de::{DeTable, Deserializer};
 use super::Config;
 use super::public::{ContestSettings, InboxSettings};
 use super::rooms::RoomSettings;
+use super::season::SeasonSettings;
 use super::workers::WorkerSettings;
 
 const TOP_KEYS: [&str; 3] = ["lane", "mode", "canary"];
-const SHARED_TABLES: [&str; 9] =
-    ["contest", "inbox", "rooms", "workers", "chain", "hub", "crown", "reign", "queue"];
+const SHARED_TABLES: [&str; 10] =
+    ["contest", "inbox", "rooms", "workers", "chain", "hub", "crown", "reign", "season", "queue"];
 const OTHER_LANES: &str = "this table is for another lane. Remove it, or change `lane`";
 
 /// The part of the file that all lanes share, as it is written.
@@ -38,6 +39,7 @@ struct Written {
     hub: HubSettings,
     crown: crown::Settings,
     reign: ReignSettings,
+    season: SeasonSettings,
     queue: QueueSettings,
     /// The lanes whose own tables set anything.
     #[serde(skip)]
@@ -142,6 +144,7 @@ impl Written {
             Lane::Epochs(_) => found.extend([
                 (self.crown != crown::Settings::default(), "crown", OTHER_LANES.into()),
                 (self.workers.url.is_some(), "workers", OTHER_LANES.into()),
+                (self.season != SeasonSettings::default(), "season", OTHER_LANES.into()),
                 (self.canary, name, "this lane has no canary. Remove `canary`".into()),
                 (
                     self.reign.champions.is_some() || self.reign.shares.is_some(),
@@ -182,6 +185,7 @@ impl Written {
             hub,
             crown,
             mut reign,
+            season,
             queue,
             ..
         } = self;
@@ -216,7 +220,12 @@ impl Written {
         let (split, lane_share) = shares
             .map_err(|error| faults.entry("reign").or_default().push(error.to_string()))
             .unwrap_or_default();
+        let season = season
+            .terms()
+            .map_err(|fault| faults.entry("season").or_default().push(fault.into()))
+            .unwrap_or_default();
         Some(Config {
+            season,
             folder: folder.clone(),
             lane,
             contest: contest?,

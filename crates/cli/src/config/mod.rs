@@ -3,6 +3,7 @@
 mod file;
 mod public;
 mod rooms;
+mod season;
 mod template;
 mod workers;
 
@@ -14,7 +15,7 @@ use dethrone_bundle::{AttachedFile, Bundle};
 use dethrone_command::outside::{ChainSettings, HubSettings};
 use dethrone_command::{Error, client, runtime};
 use dethrone_lane::{AnyContest, ArenaFolder, DuelContest, Lane, Mode, Registry, Terms};
-use dethrone_protocol::{Contract, DuelTerms, Format};
+use dethrone_protocol::{Contract, DuelTerms, Format, SeasonTerms};
 use dethrone_room::Rooms;
 use dethrone_rules::ids::Sha256;
 use dethrone_sandbox::Packages;
@@ -42,6 +43,7 @@ pub struct Config {
     split: Vec<f64>,
     lane_share: f64,
     seats_per_entrant: Option<NonZeroU32>,
+    pub season: SeasonTerms,
     pub queue: QueueSettings,
 }
 
@@ -128,6 +130,7 @@ impl Config {
             about,
             // On a chain, a name is a hotkey, and only that hotkey enters under it.
             inbox: (!self.chain.entries).then_some(inbox),
+            season: self.season,
         };
         Ok(Prepared { contract, materials, files })
     }

@@ -67,6 +67,11 @@ impl ContestSettings {
         lines.into_iter().filter_map(too_long).chain(url).chain(webhook).collect()
     }
 
+    /// Where the operator's own starter is, if there is one.
+    pub fn starter(&self, folder: &ArenaFolder) -> Option<PathBuf> {
+        self.starter.as_ref().map(|path| folder.root().join(path))
+    }
+
     /// Where announcements are posted, if anywhere.
     pub fn webhook(&self) -> Option<Url> {
         let url = Url::parse(self.webhook.as_ref()?.expose_secret()).ok();

@@ -38,9 +38,16 @@ pub fn template(lane: Lane, own: &str, registration: Registration) -> String {
         duels = if has_duels { DUELS } else { "" }
     );
     let outside = include_str!("templates/outside.toml").replace("{entropy}", entropy);
+    let parts = Vec::from_iter(
+        [own, &public, &shared, &outside]
+            .map(str::trim)
+            .into_iter()
+            .filter(|part| !part.is_empty()),
+    );
     format!(
-        "{}lane = {:?}\n\n{own}{public}{shared}{outside}",
+        "{}lane = {:?}\n\n{}\n",
         include_str!("templates/head.toml"),
-        lane.name()
+        lane.name(),
+        parts.join("\n\n")
     )
 }

@@ -80,9 +80,9 @@ impl LedgerCopy {
                 site.url
             ))
         };
-        let size = Checkpoint::verify(&note, self.arena.public_key())
-            .map_err(|error| Error::untrusted(format!("the checkpoint at {}: {error}", site.url)))?
-            .size();
+        let size = Checkpoint::claimed_size(&note).map_err(|error| {
+            Error::untrusted(format!("the checkpoint at {}: {error}", site.url))
+        })?;
         let seen = self.arena.saved_records();
         if size < seen {
             return Err(refused(&format!("it has {size} records, and had {seen}")));

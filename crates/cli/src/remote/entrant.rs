@@ -45,12 +45,8 @@ pub struct Ticket {
 pub struct Polls(Duration);
 
 impl Entrant {
-    /// Copies the ledger of `arena`. Without a `name`, it is the one that was last used there.
-    pub fn connect(
-        arena: &AnyArenaArgs,
-        name: Option<&str>,
-        invitation: Option<&str>,
-    ) -> Result<Self, Error> {
+    /// Copies the ledger of `arena`, for one who has entered before. Without a `name`, it is the one that was last used there.
+    pub fn connect(arena: &AnyArenaArgs, name: Option<&str>) -> Result<Self, Error> {
         let copy = LedgerCopy::open(&arena.place)?;
         let (site, known) = copy
             .origin
@@ -62,7 +58,8 @@ impl Entrant {
                 site.url
             ))
         })?;
-        Self::of(name.to_owned(), arena, invitation, copy)
+        memory::require_key()?;
+        Self::of(name.to_owned(), arena, None, copy)
     }
 
     /// The entrant with this `name`, in the arena that `copy` is of.

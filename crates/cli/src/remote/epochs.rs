@@ -69,7 +69,12 @@ impl EpochEntrant {
     }
 
     fn entrant(&self, name: &str) -> Result<Entrant, Error> {
-        Entrant::connect(&self.arena, Some(name), self.invitation.as_deref())
+        Entrant::of(
+            name.into(),
+            &self.arena,
+            self.invitation.as_deref(),
+            LedgerCopy::open(&self.arena.place)?,
+        )
     }
 
     fn refuse(&self, reason: String) -> Error {

@@ -39,7 +39,7 @@ pub fn explain(
     lanes: Registry,
     json: bool,
 ) -> Result<(), Error> {
-    let mut entrant = Entrant::connect(arena, name, None)?;
+    let mut entrant = Entrant::connect(arena, name)?;
     let Report { waiting, receipts, failures } = entrant.report()?.map_err(refused)?;
     entrant.copy.refresh()?;
     let is_entry = |order: &str| ["enter", "prove"].contains(&order);

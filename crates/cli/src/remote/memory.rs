@@ -73,7 +73,7 @@ impl KnownArena {
 
 /// The entrant's own key, which is made on first use.
 pub fn own_key() -> Result<SigningKey, Error> {
-    let path = user_folders::config()?.join("entrant.key");
+    let path = key_path()?;
     if !path.exists() {
         let text = format!("{}\n", SigningKey::generate()?.expose());
         // Of two commands that begin at once, the first one's key stands.
@@ -87,6 +87,22 @@ pub fn own_key() -> Result<SigningKey, Error> {
         }
     }
     input::read_text(&path, 1)?.parse().map_err(|error| Error::in_file(&path, error))
+}
+
+/// Checks that the entrant has a key already.
+pub fn require_key() -> Result<(), Error> {
+    let path = key_path()?;
+    let missing = || {
+        Error::in_file(
+            &path,
+            "you have no key here. Copy it from the machine that you entered from",
+        )
+    };
+    path.exists().then_some(()).ok_or_else(missing)
+}
+
+fn key_path() -> Result<PathBuf, Error> {
+    Ok(user_folders::config()?.join("entrant.key"))
 }
 
 /// Whether the user has agreed to run the code with this hash. With `agrees`, the user does so now.

@@ -9,7 +9,7 @@ use dethrone_lane::{
     DuelContest, DuelPlugin, Lane, Options, PracticeCopy, Published, Registry, SharedCommand,
 };
 use dethrone_ledger::Shelf;
-use dethrone_protocol::Practice;
+use dethrone_protocol::{Practice, Submission};
 
 use super::{LedgerCopy, memory};
 use crate::command_line::Context;
@@ -97,22 +97,23 @@ impl ArenaRehearsal {
         )
     }
 
-    /// The folder of the King's files and the King's name, unless the throne is empty.
+    /// The folder of the King's files and the King's name, if there is a King whose files are public.
     pub fn king(&self) -> Result<Option<(PathBuf, &str)>, Error> {
         self.copy
-            .state
-            .king()
+            .published_king()
             .map(|king| Ok((self.copy.cached_entry(king)?, &*king.party.entrant)))
             .transpose()
     }
 
-    /// Whom to play: the King, or while the throne is empty `entry` itself.
+    /// Whom to play: the King, or else `entry` itself.
     pub fn rival(&self, entry: &Path) -> Result<(PathBuf, String), Error> {
         let Some((folder, name)) = self.king()? else {
-            terminal::note(
-                "The throne is empty, so the first entry that runs takes it. Yours plays against itself here.",
-            );
-            return Ok((entry.into(), entry.display().to_string()));
+            let why = match self.copy.state.king() {
+                Some(_) => "The King's files are private until the season closes.",
+                None => "The throne is empty, so the first entry that runs takes it.",
+            };
+            terminal::note(&format!("{why} Your first entry stands in for the King here."));
+            return Ok((entry.into(), format!("{} (as the King)", entry.display())));
         };
         terminal::note(&format!(
             "Playing against the King, {name}, on the arena's practice material."
@@ -133,6 +134,15 @@ impl ArenaRehearsal {
 }
 
 impl LedgerCopy {
+    /// The King, if the ledger has its files.
+    pub fn published_king(&self) -> Option<&Submission> {
+        self.state
+            .reign
+            .king()
+            .filter(|king| self.state.is_published(king))
+            .map(|king| &king.submission)
+    }
+
     /// The lane that its contract names.
     pub fn lane(&self, lanes: Registry) -> Result<Lane, Error> {
         lanes.named(&self.contract()?.lane)

@@ -65,7 +65,7 @@ pub fn submit(sending: &Sending, lanes: Registry) -> Result<(), Error> {
 
 /// Takes back the entrant's upload, or else withdraws its open entry.
 pub fn withdraw(arena: &AnyArenaArgs, name: Option<&str>, reason: &str) -> Result<(), Error> {
-    let mut entrant = Entrant::connect(arena, name, None)?;
+    let mut entrant = Entrant::connect(arena, name)?;
     let report = entrant.report()?.map_err(refused)?;
     entrant.copy.refresh()?;
     let Some(open) = entrant.copy.state.entry_of(&entrant.name) else {
@@ -86,7 +86,7 @@ pub fn withdraw(arena: &AnyArenaArgs, name: Option<&str>, reason: &str) -> Resul
 
 /// Sends the new seal of a champion or an open entry.
 pub fn reseal(arena: &AnyArenaArgs, name: Option<&str>, folder: &Path) -> Result<(), Error> {
-    let entrant = Entrant::connect(arena, name, None)?;
+    let entrant = Entrant::connect(arena, name)?;
     let room_key = entrant
         .copy
         .state

@@ -114,7 +114,7 @@ fn shared_literals(modules: &[Module], data: &[(&str, &str)], queries: Queries) 
         let reason = format!("it shares the words {run:?} with {whose}");
         let remedy = "Rank by what a text means, and not by how this benchmark words it.";
         // Which words match would let an author search for the private queries.
-        let discreet = Some((format!("it shares a run of words with {whose}"), None));
+        let discreet = Some(Box::new((format!("it shares a run of words with {whose}"), None)));
         Some(Finding {
             discreet,
             ..Finding::reject("shared-literal", path, reason, remedy).at(line).for_review()

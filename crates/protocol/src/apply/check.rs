@@ -26,3 +26,10 @@ pub(super) fn require(
 ) -> Checked<()> {
     if holds { Ok(()) } else { Err(Difference::new(place, recorded, expected)) }
 }
+
+/// Checks that `key` is a public key, in its one spelling.
+pub(super) fn check_key(key: &str) -> Checked<()> {
+    let is_key =
+        key.parse::<dethrone_ledger::PublicKey>().is_ok_and(|parsed| parsed.to_string() == key);
+    require(is_key, "act.key", key, "a public key")
+}

@@ -24,6 +24,7 @@ impl State {
         same("whether it has entropy", &entropy.is_some(), &self.find_ready(key)?.duel.is_none())?;
         if let Some(entropy) = entropy {
             self.check_turn(key)?;
+            self.check_season(draft.time())?;
             self.check_drawn(key, entropy)?;
             self.find(key)?.duel = Some(self.open_duel(key, entropy, draft.time())?);
         }

@@ -10,7 +10,7 @@ mod publish;
 mod terms;
 
 pub use check::MAX_REASON_CHARACTERS;
-use check::{Checked, check_reason, require};
+use check::{Checked, check_key, check_reason, require};
 use dethrone_rules::compare::{Difference, same};
 use dethrone_rules::crown::RoundScores;
 use dethrone_rules::ids::{Party, Ref, Sha256};
@@ -39,6 +39,7 @@ impl State {
         self.seq += 1;
         let applied = self.dispatch(action, due, Applied::draft(self, action, time))?;
         self.schedule_rounds(time);
+        self.leaderboard.observe(action, &applied.record);
         Ok(applied)
     }
 
@@ -149,6 +150,7 @@ impl State {
             Action::Genesis { key } => {
                 same("the king", &self.king().map(|king| &king.party), &None)?;
                 self.check_turn(key)?;
+                self.check_season(draft.time())?;
                 let submission = self.take(key)?.submission;
                 Ok(self.crown(draft.genesis(&submission), submission))
             }
@@ -208,13 +210,23 @@ impl State {
             }
             Action::Epoch(settlement) => self.settle_epoch(settlement, draft),
             Action::Ship { digest, reviewer } => self.ship(digest, reviewer, draft),
-            Action::Season { .. } => self.close_season(draft),
+            Action::Season { leaderboard, .. } => self.close_season(*leaderboard, draft),
+            Action::Rotate { key, commitment } => {
+                check_key(key)?;
+                self.take_commitment(commitment);
+                self.rotations.push((self.seq, key.clone()));
+                Ok(draft.named_after(key))
+            }
         }
     }
 
     fn enqueue(&mut self, new: NewEntry, draft: Applied) -> Checked<Applied> {
         self.admits(&new.entrant, &new.fingerprint)
             .map_err(|why| Difference::new("the entry", why.to_string(), "admissible"))?;
+        let arrived = new.received.unwrap_or(draft.time());
+        require(arrived <= draft.time(), "act.received", arrived, "no later than the record")?;
+        self.admits_at(arrived)
+            .map_err(|why| Difference::new("the entry", why.to_string(), "in time"))?;
         let signed = new.sent_by.as_ref().and_then(Sender::signature);
         match signed {
             Some(signed) => self.spend_signature(
@@ -237,6 +249,7 @@ impl State {
         require(self.entry(&id.key).is_none(), "the entry's key", &id.key, "no open entry's")?;
         let entry = Entry {
             seq: self.seq,
+            arrived,
             submission: Submission {
                 party: Party { id, entrant: new.entrant, digest: new.digest.to_string() },
                 bundle_sha256: new.bundle_sha256,
@@ -249,6 +262,7 @@ impl State {
                 is_baseline: new.baseline,
                 is_hosted: new.origin.is_some(),
                 is_signed: signed.is_some(),
+                sources: self.season_terms().sources,
             },
             commitment: self.take_commitment(&new.commitment),
             entropy_due: None,
@@ -304,7 +318,15 @@ impl State {
             entrant: submission.party.entrant.clone(),
             bundle_sha256: submission.bundle_sha256.clone(),
         });
-        self.reign.crown(Champion { submission, event_id, crowned_at }, LINE_OF_SUCCESSION);
+        self.reign.crown(
+            Champion {
+                submission,
+                event_id,
+                crowned_at,
+                seasons_closed: self.promotions.seasons_closed,
+            },
+            LINE_OF_SUCCESSION,
+        );
         self.tries = Tries { since: self.seq, ..Tries::default() };
         applied
     }

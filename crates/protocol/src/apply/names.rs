@@ -1,9 +1,8 @@
 //! Binding a name to a key, banning one, and checking what entrants have signed.
 
-use dethrone_ledger::PublicKey;
 use dethrone_rules::compare::{Difference, same};
 
-use super::check::{Checked, check_reason, require};
+use super::check::{Checked, check_key, check_reason, require};
 use super::publish::Applied;
 use crate::names::{EntrantSignature, Name, SignedRecord, Statement};
 use crate::state::{State, check_entrant};
@@ -33,8 +32,7 @@ impl State {
     ) -> Checked<Applied> {
         check_name(entrant)?;
         check_reason(reason)?;
-        let is_key = key.parse::<PublicKey>().is_ok_and(|parsed| parsed.to_string() == key);
-        require(is_key, "act.key", key, "a public key")?;
+        check_key(key)?;
         let name = self.use_name(entrant, draft.time());
         name.key = Some(key.into());
         name.is_banned = false;

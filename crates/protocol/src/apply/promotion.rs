@@ -1,14 +1,15 @@
-//! Shipping and seasons, in a lane whose winners go into a product.
+//! Closing a season, and shipping a champion in a lane whose winners go into a product.
 
 use dethrone_ledger::Shelf;
 use dethrone_rules::compare::Difference;
 use dethrone_rules::ids::Party;
 use dethrone_rules::season::{Place, Season};
 
-use super::check::Checked;
+use super::check::{Checked, require};
 use super::publish::Applied;
 use crate::files::Shipped;
 use crate::state::{State, Submission, check_entrant};
+use crate::time::Time;
 
 impl State {
     /// Follows a verdict that moves the crown. One record both crowns and ships, so neither can be left out.
@@ -50,13 +51,34 @@ impl State {
         Ok(applied)
     }
 
-    pub(super) fn close_season(&mut self, draft: Applied) -> Checked<Applied> {
-        let standings = self.standings().ok_or_else(|| {
-            Difference::new("kind", "season", "another, in a lane without seasons")
-        })?;
+    /// A season with a deadline closes no sooner than that, and only once the entries that met it are decided.
+    pub(super) fn close_season(
+        &mut self,
+        with_leaderboard: bool,
+        mut draft: Applied,
+    ) -> Checked<Applied> {
+        let time = draft.time();
+        let payout = self
+            .season_payout()
+            .ok_or_else(|| Difference::new("kind", "season", "another, in a lane without duels"))?;
+        let ends = self.season_ends();
+        require(
+            ends.is_none() || self.is_season_over(time),
+            "the season's deadline",
+            ends,
+            "past, with its entries decided",
+        )?;
+        draft.event.leaderboard = with_leaderboard.then(|| self.leaderboard_at(time));
         self.promotions.season = Season::default();
-        self.promotions.seasons_closed = standings.number;
-        Ok(draft.season(standings))
+        self.promotions.seasons_closed = payout.number;
+        self.promotions.season_began =
+            self.next().filter(|_| ends.is_some()).map_or(time, |entry| entry.arrived);
+        Ok(draft.season(payout))
+    }
+
+    /// No entry that missed a season's deadline is seated or dealt in that season.
+    pub(super) fn check_season(&self, time: Time) -> Checked<()> {
+        require(!self.is_season_over(time), "kind", "that of a late entry", "season")
     }
 
     /// Takes a champion out of the line. That also disqualifies it, and takes back its shipping.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dethrone_ledger::Record;
-use dethrone_rules::crown::{Pair, Ruling, Standing};
+use dethrone_rules::crown::{Pair, Standing};
 use dethrone_rules::epoch::Settlement;
 use dethrone_rules::ids::{self, Party};
 use dethrone_rules::seats::Settled;
@@ -138,7 +138,7 @@ impl Applied {
         let Standing { pairs, count, .. } = &closed.duel.standing;
         let mut decision = closed.duel.decision();
         let means = Pair::mean(pairs).unwrap_or(Pair { king: 0.0, challenger: 0.0 });
-        self.record.dethroned = decision.verdict == Ruling::Crown && !closed.duel.canary;
+        self.record.dethroned = closed.duel.crowns(decision.verdict);
         self.record.king_score = Some(means.king);
         self.record.challenger_score = Some(means.challenger);
         self.record.tally = match count {

@@ -84,7 +84,10 @@ impl fmt::Display for Rule {
             }
             Self::Band(Band { units, margin, alpha, z, spend, .. }) => {
                 let over = if units == 1 { "over the paired scores" } else { &over };
-                write!(formatter, "band, in which a lead of {margin} {over} wins, if it ")?;
+                write!(
+                    formatter,
+                    "band, in which the lead {over} wins if it is at least {margin} and "
+                )?;
                 match (z, spend) {
                     (Some(z), _) => write!(formatter, "reaches {z} standard errors"),
                     (None, None) => write!(formatter, "passes a t test at {alpha}"),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::deal::MAX_UNITS;
 use super::{Outcome, Tally};
 use crate::crown::{Pair, TOLERANCE};
+use crate::lead::Lead;
 
 /// Running totals over units, which are all that a crown rule needs of them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +70,14 @@ impl Count {
     pub fn standard_error(&self) -> Option<f64> {
         let (units, _) = self.mean_lead();
         (units > 1.0).then(|| (self.spread / (units - 1.0) / units).sqrt())
+    }
+
+    /// The mean lead, and its interval if there are two units or more. It is nothing if all were void.
+    pub fn lead(&self) -> Option<(f64, Option<Lead>)> {
+        let (units, mean) = self.mean_lead();
+        (units > 0.0).then(|| {
+            (mean, self.standard_error().and_then(|error| Lead::around(mean, error, units)))
+        })
     }
 
     /// After how many units it is over.

@@ -19,28 +19,38 @@ pub fn steps(site: &Site, contract: Option<&Contract>, address: Option<&str>) ->
         url.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/._-~%".contains(&byte))
     };
     let address = address.filter(is_plain);
-    let arena = format!("--arena {}", address.unwrap_or("URL"));
-    let rehearsal = match lane {
-        Lane::Epochs(lane) if contract.inbox.is_none() => {
-            return lane.guide().steps.iter().map(|(text, command)| step(text, command)).collect();
-        }
-        Lane::Epochs(lane) => vec![step(
-            "Rehearse it. Nothing is sent.",
-            &format!("dethrone {} {arena}", lane.guide().rehearse),
-        )],
-        Lane::Duels(lane) => rehearsal(contract, lane, &arena),
-    };
+    if let (Lane::Epochs(lane), None) = (lane, contract.inbox) {
+        return lane.guide().steps.iter().map(|(text, command)| step(text, command)).collect();
+    }
     let unknown =
         address.is_none().then(|| step("In what follows, URL is the address of this site.", ""));
-    let start = step("Start an entry.", &format!("dethrone new my-entry {arena}"));
-    unknown.into_iter().chain([start]).chain(rehearsal).chain(sending(contract, &arena)).collect()
+    let address = address.unwrap_or("URL");
+    let start = step("Start an entry.", &format!("dethrone new my-entry --arena {address}"));
+    unknown
+        .into_iter()
+        .chain([start])
+        .chain(next_steps(contract, lane, "my-entry", address))
+        .collect()
 }
 
-fn rehearsal(contract: &Contract, lane: &dyn DuelPlugin, arena: &str) -> Vec<Step> {
+/// The steps that rehearse and send the folder `entry`, to the arena at `address`. Both are as a shell needs them.
+pub fn next_steps(contract: &Contract, lane: Lane, entry: &str, address: &str) -> Vec<Step> {
+    let arena = format!("--arena {address}");
+    let rehearsal = match lane {
+        Lane::Epochs(lane) => {
+            let command = lane.guide().rehearse.replace("my-entry", entry);
+            vec![step("Rehearse it. Nothing is sent.", &format!("dethrone {command} {arena}"))]
+        }
+        Lane::Duels(lane) => rehearsal(contract, lane, entry, &arena),
+    };
+    [rehearsal, sending(contract, entry, &arena)].concat()
+}
+
+fn rehearsal(contract: &Contract, lane: &dyn DuelPlugin, entry: &str, arena: &str) -> Vec<Step> {
     let mut steps = vec![match &contract.about.practice {
         None => step(
             "This contest publishes nothing to rehearse on. You can still have your entry screened.",
-            &format!("dethrone check my-entry {arena}"),
+            &format!("dethrone check {entry} {arena}"),
         ),
         Some(practice) => {
             let runs_code = lane.is_practice_unconfined() && !practice.material.files.is_empty();
@@ -54,16 +64,16 @@ fn rehearsal(contract: &Contract, lane: &dyn DuelPlugin, arena: &str) -> Vec<Ste
             step(
                 &format!("Rehearse against the King until you win.{warning}"),
                 &format!(
-                    "dethrone compare my-entry {arena} --out result{consent}\ndethrone explain result\ndethrone check my-entry {arena}"
+                    "dethrone compare {entry} {arena} --out result{consent}\ndethrone explain result\ndethrone check {entry} {arena}"
                 ),
             )
         }
     }];
     steps.extend(lane.room_credentials().filter(|_| contract.rooms().is_some()).map(|credentials| {
         step(
-            "Ask the operator for a room's address, download contract.json below, and seal your keys to the finished entry.",
+            "Ask the operator for a room's address, download contract.json from the site's rules page, and seal your keys to the finished entry.",
             &format!(
-                "dethrone seal --room ROOM-URL --policy contract.json --bundle my-entry \\\n  --providers {} --credential-profile {}",
+                "dethrone seal --room ROOM-URL --policy contract.json --bundle {entry} \\\n  --providers {} --credential-profile {}",
                 credentials.providers.join(","),
                 credentials.profile
             ),
@@ -72,7 +82,7 @@ fn rehearsal(contract: &Contract, lane: &dyn DuelPlugin, arena: &str) -> Vec<Ste
     steps
 }
 
-fn sending(contract: &Contract, arena: &str) -> Vec<Step> {
+fn sending(contract: &Contract, entry: &str, arena: &str) -> Vec<Step> {
     let Some(terms) = contract.inbox else {
         return vec![match contract.subnet {
             Some(subnet) => step(
@@ -99,7 +109,7 @@ fn sending(contract: &Contract, arena: &str) -> Vec<Step> {
     vec![
         step(
             text,
-            &format!("dethrone submit my-entry --entrant YOUR-NAME {arena}{invitation} --wait"),
+            &format!("dethrone submit {entry} --entrant YOUR-NAME {arena}{invitation} --wait"),
         ),
         step(
             "See what became of it, and where it failed if it did.",

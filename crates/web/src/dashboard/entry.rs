@@ -62,7 +62,13 @@ impl Entry {
         let stored = StoredEvent::read(site, &row, &mut frame.notices);
         let mut source = |side: Side| {
             let hash = stored.event.side(side)?.bundle_sha256.as_ref()?;
-            source(site, hash).map_err(|notice| frame.notices.push(notice)).ok()
+            let terms =
+                site.history().private_sources.get(&stored.event.side(side)?.party.digest).copied();
+            let is_absent = site.store.open(&Shelf::Bundles.name(hash)).is_err();
+            let why = |notice| {
+                terms.filter(|_| is_absent).map_or(notice, |terms| terms.description().into())
+            };
+            source(site, hash).map_err(|notice| frame.notices.push(why(notice))).ok()
         };
         let (archive, files) =
             source(if row.kind == Kind::Duel { Side::Challenger } else { Side::King }).unzip();

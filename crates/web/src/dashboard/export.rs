@@ -1,6 +1,8 @@
 //! The dashboard as a static site, with the ledger beside it.
 
+use std::fs;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use dethrone_ledger::{Shelf, Store, durable, part_name};
@@ -49,16 +51,14 @@ pub fn export(site: &Site, out: &Path) -> Result<usize, ExportError> {
         durable::write(&out.join(MARK), b"")?;
         // The ledger is copied after this list is made, so it holds whatever those pages link to.
         let routes = routes(site);
-        copy_ledger(&site.store, &out.join("ledger"))?;
-        durable::write_from(&out.join("ledger.tar"), |file| {
-            archive(&Store::without_links(out.join("ledger")), BufWriter::new(file))
-        })?;
-        for route in [Route::Feed]
-            .into_iter()
-            .chain(routes.iter().flat_map(|route| [route.clone().api(), route.clone()]))
-        {
+        let copy = Store::without_links(out.join("ledger"));
+        copy_ledger(&site.store, &copy)?;
+        write_archive(&copy, &out.join("ledger.tar"))?;
+        let seasons = (1..=site.history().seasons.len() as u32 + 1).map(Route::Csv);
+        let pages = routes.iter().flat_map(|route| [route.clone().api(), route.clone()]);
+        for route in seasons.chain([Route::Feed]).chain(pages) {
             if let Some(content) = site.render(&route, Viewing::Exported, None) {
-                durable::write(&out.join(route.path()), content.as_bytes())?;
+                write_if_changed(&out.join(route.path()), content.as_bytes())?;
             }
         }
         Ok(routes.len())
@@ -114,18 +114,54 @@ pub fn archive(store: &Store, sink: impl Write) -> io::Result<()> {
     archive.into_inner()?.flush()
 }
 
-fn copy_ledger(store: &Store, to: &Path) -> io::Result<()> {
-    let earlier = Store::at(to);
+/// Brings `copy` up to date. A clip or a large file is linked, and whatever the copy holds already is left alone.
+fn copy_ledger(store: &Store, copy: &Store) -> io::Result<()> {
     store.copy(|name, _, content| {
+        let path = copy.root().join(name);
         let hash =
             name.rsplit('/').next().and_then(|file| file.split('.').next()).unwrap_or_default();
-        let is_there =
-            |shelf: Shelf| shelf.name(hash) == name && earlier.check(shelf, hash).is_ok();
-        if Shelf::ALL.into_iter().any(is_there) {
-            return Ok(());
+        let Some(shelf) = Shelf::ALL.into_iter().find(|shelf| shelf.name(hash) == name) else {
+            let mut bytes = Vec::new();
+            return content.read_to_end(&mut bytes).and_then(|_| write_if_changed(&path, &bytes));
+        };
+        let source = store.root().join(name);
+        if is_same_file(&source, &path) || copy.check(shelf, hash).is_ok() {
+            Ok(())
+        } else if [Shelf::Media, Shelf::Files].contains(&shelf) {
+            durable::remove(&path).and_then(|()| durable::link(&source, &path))
+        } else {
+            durable::write_from(&path, |file| io::copy(content, file).map(drop))
         }
-        durable::write_from(&to.join(name), |file| io::copy(content, file).map(drop))
     })
+}
+
+/// Writes the archive of `copy`, unless the one at `path` is newer than all that it would hold.
+fn write_archive(copy: &Store, path: &Path) -> io::Result<()> {
+    let changed = |path: &Path| path.metadata().map(|file| (file.ctime(), file.ctime_nsec())).ok();
+    let mut is_current = true;
+    copy.copy(|name, _, _| {
+        is_current &= changed(&copy.root().join(name)) < changed(path);
+        Ok(())
+    })?;
+    if is_current {
+        Ok(())
+    } else {
+        durable::write_from(path, |file| archive(copy, BufWriter::new(file)))
+    }
+}
+
+fn write_if_changed(path: &Path, content: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|old| old == content) {
+        Ok(())
+    } else {
+        durable::write(path, content)
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let [one, other] =
+        [one, other].map(|path| path.metadata().map(|file| (file.dev(), file.ino())).ok());
+    one.is_some() && one == other
 }
 
 fn routes(site: &Site) -> Vec<Route> {
@@ -150,6 +186,7 @@ fn routes(site: &Site) -> Vec<Route> {
     for paging in lists.filter_map(|list| Paging::of(&history, &list)) {
         routes.extend((1..=paging.count).rev().map(|number| paging.route(number)));
     }
-    routes.extend([Route::Rules, Route::Home]);
+    routes.extend((1..=history.seasons.len() as u32 + 1).map(Route::Season));
+    routes.extend([Route::Standings, Route::Rules, Route::Home]);
     routes
 }

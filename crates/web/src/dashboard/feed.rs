@@ -56,9 +56,10 @@ impl Announcement {
         }
     }
 
-    /// That of a record after which an entry waits for the operator, if this is one.
-    pub(super) fn of_hold(record: &Record, action: &Action, is_parked: bool) -> Option<Self> {
-        let entrant = &record.challenger.as_ref()?.entrant;
+    /// That of a record which closes a season, or after which an entry waits for the operator.
+    pub(super) fn of_other(record: &Record, action: &Action, is_parked: bool) -> Option<Self> {
+        let entrant = record.challenger.as_ref().map_or("", |party| &party.entrant);
+        let needs_operator = !matches!(action, Action::Season { .. });
         let text = match action {
             Action::Entry(entry) if !entry.review.is_empty() => {
                 format!("The entry by {entrant} waits for the operator's review")
@@ -69,6 +70,7 @@ impl Announcement {
             Action::Void { .. } if is_parked => format!(
                 "The duel of {entrant} is void, and the entry is parked until the operator resumes it"
             ),
+            Action::Season { .. } => "The season is closed, and its payout is on record".into(),
             _ => return None,
         };
         Some(Self {
@@ -77,8 +79,8 @@ impl Announcement {
             time: record.finished_at.clone(),
             text,
             crowned: false,
-            needs_operator: true,
-            page: Route::Home.path(),
+            needs_operator,
+            page: if needs_operator { Route::Home } else { Route::Standings }.path(),
             event_id: record.event_id.clone(),
         })
     }
@@ -89,11 +91,11 @@ impl Site {
     pub fn announcements_after(&self, seq: u64) -> Vec<Announcement> {
         let history = self.history();
         let rows = &history.rows[history.rows.partition_point(|row| row.seq <= seq)..];
-        let holds = &history.holds[history.holds.partition_point(|hold| hold.seq <= seq)..];
+        let others = &history.notices[history.notices.partition_point(|other| other.seq <= seq)..];
         let is_held =
-            |row: &Row| row.kind == Kind::Void && holds.iter().any(|hold| hold.seq == row.seq);
+            |row: &Row| row.kind == Kind::Void && others.iter().any(|other| other.seq == row.seq);
         let rows = rows.iter().filter(|row| !is_held(row)).map(|row| Announcement::of_row(row));
-        let mut all = Vec::from_iter(rows.chain(holds.iter().cloned()));
+        let mut all = Vec::from_iter(rows.chain(others.iter().cloned()));
         all.sort_by_key(|announcement| announcement.seq);
         all
     }

@@ -6,7 +6,9 @@ use std::time::SystemTime;
 
 use dethrone_lane::{Cause, Side, Sides};
 use dethrone_ledger::{Party, RECORDS_PER_PART, Record, Store, part_name, sha256};
-use dethrone_protocol::{Action, Event, NewEntry, VoidReason};
+use dethrone_protocol::{
+    Action, Event, Leaderboard, NewEntry, SeasonTerms, Sources, Time, VoidReason,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,8 +32,16 @@ pub struct History {
     pub outcomes: BTreeMap<&'static str, u64>,
     /// When a round was last dealt.
     pub dealt_at: Option<String>,
-    /// The records after which an entry waited for the operator.
-    pub holds: Vec<Announcement>,
+    /// How each entrant has done in the open season.
+    pub leaderboard: Leaderboard,
+    /// The event that closed each season.
+    pub seasons: Vec<String>,
+    /// The contract's terms for seasons, and when the last one closed.
+    season: (SeasonTerms, Time),
+    /// When the files of each entry are published, by digest, unless that is with its verdict.
+    pub private_sources: HashMap<String, Sources>,
+    /// The announcements that are not about a row.
+    pub notices: Vec<Announcement>,
     /// The hash of the first record's event, which tells this ledger from any other, and that record's time.
     pub first_event: (String, String),
     pub lane: String,
@@ -153,6 +163,11 @@ impl History {
         }
     }
 
+    /// The open season's deadline, if it has one.
+    pub fn season_ends(&self) -> Option<Time> {
+        self.season.0.deadline_after(self.season.1)
+    }
+
     pub fn row(&self, seq: u64) -> Option<Arc<Row>> {
         self.rows.binary_search_by_key(&seq, |row| row.seq).ok().map(|at| self.rows[at].clone())
     }
@@ -168,8 +183,9 @@ impl History {
         let event = || store.json::<Event>(&Store::event_name(&record.event_id));
         let is_parked = record.kind == "void"
             && event().is_ok_and(|event| event.reason() == VoidReason::TooManyVoid.code());
-        self.holds.extend(
-            action.as_ref().and_then(|action| Announcement::of_hold(&record, action, is_parked)),
+        action.iter().for_each(|action| self.leaderboard.observe(action, &record));
+        self.notices.extend(
+            action.as_ref().and_then(|action| Announcement::of_other(&record, action, is_parked)),
         );
         if let Some(Action::Entry(NewEntry { digest, sent_by: Some(sender), .. })) = &action {
             self.senders.insert(digest.to_string(), sender.signature().is_some());
@@ -180,6 +196,14 @@ impl History {
             Some(Action::Contract { contract, .. }) => {
                 self.lane.clone_from(&contract.lane);
                 self.is_canary = contract.canary;
+                self.season.0 = contract.season;
+            }
+            Some(Action::Entry(entry)) if self.season.0.sources != Sources::WithVerdict => {
+                self.private_sources.insert(entry.digest.to_string(), self.season.0.sources);
+            }
+            Some(Action::Season { .. }) => {
+                self.seasons.push(record.event_id.clone());
+                self.season.1 = record.finished_at.parse().unwrap_or_default();
             }
             Some(Action::Deal { .. }) => {
                 self.dealt_at = Some(record.finished_at.clone());

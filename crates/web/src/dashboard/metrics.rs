@@ -58,6 +58,20 @@ pub fn render(site: &Site) -> String {
         (label("outcome", outcome), history.outcomes.get(outcome).copied().unwrap_or(0))
     });
     metric("duels_total", "Verdicts on record.", &duels);
+    if let Some(is_running) = now.run.running {
+        metric(
+            "run_up",
+            "1 while `dethrone run` is alive, and otherwise 0.",
+            &one(is_running.into()),
+        );
+    }
+    if let Some(heartbeat) = now.run.heartbeat {
+        metric(
+            "heartbeat_age_seconds",
+            "Since `dethrone run` last showed that it was alive.",
+            &one(age(&heartbeat.to_string())),
+        );
+    }
     metric("records_total", "Records in the index.", &one(now.records));
     metric(
         "reign_age_seconds",

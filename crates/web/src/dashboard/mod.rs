@@ -19,6 +19,7 @@ mod round;
 mod route;
 mod rules;
 mod serve;
+mod standings;
 mod words;
 
 use std::path::Path;
@@ -27,10 +28,11 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 use askama::Template;
 use dethrone_lane::{Registry, escape_control};
 use dethrone_ledger::{CHECKPOINT, LedgerError, MANIFEST, Manifest, Store};
-use dethrone_protocol::About;
 use dethrone_protocol::files::{self, ContractFile, HeadFile};
 use dethrone_protocol::published::{SPEC, Spec};
+use dethrone_protocol::{About, Time};
 use dethrone_rules::canonical;
+pub use entering::next_steps;
 pub use export::{ExportError, export};
 pub use feed::Announcement;
 use history::History;
@@ -39,15 +41,41 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use serve::routes;
+pub use standings::SeasonTable;
 
 /// The pages of one ledger.
 pub struct Site {
     store: Store,
     /// Ours, and not a published-format store.
     is_signed: bool,
+    /// Whether it is an arena's own ledger, and so shows whether `run` is going.
+    watches_run: bool,
     lanes: Registry,
     history: RwLock<History>,
     jobs: Mutex<round::Cache>,
+}
+
+/// Whether the process that plays the arena is alive.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+struct RunState {
+    /// It is not known of a copy of a ledger.
+    running: Option<bool>,
+    /// When it last showed that it was.
+    heartbeat: Option<Time>,
+}
+
+impl RunState {
+    fn has_stopped(&self) -> bool {
+        self.running == Some(false)
+    }
+
+    /// What to tell every visitor, if it has stopped.
+    fn notice(&self) -> Option<String> {
+        let since = self.heartbeat.map_or(String::new(), |time| {
+            format!(" since {} UTC", words::moment(&time.to_string()))
+        });
+        self.has_stopped().then(|| format!("This arena has not been running{since}. Nothing is played until its operator starts it."))
+    }
 }
 
 /// What surrounds every page.
@@ -61,6 +89,7 @@ struct Frame {
     title: Option<String>,
     /// The site's own address, if it is known.
     address: Option<String>,
+    run: RunState,
     notices: Vec<String>,
 }
 
@@ -92,12 +121,27 @@ impl Site {
                     manifest.signed.is_some()
                 }),
             store,
+            watches_run: false,
             lanes,
             history: RwLock::default(),
             jobs: Mutex::default(),
         };
         drop(site.history());
         site
+    }
+
+    /// The same site, which says whether `run` is going if it `watches` that. A copy of a ledger cannot tell.
+    pub fn watching_run(self, watches: bool) -> Self {
+        Self { watches_run: watches, ..self }
+    }
+
+    /// Whether `run` is going, as far as that is known.
+    fn run(&self) -> RunState {
+        let liveness = self.watches_run.then(|| self.store.liveness());
+        RunState {
+            running: liveness.map(|liveness| liveness.is_alive()),
+            heartbeat: liveness.and_then(|liveness| liveness.last_beat).map(Time::from),
+        }
     }
 
     /// Up to date.
@@ -115,6 +159,7 @@ impl Site {
         let frame = Frame {
             title,
             address: url.or(address),
+            run: self.run(),
             ..Frame::new(&route.path(), route.section(), viewing != Viewing::Exported)
         };
         match route {
@@ -127,10 +172,19 @@ impl Site {
             Route::Entry(seq) => entry::page(self, frame, *seq),
             Route::Rules => rules::page(self, frame),
             Route::Feed => feed::atom(self),
+            Route::Standings => standings::page(self, frame, None),
+            Route::Season(number) => standings::page(self, frame, Some(*number)),
+            Route::Csv(number) => {
+                Some(standings::table(self, Some(*number), &mut Vec::new())?.0.to_csv())
+            }
             Route::Api(route) => match &**route {
                 Route::Home => to_json(&present::Present::of(self)),
                 Route::Duel(seq, round) => duel::json(self, *seq, *round),
                 Route::Rules => to_json(&self.contract_document(&mut Vec::new()).1),
+                Route::Standings => to_json(&standings::table(self, None, &mut Vec::new())?.0),
+                Route::Season(number) => {
+                    to_json(&standings::table(self, Some(*number), &mut Vec::new())?.0)
+                }
                 Route::Epoch(seq) => epoch::json(self, *seq),
                 Route::Entry(seq) => entry::json(self, *seq),
                 list => lists::json(self, list),
@@ -211,6 +265,7 @@ impl Frame {
             is_live,
             title: None,
             address: None,
+            run: RunState::default(),
             notices: Vec::new(),
         }
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::history::{Reign, Who};
-use super::{Site, words};
+use super::{RunState, Site, words};
 
 const REIGNS_SHOWN: usize = 12;
 
@@ -18,6 +18,7 @@ pub struct Present {
     /// Its lane and mode, in words.
     pub competition: String,
     pub records: u64,
+    pub(super) run: RunState,
     /// Whether the lane has epochs in place of duels and a queue.
     #[serde(skip)]
     pub has_epochs: bool,
@@ -67,6 +68,7 @@ impl Present {
             site.derived(files::CHAMPIONS, &mut notices).unwrap_or_default();
         let rules = site.contract(&mut notices);
         let now = Time::from(Timestamp::now());
+        let run = site.run();
         let history = site.whole_history(&mut notices);
         let king = history.reigns.last().filter(|reign| reign.until.is_none()).cloned();
         let queued = |(ahead, entry): (usize, &QueuedEntry)| {
@@ -85,7 +87,7 @@ impl Present {
             } else {
                 EntryState::Waiting
             });
-            Queued { reason: reason(entry, state, ahead, stale), state, name: who.name }
+            Queued { reason: reason(entry, state, ahead, stale, run), state, name: who.name }
         };
         Self {
             time: now.to_string(),
@@ -95,6 +97,7 @@ impl Present {
                 None => "A published-format store".into(),
             },
             records: history.records,
+            run,
             has_epochs: rules
                 .contract
                 .as_ref()
@@ -172,6 +175,7 @@ fn reason(
     state: EntryState,
     ahead: usize,
     stale: Option<(&String, Time)>,
+    run: RunState,
 ) -> String {
     let times = |deferrals: u32| words::count(deferrals as usize, "time");
     match (state, &entry.deferral, stale) {
@@ -193,6 +197,14 @@ fn reason(
                 words::moment(&ends.to_string())
             )
         }
+        (EntryState::Deferred, Some(last), _) if run.has_stopped() => {
+            format!(
+                "Deferred {}: {}. It waits for the arena to run again.",
+                times(last.deferrals),
+                last.delay.reason
+            )
+        }
+        _ if run.has_stopped() && ahead == 0 => "It waits for the arena to run again.".into(),
         (EntryState::Deferred, Some(last), _) => format!(
             "Deferred {}: {}. The next try is at {} UTC.",
             times(last.deferrals),

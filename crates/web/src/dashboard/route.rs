@@ -2,8 +2,9 @@
 
 use dethrone_rules::ids::is_hex;
 
-pub const MENU: [(&str, Route); 4] = [
+pub const MENU: [(&str, Route); 5] = [
     ("Throne", Route::Home),
+    ("Standings", Route::Standings),
     ("History", Route::History(1)),
     ("Entrants", Route::Entrants(1)),
     ("Rules", Route::Rules),
@@ -24,6 +25,11 @@ pub enum Route {
     Epoch(u64),
     Rules,
     Feed,
+    /// The standings of the season that people usually mean.
+    Standings,
+    Season(u32),
+    /// A season's standings, as CSV.
+    Csv(u32),
     /// The same, as JSON.
     Api(Box<Route>),
 }
@@ -33,6 +39,7 @@ impl Route {
         match self {
             Self::Home => "index.html".into(),
             Self::Feed => "feed.atom".into(),
+            Self::Csv(_) => format!("{}.csv", self.stem()),
             Self::Api(page) => format!("api/{}.json", page.stem()),
             page => format!("{}.html", page.stem()),
         }
@@ -53,6 +60,9 @@ impl Route {
         let page = match kind {
             "status" => Self::Home,
             "rules" => Self::Rules,
+            "standings" => Self::Standings,
+            "season" if path.ends_with(".csv") => Self::Csv(first.parse().ok()?),
+            "season" => Self::Season(first.parse().ok()?),
             "history" => Self::History(number(first)?),
             "entrants" => Self::Entrants(number(first)?),
             "entrant" if is_hex(first, 16) => Self::Entrant(first.into(), number(second)?),
@@ -73,6 +83,7 @@ impl Route {
         match self {
             Self::Home => "Throne",
             Self::Rules => "Rules",
+            Self::Standings | Self::Season(_) => "Standings",
             Self::Entrants(_) | Self::Entrant(..) => "Entrants",
             _ => "History",
         }
@@ -90,6 +101,8 @@ impl Route {
             Self::Epoch(seq) => format!("epoch/{seq}"),
             Self::Rules => "rules".into(),
             Self::Feed => "feed".into(),
+            Self::Standings => "standings".into(),
+            Self::Season(number) | Self::Csv(number) => format!("season/{number}"),
             Self::Api(page) => page.stem(),
         }
     }

@@ -3,14 +3,15 @@
 use askama::Template;
 use dethrone_protocol::files::{CHAMPIONS, ChampionsFile};
 use dethrone_protocol::published::Spec;
-use dethrone_protocol::{Contract, DuelTerms, Format, InboxTerms, Mode};
+use dethrone_protocol::{Contract, DuelTerms, Format, InboxTerms, Mode, SeasonTerms};
 use dethrone_rules::seats::{MISSES, Seating};
 use serde_json::Value;
 
 use super::{Frame, Site, entering, to_html, words};
 
 const OUTAGES: &str = "An outage defers a duel, and never decides it.";
-const ENTRIES: &str = "One open entry for each entrant, and no duplicates. Each must pass a trial run. Source is published with its verdict.";
+const ENTRIES: &str =
+    "One open entry for each entrant, and no duplicates. Each must pass a trial run.";
 
 #[derive(Template)]
 #[template(path = "dashboard/rules.html")]
@@ -114,10 +115,21 @@ fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile)
                 contract.tries
             )),
         ),
-        ("Entries", Some(ENTRIES.into())),
+        ("Entries", Some(format!("{ENTRIES} {}", contract.season.sources.description()))),
+        ("The deadline", deadline(contract.season)),
         ("Uploads", contract.inbox.map(upload_limits)),
     ];
     rules.into_iter().filter_map(|(title, text)| Some((title, text?))).collect()
+}
+
+fn deadline(terms: SeasonTerms) -> Option<String> {
+    let ends = words::moment(&terms.ends?.to_string());
+    let after = terms.days.map_or("The contest then ends.".into(), |days| {
+        format!("Each later season lasts {}.", words::count(days.get() as usize, "day"))
+    });
+    Some(format!(
+        "Entries that arrive before {ends} UTC are played, and then the payout goes on record. {after}"
+    ))
 }
 
 fn upload_limits(terms: InboxTerms) -> String {
@@ -133,7 +145,7 @@ fn epoch_rules(seating: Seating) -> Paragraphs {
     vec![
         (
             "Each epoch",
-            "Every miner runs the same dealt tasks itself, and publishes an attested proof.".into(),
+            "Every miner runs the same dealt tasks itself, and publishes an attested proof. The latest proof is scored when the epoch ends.".into(),
         ),
         (
             "The crown",

@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use dethrone_ledger::Store;
 use futures_util::stream;
+use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
@@ -48,7 +49,17 @@ async fn answer(State(server): State<Arc<Server>>, request: Request) -> impl Int
     let uri = request.uri().clone();
     let address = address(request.headers());
     let response = match uri.path() {
-        "/health" => typed(JSON, r#"{"ok":true}"#),
+        path @ ("/health" | "/health/run") => {
+            let run = server.site.run();
+            let is_ok = path == "/health" || run.running == Some(true);
+            let mut health = run.running.map_or(json!({}), |_| json!(run));
+            health["ok"] = is_ok.into();
+            (
+                if is_ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE },
+                typed(JSON, health.to_string()),
+            )
+                .into_response()
+        }
         "/ledger.tar" => archive(server),
         path if let Some(name) = path.strip_prefix("/ledger/") => {
             ledger_file(&server.site.store, name, request)
@@ -89,6 +100,7 @@ impl Server {
                 )?;
                 let kind = match route {
                     Route::Api(_) => JSON,
+                    Route::Csv(_) => "text/csv; charset=utf-8",
                     Route::Feed => "application/atom+xml; charset=utf-8",
                     _ => HTML,
                 };

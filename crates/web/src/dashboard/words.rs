@@ -21,6 +21,11 @@ pub fn between(from: &str, until: &str) -> String {
     else {
         return "an unknown time".into();
     };
+    duration(length as u64)
+}
+
+pub fn duration(seconds: u64) -> String {
+    let length = seconds as usize;
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
     let (size, unit) =
         units.into_iter().find(|(size, _)| length >= 2 * size).unwrap_or((1, "second"));

@@ -21,7 +21,7 @@ use crate::plugin::gpqa::GpqaArgs;
 #[derive(Debug, Subcommand)]
 pub enum Commands {
     #[command(subcommand)]
-    Bench(BenchCommand),
+    Bench(Box<BenchCommand>),
     #[command(subcommand)]
     Reign(reign::ReignCommand),
 }
@@ -51,8 +51,10 @@ struct ContestArgs {
 impl Commands {
     pub fn run(&self, arenas: &dyn Arenas) -> Result<(), Error> {
         match self {
-            Self::Bench(BenchCommand::Prove(args)) => prove::cmd_prove(args, arenas),
-            Self::Bench(BenchCommand::Verify(args)) => verify::cmd_verify(args, arenas),
+            Self::Bench(command) => match &**command {
+                BenchCommand::Prove(args) => prove::cmd_prove(args, arenas),
+                BenchCommand::Verify(args) => verify::cmd_verify(args, arenas),
+            },
             Self::Reign(command) => reign::cmd_reign(command),
         }
     }

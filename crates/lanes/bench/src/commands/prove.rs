@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use dethrone_attest::guest::{DSTACK_SOCKET, GuestAgent, TSM_REPORTS};
 use dethrone_bundle::Bundle;
-use dethrone_chain::{BoardView, FolderHost};
+use dethrone_chain::{BLOCK_SECONDS, BoardView, FolderHost};
 use dethrone_command::terminal::{self, one_line};
 use dethrone_command::{ArenaPlace, ConfinementArgs, Error, runtime};
 use dethrone_lane::{Arenas, RemoteArena};
@@ -251,6 +251,16 @@ impl Proving {
             if backend.local.is_none() {
                 miner.publish(miner.host, &proven, epoch.number).await?;
             }
+            let blocks_left = contest
+                .timing
+                .blocks(epoch.number)
+                .end
+                .saturating_sub(backend.board.height().await?);
+            let minutes = (blocks_left * BLOCK_SECONDS).div_ceil(60);
+            terminal::note(&format!(
+                "Epoch {} is scored when it ends, which is due in {minutes} minute(s).",
+                epoch.number
+            ));
             let upload = upload::pack(&artifact, &model_id, Some(&proven));
             Ok(Attempt { commit: enter().await?.0, proven: Some((epoch, proven)), upload })
         })

@@ -120,7 +120,7 @@ impl EpochPlugin for BenchLane {
         EpochGuide {
             enter: "bench prove AGENT --hotkey",
             rehearse: "bench prove my-entry --hotkey YOUR-NAME --no-send",
-            instead_of_duels: "`dethrone bench prove` enters an agent, and `dethrone bench verify` says where it stands",
+            instead_of_duels: "`dethrone bench prove` enters an agent, and says how to see where it stands",
             steps: &[
                 (
                     "Start an agent, and download this ledger, which holds the suite.",

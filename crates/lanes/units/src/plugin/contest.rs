@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dethrone_bundle::EntryFiles;
 use dethrone_bundle::screen::Finding;
+use dethrone_bundle::{Bundle, EntryFiles};
 use dethrone_command::settings::LenientToml;
 use dethrone_command::{ConfinementArgs, input, terminal};
 use dethrone_lane::{
@@ -227,11 +227,13 @@ impl DuelContest for UnitsContest {
         if has_workers {
             return Ok(());
         }
-        let tried = async { Ok(self.units_runner(true)?.trial(None).await?) };
+        // An empty file is enough to start the sandbox with its packages, and to have the evaluator blame an entry.
+        let rules = &self.contest.entry;
+        let blank = Bundle::from_iter(rules.required.iter().map(|name| (name, "")));
+        let entry =
+            rules.hosting.as_ref().filter(|_| rules.weights.is_none()).map(|_| (&blank).into());
+        let tried = async { Ok(self.units_runner(true)?.trial(entry).await?) };
         findings.passed(tried.await)?;
-        if !self.contest.prepare {
-            findings.warn("the evaluator has no prepare step, so it was not run. `dethrone check` plays an entry with it");
-        }
         Ok(())
     }
 }

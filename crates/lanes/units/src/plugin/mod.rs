@@ -84,6 +84,10 @@ impl LanePlugin for UnitsLane {
         Ok(include_str!("template.toml").replace("{suite}", &line))
     }
 
+    fn whole_corpus<'a>(&self, suite: &'a Path) -> &'a Path {
+        suite.parent().filter(|_| suite.is_file()).unwrap_or(suite)
+    }
+
     fn options(&self, command: SharedCommand) -> Vec<Arg> {
         match command {
             SharedCommand::Demo
