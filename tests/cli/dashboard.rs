@@ -94,7 +94,7 @@ fn a_published_store_is_shown_with_its_clips_and_hostile_names_are_text() {
     );
 
     let duel = server.text("/duel/3.html");
-    assert!(duel.contains("a lead of 3 points wins") && duel.contains("class=\"cell void"));
+    assert!(duel.contains("a lead of 3 points wins") && duel.contains("<tr class=\"void"));
     let clip = duel.split("src=\"..").nth(1).unwrap().split('"').next().unwrap();
     let (whole, part) =
         (server.ask("GET", clip, ""), server.ask("GET", clip, "Range: bytes=2-5\r\n"));
@@ -302,7 +302,7 @@ fn in_a_browser_a_duel_goes_from_queue_to_crown_and_hostile_text_stays_text() {
     browser.open(&format!("{home}?still"));
     browser.click(".lead a");
     assert_eq!(browser.text("h1"), "birch dethrones alder");
-    browser.click("#tasks .king a.cell");
+    browser.evaluate("[...document.querySelectorAll('#tasks a')].find(link => link.innerText.startsWith('fast')).click()");
     assert!(browser.text(".task:target").contains("<script>document.title='ran'</script>"));
     browser.assert_inert();
     browser.click(".task:target nav a");

@@ -22,6 +22,10 @@ impl Scratch {
             .collect()
     }
 
+    pub fn last_duel(&self, arena: &str) -> u64 {
+        self.records(arena, "duel").last().unwrap()["seq"].as_u64().unwrap()
+    }
+
     pub fn event(&self, arena: &str, record: &Value) -> Value {
         self.json(&format!("{arena}/ledger/events/{}.json", record["event_id"].as_str().unwrap()))
     }

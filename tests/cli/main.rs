@@ -30,6 +30,7 @@ mod live;
 mod logs;
 mod operations;
 mod outside;
+mod pages;
 mod paying;
 mod questions;
 mod rank;

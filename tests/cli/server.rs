@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, readable};
 
 /// A process that is killed when this is dropped.
 pub struct Running(pub Child);
@@ -61,6 +61,12 @@ impl Server {
         let page = self.ask("GET", path, "");
         assert_eq!(page.status, 200, "{path}");
         String::from_utf8(page.body).unwrap()
+    }
+
+    /// The words that a visitor reads on a page.
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        readable(&self.text(path))
     }
 
     pub fn json(&self, path: &str) -> Value {

@@ -114,6 +114,23 @@ impl Scratch {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Runs a script, which must succeed, with `dethrone` and any folder `more` first on its `PATH`. Returns what it printed.
+    #[track_caller]
+    pub fn shell(&self, script: &str, more: Option<&Path>) -> String {
+        let usual = self.command(&[]);
+        let first = [Path::new(usual.get_program()).parent(), more]
+            .into_iter()
+            .flatten()
+            .map(Path::to_owned);
+        let mut shell = Command::new("bash");
+        shell
+            .args(["-euc", &format!("trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{script}")])
+            .current_dir(self.path(""));
+        shell.envs(usual.get_envs().map(|(name, value)| (name, value.unwrap())));
+        shell.env("PATH", env::join_paths(first.chain(env::split_paths(&*PATH))).unwrap());
+        ok(shell.output().unwrap().into())
+    }
+
     /// Runs a command on the arena `a`. `line` is its words, in which KING and CHALLENGER stand for the examples.
     pub fn in_arena(&self, line: &str) -> Ran {
         let words = line.split(' ').map(|word| match word {
@@ -199,6 +216,15 @@ pub fn ok(ran: Ran) -> String {
 #[track_caller]
 pub fn assert_says(text: &str, words: &[&str]) {
     assert!(words.iter().all(|word| text.contains(word)), "{words:?} in: {text}");
+}
+
+/// The words of a page, without its head or its markup.
+pub fn readable(page: &str) -> String {
+    let pieces = page.split("<body>").last().unwrap().split('<');
+    let text =
+        Vec::from_iter(pieces.map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text)))
+            .join(" ");
+    Vec::from_iter(text.split_whitespace()).join(" ").replace("&#39;", "'")
 }
 
 pub fn number(value: &Value) -> f64 {

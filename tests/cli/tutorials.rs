@@ -2,10 +2,9 @@
 
 use std::net::TcpListener;
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs};
 
-use crate::support::{Ran, Scratch, in_repository};
+use crate::support::{Scratch, in_repository};
 
 /// Runs each `sh` block of a page in one shell, and returns what that printed. `python` is a folder for `PATH`.
 #[track_caller]
@@ -14,20 +13,7 @@ fn follow(page: &str, python: Option<&Path>) -> String {
     let blocks = text.split("\n```sh\n").skip(1).map(|block| block.split("\n```").next().unwrap());
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let script = Vec::from_iter(blocks).join("\n").replace(":8000", &format!(":{port}"));
-    let scratch = Scratch::new();
-    let usual = scratch.command(&[]);
-    let mut shell = Command::new("bash");
-    shell
-        .args(["-euc", &format!("trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{script}")])
-        .current_dir(scratch.path(""));
-    shell.envs(usual.get_envs().map(|(name, value)| (name, value.unwrap())));
-    let path = usual.get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap();
-    let first =
-        [Path::new(usual.get_program()).parent(), python].into_iter().flatten().map(Path::to_owned);
-    shell.env("PATH", env::join_paths(first.chain(env::split_paths(path))).unwrap());
-    let ran = Ran::from(shell.output().unwrap());
-    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
-    ran.stdout
+    Scratch::new().shell(&script, python)
 }
 
 #[test]

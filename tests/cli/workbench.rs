@@ -54,7 +54,7 @@ fn explain_ranks_the_losses_and_tells_each_task_as_inert_text() {
     scratch.run(&["explain", "a"]).assert_refused(&["no finished duel"]);
 
     let page = fs::read_to_string(scratch.path("out/report.html")).unwrap();
-    assert_eq!(page.matches("class=\"cell ").count(), 120);
+    assert_eq!(scratch.text_under("out").matches("<article class=\"task\"").count(), 60);
     assert!(!page.contains("<script") && !page.contains("<img") && !page.contains('\u{1b}'));
 }
 
@@ -64,7 +64,7 @@ fn in_a_browser_a_hostile_agents_text_is_only_text() {
     let (scratch, browser) = (hostile_duel(), Browser::start());
     browser.open(&format!("file://{}", scratch.path("out/report.html").display()));
     assert!(browser.text("h1").starts_with("HELD"));
-    browser.click("#tasks .challenger a.cell");
+    browser.evaluate("[...document.querySelectorAll('#tasks a')].find(link => link.innerText == 'fast-00').click()");
     browser.assert_inert();
     let shown = browser.text(".task:target");
     for text in [

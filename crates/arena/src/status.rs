@@ -3,12 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use dethrone_chain::Source;
 use dethrone_lane::{Cause, Supply};
-use dethrone_protocol::files::{DeferralState, EntryState, Shipped, Standings};
-use dethrone_protocol::{Contract, Entry, Hold, Seated, Time};
-use dethrone_rules::crown::Reason;
+use dethrone_protocol::files::{EntryState, Shipped, Standings};
+use dethrone_protocol::{Circumstances, Contract, Entry, Hold, Seated, State, Time};
 use dethrone_rules::ids::{EntryKey, Party};
+use dethrone_rules::reign::burned;
 use serde::Serialize;
 
 use crate::transaction::now;
@@ -21,8 +20,10 @@ pub struct Status {
     pub king: Option<Named>,
     /// Who is paid, newest first.
     pub champions: Vec<Seat>,
-    /// The share that goes to nobody.
+    /// The part of the lane's reward that goes to nobody.
     pub burn: f64,
+    /// The part of the whole reward that goes to nobody, with all that is outside the lane's share.
+    pub burned: f64,
     /// The champion that shipped last, in a lane whose winners go into a product.
     pub shipped: Option<Shipped>,
     /// Who the season would pay, in such a lane.
@@ -79,6 +80,8 @@ pub struct Seat {
     pub key: EntryKey,
     /// Its part of the lane's reward.
     pub share: f64,
+    /// Its part of the whole reward, of which the lane may have only a share.
+    pub paid: f64,
     /// When it took the crown.
     pub crowned_at: Time,
 }
@@ -118,34 +121,23 @@ impl Arena {
     pub fn status_while(&self, running: Option<bool>) -> Result<Status, ArenaError> {
         let state = self.state()?;
         let (seats, burn) = state.seats();
+        let lane_share = state.lane_share();
         let champions = seats.into_iter().map(|Seated { party, share, crowned_at, .. }| Seat {
             entry: named(&party),
             key: party.id.key,
             share,
+            paid: share * lane_share,
             crowned_at,
         });
-        let queue = state.serving_order().enumerate().map(|(ahead, entry)| {
-            let (reason, fault) = match state.awaits_reseal(entry, now()).filter(|_| entry.hold.is_none()) {
-                Some((stale, ends)) => {
-                    let entrant = &stale.party.entrant;
-                    (format!("the rooms' key has changed, and {entrant} has until {ends} to `dethrone \
-                     reseal`; then it scores zero"), "operator")
-                }
-                None => self.why(entry, ahead, running != Some(false), state.source()),
-            };
-            let attempt = entry.duel.as_ref().map(|duel| duel.attempt);
-let archive = Some(self.frozen(&entry.submission.bundle_sha256));
-            Waiting {
-                entry: named(&entry.submission.party),
-                state: entry.state(),
-                reason,
-                fault,
-                attempt, signed: entry.submission.is_signed, archive }
-        });
+        let queue = state
+            .serving_order()
+            .enumerate()
+            .map(|(ahead, entry)| self.waiting(&state, entry, ahead, running == Some(false)));
         Ok(Status {
             king: state.ruler().map(named),
             champions: champions.collect(),
             burn,
+            burned: burned(burn, lane_share),
             shipped: state.promotion().and_then(|promotion| promotion.shipped),
             season: state.standings(),
             queue: queue.collect(),
@@ -168,64 +160,46 @@ let archive = Some(self.frozen(&entry.submission.bundle_sha256));
         })
     }
 
-    fn why(
-        &self,
-        entry: &Entry,
-        ahead: usize,
-        running: bool,
-        source: Source,
-    ) -> (String, &'static str) {
+    fn waiting(&self, state: &State, entry: &Entry, ahead: usize, has_stopped: bool) -> Waiting {
+        let cause = entry.deferral.as_ref().map(|deferral| deferral.delay.cause);
+        let private = fs::read_to_string(self.deferral_path(entry))
+            .ok()
+            .filter(|_| cause == Some(Cause::Infrastructure));
+        let stale =
+            state.awaits_reseal(entry, now()).map(|(stale, ends)| (&*stale.party.entrant, ends));
+        let round = entry
+            .duel
+            .as_ref()
+            .map(|duel| (duel.rounds.len() as u64 + 1, duel.rule.most_rounds(duel.attempt).into()));
+        let reason = entry.queued().reason(&Circumstances {
+            ahead,
+            has_stopped,
+            stale,
+            round,
+            private_cause: private.as_deref(),
+        });
         let entrant = &entry.submission.party.entrant;
-        match (&entry.hold, &entry.deferral, &entry.duel) {
-            (Some(Hold::Review(rules)), ..) => (
-                format!(
-                    "screening found {}; `dethrone approve {entrant}` or `withdraw` it",
-                    rules.join(", ")
-                ),
-                "entry",
-            ),
-            (hold, Some(DeferralState { deferrals, delay, retry_at }), _) => {
-                let is_ours = delay.cause == Cause::Infrastructure;
-                let private =
-                    fs::read_to_string(self.deferral_path(entry)).ok().filter(|_| is_ours);
-                let next = match hold {
-                    Some(_) => format!("`dethrone resume {entrant}` once that is mended"),
-                    None if running => format!("the next try is at {retry_at}"),
-                    None => "it waits for `dethrone run`, which is not going".into(),
-                };
-                let reason = format!(
-                    "deferred {deferrals} time(s): {}; {next}",
-                    private.as_ref().unwrap_or(&delay.reason)
-                );
-                (
-                    reason,
-                    if is_ours || delay.cause == Cause::Policy { "operator" } else { "provider" },
-                )
-            }
-            (Some(Hold::Parked), ..) => (
-                format!(
-                    "its duel was void: {}; `dethrone resume {entrant}` deals it afresh",
-                    Reason::TooManyVoid.description()
-                ),
-                "operator",
-            ),
-            _ if ahead > 0 => (format!("{ahead} ahead of it"), "nobody"),
-            _ if !running => ("`dethrone run` is not going".into(), "operator"),
-            (.., Some(duel)) => (
-                format!(
-                    "round {} of at most {}",
-                    duel.rounds.len() + 1,
-                    duel.rule.most_rounds(duel.attempt)
-                ),
-                "nobody",
-            ),
-            _ => match entry.entropy_due {
-                Some(due) => {
-                    let unit = if source == Source::Drand { "drand's round" } else { "block" };
-                    (format!("it is next, and waits for the entropy of {unit} {due}"), "nobody")
-                }
-                None => ("it is next".into(), "nobody"),
-            },
+        let remedy = match entry.hold {
+            Some(Hold::Review(_)) => format!(" to `dethrone approve {entrant}` or `withdraw` it"),
+            Some(Hold::Parked) => format!(" to mend that, and `dethrone resume {entrant}`"),
+            None => String::new(),
+        };
+        let fault = match (&entry.hold, cause) {
+            (Some(Hold::Review(_)), _) => "entry",
+            (None, _) if stale.is_some() => "operator",
+            (_, Some(Cause::Outage | Cause::Slowdown)) => "provider",
+            (Some(Hold::Parked), _) | (_, Some(_)) => "operator",
+            _ if ahead == 0 && has_stopped => "operator",
+            _ => "nobody",
+        };
+        Waiting {
+            entry: named(&entry.submission.party),
+            state: entry.state(),
+            reason: reason + &remedy,
+            fault,
+            attempt: entry.duel.as_ref().map(|duel| duel.attempt),
+            signed: entry.submission.is_signed,
+            archive: Some(self.frozen(&entry.submission.bundle_sha256)),
         }
     }
 }

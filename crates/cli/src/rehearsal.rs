@@ -9,10 +9,11 @@ use dethrone_command::{ConfinementArgs, Error, random_hex, runtime, terminal};
 use dethrone_engine::{Engine, Executor, Local, Output, Saved, Series};
 use dethrone_lane::{
     Contestant, Dealing, DuelContest, DuelResult, Ending, EpochDemo, EpochPlugin, Options,
-    Progress, Reader, Rehearsal, Role, RoundShape, Sides, round_scores,
+    Progress, Rehearsal, Role, RoundShape, Sides, round_scores,
 };
 use dethrone_net::BaseUrl;
 use dethrone_rules::crown::{MAX_UNITS, Pair, Rule, Ruling, Standing};
+use dethrone_web::report::{self, Judged};
 use serde::Serialize;
 
 use crate::command_line::LaneArg;
@@ -67,6 +68,8 @@ struct Plan<'a> {
     engine: Engine<'a>,
     contest: &'a dyn DuelContest,
     entries: Sides<Contestant<'a>>,
+    /// What the entries are called.
+    names: Sides<&'a str>,
     is_paid: bool,
     rule: Rule,
     /// Which try of a reign it stands for.
@@ -130,6 +133,7 @@ impl RehearsalArgs {
         &self,
         contest: &dyn DuelContest,
         entries: Sides<Contestant>,
+        names: Sides<&str>,
         room: Option<(&BaseUrl, &TrustArgs)>,
         conditions: Option<Conditions>,
     ) -> Result<(), Error> {
@@ -160,6 +164,7 @@ impl RehearsalArgs {
                 engine: Engine { runner, executor: &*executor },
                 contest,
                 entries,
+                names,
                 is_paid,
                 rule,
                 attempt,
@@ -167,31 +172,33 @@ impl RehearsalArgs {
                 root,
             };
             match (contest.shape(), plan.rule) {
-                (RoundShape::Whole, Rule::Higher { units: 1 }) => self.play_one_round(plan).await,
-                _ => self.play_series(plan).await,
+                (RoundShape::Whole, Rule::Higher { units: 1 }) => self.play_one_round(&plan).await,
+                _ => self.play_series(&plan).await,
             }
         })
     }
 
-    async fn play_one_round(
-        &self,
-        Plan { engine, contest, entries, exposed, root, .. }: Plan<'_>,
-    ) -> Result<(), Error> {
+    async fn play_one_round(&self, plan: &Plan<'_>) -> Result<(), Error> {
+        let &Plan { engine, contest, entries, ref exposed, ref root, .. } = plan;
         let (output, seed) = self.open(root.as_deref())?;
-        let dealing = Dealing { exposed, ..Dealing::alone(&seed) };
+        let dealing = Dealing { exposed: exposed.clone(), ..Dealing::alone(&seed) };
         let finished = engine.play_round(entries, &dealing, &output, &TaskBar::new()).await?;
         let result = self.decided(contest, finished.ending)?;
         self.show(contest, &result, |result| scoreboard::render(result, contest.luck()))?;
-        root.map_or(Ok(()), |root| self.offer_report(engine, &root, &output, &result))
+        root.as_ref().map_or(Ok(()), |root| self.offer_report(plan, root, &output, None))
     }
 
-    async fn play_series(
-        &self,
-        Plan { engine, contest, entries, is_paid, rule, attempt, exposed, root }: Plan<'_>,
-    ) -> Result<(), Error> {
+    async fn play_series(&self, plan: &Plan<'_>) -> Result<(), Error> {
+        let &Plan {
+            engine, contest, entries, is_paid, rule, attempt, ref exposed, ref root, ..
+        } = plan;
         let (output, seed) = self.open(root.as_deref())?;
         let most = rule.most_rounds(attempt);
-        let dealing = Dealing { judges_all: rule.judges_all(), exposed, ..Dealing::alone(&seed) };
+        let dealing = Dealing {
+            judges_all: rule.judges_all(),
+            exposed: exposed.clone(),
+            ..Dealing::alone(&seed)
+        };
         let referee = engine.runner.referee();
         output.begin_series(&seed, is_paid)?;
         if is_paid {
@@ -203,13 +210,10 @@ impl RehearsalArgs {
             let output = folder.as_deref().map_or(Ok(Output::nowhere()), Output::open)?;
             let ending =
                 engine.play_round(entries, &dealing.of_round(number), &output, &bar).await?.ending;
-            // A round of units is too small to be worth a report or a line of its own.
+            // A round of units is too small to be worth a line of its own.
             if let Ending::Decided(result) = &ending
                 && result.shape() == RoundShape::Whole
             {
-                folder
-                    .map(|folder| write_report(referee.reader(), &folder, &output, result))
-                    .transpose()?;
                 let Pair { king, challenger } = result.scores();
                 bar.note(&format!("epoch {number} of at most {most}: the challenger scores {challenger:.3}, and the king {king:.3}"));
             }
@@ -234,23 +238,25 @@ impl RehearsalArgs {
             .ok_or_else(|| Error::bug("no epoch was played"))?;
         let whole = series.whole(&results);
         output.end_series(&series, whole.as_ref())?;
-        let Some(whole) = whole else {
-            self.show(contest, &series, scoreboard::render_series)?;
-            if let Some(root) = root.filter(|_| !self.json) {
-                terminal::note(&format!(
-                    "\nTo see why: dethrone explain {}",
-                    terminal::shell_word(&root)
-                ));
+        match &whole {
+            None => self.show(contest, &series, scoreboard::render_series)?,
+            Some(whole) => {
+                if let Some(path) = &self.scorecard {
+                    let text = scorecard::render(
+                        &series,
+                        whole,
+                        entries.map(|entry| entry.bundle.digest()),
+                    );
+                    std::fs::write(path, text).map_err(|error| Error::in_file(path, error))?;
+                }
+                self.show(contest, &series, |series| scoreboard::render_units(series, whole))?;
             }
-            return Ok(());
-        };
-        if let Some(path) = &self.scorecard {
-            let text =
-                scorecard::render(&series, &whole, entries.map(|entry| entry.bundle.digest()));
-            std::fs::write(path, text).map_err(|error| Error::in_file(path, error))?;
         }
-        self.show(contest, &series, |series| scoreboard::render_units(series, &whole))?;
-        self.out.as_ref().map_or(Ok(()), |root| self.offer_report(engine, root, &output, &whole))
+        let judged =
+            Judged { series: &series, rounds: &results, attempt, max_void: contest.max_void() };
+        // A lane of units plays in a scratch folder when it is given none.
+        let kept = if whole.is_some() { &self.out } else { root };
+        kept.as_ref().map_or(Ok(()), |root| self.offer_report(plan, root, &output, Some(judged)))
     }
 
     /// The output folder, and the seed to play.
@@ -264,22 +270,22 @@ impl RehearsalArgs {
         Ok((output, seed))
     }
 
-    /// Writes the report, and says where it is.
+    /// Writes the report of the duel that is kept in `root`, and says where it is.
     fn offer_report(
         &self,
-        engine: Engine,
+        plan: &Plan,
         root: &Path,
         output: &Output,
-        result: &DuelResult,
+        series: Option<Judged>,
     ) -> Result<(), Error> {
-        write_report(engine.runner.referee().reader(), root, output, result)?;
+        let saved = Saved::open(root)?;
+        let explained =
+            Sides::from_fn(|side| saved.explain(plan.engine.runner.referee().reader(), side))
+                .transpose()?;
+        let whole = saved.result.as_ref().map_err(|reason| Error::bug(reason.clone()))?;
+        report::of_duel(report::Duel { names: plan.names, whole, series, explained }, output)?;
         if !self.json {
-            let page = root.join("report.html");
-            let folder = terminal::shell_word(root);
-            terminal::note(&format!(
-                "\nTo see why: dethrone explain {folder}, or open {}",
-                page.display()
-            ));
+            point_to_report(root);
         }
         Ok(())
     }
@@ -332,14 +338,12 @@ pub fn check_out<'a>(
     Ok(())
 }
 
-/// Adds the HTML report to the output folder at `root`.
-fn write_report(
-    reader: Reader,
-    root: &Path,
-    output: &Output,
-    result: &DuelResult,
-) -> Result<(), Error> {
-    let saved = Saved::open(root)?;
-    let explanations = Sides::from_fn(|side| saved.explain(reader, side)).transpose()?;
-    Ok(output.save_report(&dethrone_web::report(result, &explanations).map_err(Error::bug)?)?)
+/// Says where to see why, for the folder at `root`.
+pub fn point_to_report(root: &Path) {
+    let page = root.join(Output::report_name(1, 1));
+    terminal::note(&format!(
+        "\nTo see why: dethrone explain {}, or open {}",
+        terminal::shell_word(root),
+        page.display()
+    ));
 }

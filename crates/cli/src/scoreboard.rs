@@ -16,7 +16,9 @@ pub fn render(result: &DuelResult, luck: Option<&str>) -> String {
     let cards = &result.cards;
     let mut lines = vec![table(result)];
     if Side::BOTH.iter().any(|&side| cards[side].parts.iter().any(|part| part.below_bar)) {
-        lines.push(" * under the pool's quality bar, so it earns little or nothing".into());
+        lines.push(
+            " * under the pool's threshold, which shrinks or ends its claim on the pool".into(),
+        );
     }
     lines.push(String::new());
     lines.extend(accounts(cards));

@@ -27,7 +27,8 @@ pub(crate) const COMPARISON: &str = "comparison.json";
 /// The folder of a comparison's plays.
 pub(crate) const PLAYS: &str = "plays";
 pub(crate) const SET_ASIDE: &str = "set-aside-";
-const REPORT: &str = "report.html";
+/// How the name of each page of the report starts.
+const REPORT: &str = "report";
 
 /// The folder in which a duel keeps its finished jobs and its result, so that it can resume.
 #[derive(Debug)]
@@ -209,8 +210,16 @@ impl Output {
                 (FORMAT.into(), Some(seed.into()), paid, false);
         })?;
         let stale = missing.flat_map(|slot| [slot.record(), slot.transcript()]);
+        let names = self
+            .root()
+            .into_iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten()
+            .filter_map(|file| file.file_name().into_string().ok());
         stale
-            .chain([RESULT, SERIES, COMPARISON, REPORT].map(str::to_owned))
+            .chain([RESULT, SERIES, COMPARISON].map(str::to_owned))
+            .chain(names.filter(|name| is_report_page(name)))
             .try_for_each(|name| self.change(&name, remove))
     }
 
@@ -302,9 +311,25 @@ impl Output {
         self.update(|state| state.decided = matches!(ending, Ending::Decided(_)))
     }
 
-    /// Writes the duel's `report.html`, if the duel is kept.
-    pub fn save_report(&self, html: &str) -> Result<(), OutputError> {
-        self.change(REPORT, |path| write(path, html))
+    /// The file that holds one page of the report on one entry. Both count from 1.
+    pub fn report_name(entry: usize, page: usize) -> String {
+        if (entry, page) == (1, 1) {
+            format!("{REPORT}.html")
+        } else {
+            format!("{REPORT}-{entry}-{page}.html")
+        }
+    }
+
+    /// Writes that page, if the duel is kept. It can be made again, so it is not synced.
+    pub fn save_report(&self, entry: usize, page: usize, html: &str) -> Result<(), OutputError> {
+        self.change(&Self::report_name(entry, page), |path| {
+            remove(path).and_then(|()| fs::write(path, html))
+        })
+    }
+
+    /// Whether the folder has a file of this name.
+    pub fn holds(&self, name: &str) -> bool {
+        self.path(name).is_some_and(|path| path.is_file())
     }
 
     /// Makes this the folder of a series, whose epochs each have a folder inside it, or of a comparison.
@@ -382,6 +407,11 @@ impl Slot {
     fn transcript(&self) -> String {
         format!("{}/{}.json", self.side, self.name)
     }
+}
+
+fn is_report_page(name: &str) -> bool {
+    let mut numbers = name.split(['-', '.']).filter_map(|word| word.parse().ok());
+    name == Output::report_name(numbers.next().unwrap_or(1), numbers.next().unwrap_or(1))
 }
 
 fn prepared(job: &AnyJob) -> String {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dethrone_lane::{DuelResult, FILES, Line, Reader, Section, Side, Sides, TaskExplanation};
-use dethrone_rules::crown::Verdict;
+use dethrone_lane::{DuelResult, Explained, FILES, Line, Reader, RoundShape, Section, Side, Sides};
+use dethrone_rules::crown::{Pair, Verdict};
 use dethrone_rules::lead::Lead;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -74,8 +74,15 @@ impl Saved {
         let result = if document["outcome"] == "deferred" {
             Err(text("reason"))
         } else {
-            Ok(DuelResult::deserialize(&document)
-                .map_err(|error| OutputError::Read { path, source: error.into() })?)
+            let mut result = DuelResult::deserialize(&document)
+                .map_err(|error| OutputError::Read { path, source: error.into() })?;
+            if root.join("..").join(SERIES).exists() && result.shape() == RoundShape::Whole {
+                let Pair { king, challenger } = result.scores();
+                result.ruling = Some(format!(
+                    "This is one epoch of a series, and decides nothing alone. The challenger scores {challenger:.3}, and the king {king:.3}."
+                ));
+            }
+            Ok(result)
         };
         Ok(Self { root: root.into(), lane: text("lane"), result })
     }
@@ -100,22 +107,23 @@ impl Saved {
         Ok(Self { root: root.into(), lane: first.lane.clone(), result: Ok(result) })
     }
 
-    /// Every task of the jobs that `side` finished, in every round if this is a whole series.
-    pub fn explain(&self, reader: Reader, side: Side) -> Result<Vec<TaskExplanation>, OutputError> {
+    /// What happened in the jobs that `side` finished, in every round if this is a whole series.
+    pub fn explain(&self, reader: Reader, side: Side) -> Result<Explained, OutputError> {
         let Some(series) = read::<SavedSeries>(&self.root.join(SERIES))? else {
             return self.explain_round(reader, "", side);
         };
-        let mut tasks = Vec::new();
+        let mut whole = Explained::default();
         let rounds = series.epochs.len();
         for number in 1..=rounds {
-            let round =
+            let mut round =
                 self.explain_round(reader, &format!("{}/", Series::folder_of(number)), side)?;
-            tasks.extend(round.into_iter().map(|task| TaskExplanation {
-                task_id: task_name(number, rounds, &task.task_id),
-                ..task
-            }));
+            round
+                .tasks
+                .iter_mut()
+                .for_each(|task| task.task_id = task_name(number, rounds, &task.task_id));
+            whole.extend(round);
         }
-        Ok(tasks)
+        Ok(whole)
     }
 
     fn explain_round(
@@ -123,7 +131,7 @@ impl Saved {
         reader: Reader,
         round: &str,
         side: Side,
-    ) -> Result<Vec<TaskExplanation>, OutputError> {
+    ) -> Result<Explained, OutputError> {
         let files = fs::read_dir(self.root.join(format!("{round}jobs/{side}")))
             .into_iter()
             .flatten()
@@ -140,14 +148,15 @@ impl Saved {
                 .and_then(|name| name.to_str())
                 .is_some_and(|name| name.ends_with(".json") && !name.contains(SET_ASIDE))
         };
-        let mut tasks = Vec::new();
+        let mut whole = Explained::default();
         for path in BTreeSet::from_iter(files.map(|file| unpacked(file.path())).filter(is_job)) {
             let Some(Record { played, .. }) = read::<Record<Box<RawValue>>>(&path)? else {
                 continue;
             };
             let mut played = (reader.played)(played.get())
                 .map_err(|error| OutputError::Read { path: path.clone(), source: error.into() })?;
-            for mut task in played.explain() {
+            let mut job = played.explain();
+            for task in &mut job.tasks {
                 task.clips.iter_mut().for_each(|clip| {
                     clip.path = Some(format!("{round}{FILES}/{}.mp4", clip.sha256))
                 });
@@ -155,10 +164,10 @@ impl Saved {
                     title: "Played by".into(),
                     lines: vec![Line::plain("worker", worker)],
                 }));
-                tasks.push(task);
             }
+            whole.extend(job);
         }
-        tasks.sort_by(|a, b| a.task_id.cmp(&b.task_id));
-        Ok(tasks)
+        whole.tasks.sort_by(|a, b| a.task_id.cmp(&b.task_id));
+        Ok(whole)
     }
 }

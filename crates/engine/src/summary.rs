@@ -21,9 +21,12 @@ pub(crate) fn notes<'a>(rounds: impl Iterator<Item = &'a SideScore>) -> Vec<Stri
         .collect()
 }
 
-/// The mean of `rounds`, with all of their units, losses and failures.
+/// The mean of `rounds`, with all of their units, losses and failures. A void round is left out of each mean.
 pub(crate) fn summarise(rounds: &[&SideScore]) -> SideScore {
-    let mean = |sum: f64| sum / rounds.len() as f64;
+    let is_void = |card: &SideScore| {
+        !card.units.is_empty() && card.units.iter().all(|unit| unit.score.is_none())
+    };
+    let counted = rounds.iter().filter(|card| !is_void(card)).count().max(1);
     let numbered = || rounds.iter().zip(1..);
     let named = |number, tasks: &[String]| {
         Vec::from_iter(tasks.iter().map(|task| task_name(number, rounds.len(), task)))
@@ -31,7 +34,7 @@ pub(crate) fn summarise(rounds: &[&SideScore]) -> SideScore {
     let losses = numbered().flat_map(|(card, number)| {
         card.losses.iter().map(move |loss| Loss {
             tasks: named(number, &loss.tasks),
-            ..loss.clone().share_of(rounds.len())
+            ..loss.clone().share_of(counted)
         })
     });
     let failures = numbered().flat_map(|(card, number)| {
@@ -46,20 +49,10 @@ pub(crate) fn summarise(rounds: &[&SideScore]) -> SideScore {
             ..unit.clone()
         })
     });
-    let part = |first: &Part| {
-        let alike =
-            || rounds.iter().flat_map(|card| &card.parts).filter(|part| part.name == first.name);
-        Part {
-            quality: mean(alike().map(|part| part.quality).sum()),
-            earned: mean(alike().map(|part| part.earned).sum()),
-            below_bar: 2 * alike().filter(|part| part.below_bar).count() > rounds.len(),
-            ..first.clone()
-        }
-    };
     SideScore {
-        score: mean(rounds.iter().map(|card| card.score).sum()),
+        score: rounds.iter().map(|card| card.score).sum::<f64>() / counted as f64,
         notes: notes(rounds.iter().copied()),
-        parts: rounds.iter().take(1).flat_map(|first| &first.parts).map(part).collect(),
+        parts: Part::means(rounds.iter().map(|card| &*card.parts)),
         losses: Loss::combine(losses),
         failed_tasks: FailedTasks::combine(failures),
         units: units.collect(),

@@ -20,11 +20,48 @@ pub struct TaskExplanation {
     pub checked_in_full: bool,
     /// The task's score from 0 to 1, or NaN if the task is void.
     pub value: f64,
+    /// How the entry failed in it, if it did. It quotes none of the entry's or the task's text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
     /// The details, in the order in which they are shown.
     pub sections: Vec<Section>,
     /// The videos that show the task being played.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clips: Vec<Clip>,
+}
+
+/// The figure that decides how much of its claim on one [`Part`](crate::Part) a side keeps.
+#[derive(Debug, Clone, Serialize)]
+pub struct Gate {
+    /// The part's name.
+    pub part: String,
+    /// The side's figure.
+    pub value: f64,
+    /// The least figure that keeps the whole claim.
+    pub threshold: f64,
+    /// What a gate is and does, in whole sentences.
+    #[serde(skip)]
+    pub meaning: &'static str,
+}
+
+/// What happened in some of one side's jobs.
+#[derive(Debug, Default)]
+pub struct Explained {
+    /// Each of their tasks.
+    pub tasks: Vec<TaskExplanation>,
+    /// The gate of each job that has one.
+    pub gates: Vec<Gate>,
+    /// How many calls to the entry failed, in a lane whose evidence does not say which.
+    pub failed_calls: usize,
+}
+
+/// The public name and text of a task whose evidence has neither.
+#[derive(Debug)]
+pub struct RevealedTask {
+    /// Its own name, if it has one.
+    pub task_id: Option<String>,
+    /// What the entry was asked.
+    pub question: String,
 }
 
 /// A video that is shown with a task.
@@ -77,6 +114,15 @@ pub enum Tone {
     Partial,
     /// Something that went wrong.
     Bad,
+}
+
+impl Explained {
+    /// Adds what happened in more jobs.
+    pub fn extend(&mut self, more: Self) {
+        self.tasks.extend(more.tasks);
+        self.gates.extend(more.gates);
+        self.failed_calls += more.failed_calls;
+    }
 }
 
 impl TaskExplanation {

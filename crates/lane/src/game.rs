@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Expectation, Side, SideScore, Sides, TaskExplanation};
+use crate::{Expectation, Gate, Side, SideScore, Sides, TaskExplanation};
 
 /// The rules of a lane of duels. A rehearsal, an arena and an audit all call these same methods.
 ///
@@ -151,6 +151,16 @@ pub trait Evidence: Serialize + DeserializeOwned + 'static {
     /// it is scored or explained.
     fn validate(&self) -> Result<(), Box<dyn std::error::Error>> {
         Ok(())
+    }
+
+    /// The job's gate, in a lane that has them.
+    fn gate(&self) -> Option<Gate> {
+        None
+    }
+
+    /// How many calls to the entry failed, if it does not say in which tasks.
+    fn failed_calls(&self) -> usize {
+        0
     }
 
     /// The part that the lane's own scoring command reads, if it has one.

@@ -107,7 +107,7 @@ pub use dethrone_rules::epoch::{PreviousEpoch, Settlement};
 pub use dethrone_rules::outcome::{Cause, Delay, Labels, Mode, Part};
 pub use dethrone_rules::sides::{Side, Sides};
 pub use epochs::{EpochLane, EpochReferee, Keep};
-pub use explanation::{Clip, Line, Section, TaskExplanation, Tone};
+pub use explanation::{Clip, Explained, Gate, Line, RevealedTask, Section, TaskExplanation, Tone};
 pub use files::{FILES, Files};
 pub use game::{Claims, Deal, Evidence, Game, Job, Played, PlayedBy, PublishedRound, Unfair};
 pub use options::{Options, Rehearsal, SharedCommand, arguments, subcommands};

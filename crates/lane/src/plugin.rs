@@ -8,11 +8,13 @@ use clap::{Arg, ArgMatches, Command};
 use dethrone_attest::seal::Keys;
 use dethrone_bundle::{Bundle, Folder};
 use dethrone_command::ConfinementArgs;
+use dethrone_ledger::Store;
 use dethrone_rules::compare::Difference;
 
 use crate::{
     AnyRunner, ArenaSettings, Arenas, Claims, DuelContest, EpochContest, EpochReferee, Error,
-    Fault, Options, Published, Reader, Referee, Rehearsal, RemoteArena, SharedCommand, Sides,
+    Fault, Options, Published, Reader, Referee, Rehearsal, RemoteArena, RevealedTask,
+    SharedCommand, Sides,
 };
 
 /// What every lane supplies, whatever the format of its contests.
@@ -92,6 +94,18 @@ pub trait DuelPlugin: LanePlugin {
     /// What reads its saved jobs: `Reader::of::<ItsGame>()`.
     fn reader(&self) -> Reader;
 
+    /// The tasks of the round that `seed` deals, in the order of its evidence, if that hides them and the `ledger` has them.
+    ///
+    /// `materials` reads those of its contest.
+    fn revealed_tasks(
+        &self,
+        _materials: &dyn Fn() -> Option<Vec<u8>>,
+        _ledger: &Store,
+        _seed: &str,
+    ) -> Option<Vec<RevealedTask>> {
+        None
+    }
+
     /// The files that an entry's digest covers.
     fn read_to_digest(&self, path: &Path, _options: Options) -> Result<Bundle, Error> {
         Ok(Folder::to_digest(path)?)
@@ -147,6 +161,9 @@ pub trait EpochPlugin: LanePlugin {
 
     /// How an entrant did in an epoch, in words, from the epoch's report.
     fn standing(&self, report: &[u8], entrant: &str) -> Option<String>;
+
+    /// What one of its reports' codes means, as a sentence.
+    fn describe_code(&self, code: &str) -> String;
 
     /// How it is entered, since it has no queue.
     fn guide(&self) -> EpochGuide;

@@ -14,8 +14,8 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
 use crate::{
-    Claims, Deal, Evidence, Expectation, Game, Job, Played, PlayedBy, PublishedRound, Side,
-    SideScore, Sides, TaskExplanation, Unfair,
+    Claims, Deal, Evidence, Expectation, Explained, Game, Job, Played, PlayedBy, PublishedRound,
+    Side, SideScore, Sides, Unfair,
 };
 
 /// A [`Game`] of any lane. Every game is one, and no lane implements it by hand.
@@ -286,8 +286,8 @@ pub trait ErasedPlayed: Any {
     fn log_json(&self) -> Value;
     /// Its evidence, log and worker as JSON, which is the form in which it is saved.
     fn to_json(&self) -> serde_json::Result<Box<RawValue>>;
-    /// See [`Game::explain`].
-    fn explain(&self) -> Vec<TaskExplanation>;
+    /// See [`Game::explain`], [`Evidence::gate`] and [`Evidence::failed_calls`].
+    fn explain(&self) -> Explained;
     /// The worker that played it, if one did.
     fn worker(&mut self) -> &mut Option<String>;
 }
@@ -345,8 +345,13 @@ impl<G: Game> ErasedPlayed for Of<G> {
         to_raw_value(&self.0)
     }
 
-    fn explain(&self) -> Vec<TaskExplanation> {
-        G::explain(&self.0)
+    fn explain(&self) -> Explained {
+        let evidence = &self.0.evidence;
+        Explained {
+            tasks: G::explain(&self.0),
+            gates: Vec::from_iter(evidence.gate()),
+            failed_calls: evidence.failed_calls(),
+        }
     }
 
     fn worker(&mut self) -> &mut Option<String> {

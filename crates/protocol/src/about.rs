@@ -25,6 +25,9 @@ pub struct About {
     /// Its public address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// The command that installs dethrone for its entrants.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub install: Option<String>,
     /// The entry to start from, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub starter: Option<PublicFolder>,

@@ -20,7 +20,7 @@ impl State {
     pub fn derived(&self) -> DerivedFiles {
         DerivedFiles {
             contract: self.contract_file(),
-            queue: QueueFile { entries: self.serving_order().map(queued).collect() },
+            queue: QueueFile { entries: self.serving_order().map(Entry::queued).collect() },
             running: self.running_file(),
             champions: self.champions_file(),
             head: HeadFile { seq: self.seq, block: self.seq, king: self.ruler().cloned() },
@@ -112,10 +112,15 @@ impl State {
 
     /// Every entrant's row in the open season at `time`, best first.
     pub fn leaderboard_at(&self, time: Time) -> Vec<LeaderboardRow> {
-        let lane_share = self.contract.as_ref().map_or(1.0, |contract| contract.lane_share);
+        let lane_share = self.lane_share();
         let (seats, _) = self.seats();
         self.leaderboard
             .table(seats.iter().map(|seat| (&*seat.party.entrant, seat.share * lane_share)), time)
+    }
+
+    /// The part of the whole reward that this arena's champions share.
+    pub fn lane_share(&self) -> f64 {
+        self.contract.as_ref().map_or(1.0, |contract| contract.lane_share)
     }
 
     /// How many seasons have closed.
@@ -222,19 +227,22 @@ impl ActiveDuel {
     }
 }
 
-fn queued(entry: &Entry) -> QueuedEntry {
-    let party = &entry.submission.party;
-    QueuedEntry {
-        party: party.clone(),
-        hotkey: Some(party.entrant.clone()),
-        block: Some(entry.seq),
-        state: Some(entry.state()),
-        review: if let Some(Hold::Review(rules)) = &entry.hold {
-            Some(rules.clone())
-        } else {
-            None
-        },
-        deferral: entry.deferral.clone(),
-        entropy_due: entry.entropy_due,
+impl Entry {
+    /// What `queue.json` says of it.
+    pub fn queued(&self) -> QueuedEntry {
+        let party = &self.submission.party;
+        QueuedEntry {
+            party: party.clone(),
+            hotkey: Some(party.entrant.clone()),
+            block: Some(self.seq),
+            state: Some(self.state()),
+            review: if let Some(Hold::Review(rules)) = &self.hold {
+                Some(rules.clone())
+            } else {
+                None
+            },
+            deferral: self.deferral.clone(),
+            entropy_due: self.entropy_due,
+        }
     }
 }

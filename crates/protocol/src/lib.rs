@@ -20,6 +20,7 @@ pub mod published;
 mod season;
 mod state;
 mod time;
+mod waiting;
 
 pub use about::{About, InboxTerms, Practice, PublicFolder, Registration};
 pub use action::{Action, NewEntry, Origin, commitment_to, reseal_proof};
@@ -39,3 +40,4 @@ pub use state::{
     NotShippable, PlayedRound, Seated, State, Submission, VoidReason, check_entrant, duel_seed,
 };
 pub use time::Time;
+pub use waiting::Circumstances;

@@ -18,7 +18,7 @@ pub struct Part {
     pub share: f64,
     /// How well the side did in it, from 0 to 1, whoever the opponent is.
     pub quality: f64,
-    /// Whether it fell short of the bar for earning in full.
+    /// Whether its gate was under the threshold for a full claim.
     pub below_bar: bool,
     /// What it added to the score.
     pub earned: f64,
@@ -52,6 +52,36 @@ impl Part {
     pub fn of_task(name: &str, rate: Option<f64>, rated: usize) -> Self {
         let (quality, share) = rate.map_or((0.0, 0.0), |rate| (rate, 1.0 / rated as f64));
         Self { name: name.into(), share, quality, below_bar: false, earned: share * quality }
+    }
+
+    /// Whether all of its units were void, so that it has no weight and its quality means nothing.
+    pub fn is_void(&self) -> bool {
+        self.share == 0.0
+    }
+
+    /// Each part's mean over the `rounds` in which it was not void.
+    pub fn means<'a>(rounds: impl IntoIterator<Item = &'a [Self]>) -> Vec<Self> {
+        let mut alike = Vec::<Vec<&Self>>::new();
+        let mut place_of = BTreeMap::new();
+        for part in rounds.into_iter().flatten() {
+            let place = *place_of.entry(&part.name).or_insert(alike.len());
+            alike.resize_with(alike.len().max(place + 1), Vec::new);
+            alike[place].push(part);
+        }
+        let mean_of = |all: Vec<&Self>| {
+            let counted = Vec::from_iter(all.iter().filter(|part| !part.is_void()));
+            let Some(&&first) = counted.first() else { return all[0].clone() };
+            let mean = |figure: fn(&Self) -> f64| {
+                counted.iter().map(|part| figure(part)).sum::<f64>() / counted.len() as f64
+            };
+            Self {
+                quality: mean(|part| part.quality),
+                earned: mean(|part| part.earned),
+                below_bar: 2 * counted.iter().filter(|part| part.below_bar).count() > counted.len(),
+                ..first.clone()
+            }
+        };
+        alike.into_iter().map(mean_of).collect()
     }
 }
 

@@ -76,6 +76,11 @@ impl Payout {
     }
 }
 
+/// The part of the whole reward that nobody gets, when a lane with `lane_share` of it burns `burn` of its own.
+pub fn burned(burn: f64, lane_share: f64) -> f64 {
+    1.0 - lane_share + burn * lane_share
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

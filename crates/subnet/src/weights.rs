@@ -21,7 +21,7 @@ pub fn reward(arena: &Arena) -> Result<Reward, ArenaError> {
             .filter(|seat| Some(&seat.party) != baseline)
             .map(|seat| (seat.party.entrant, seat.share * lane_share))
             .collect(),
-        burn: 1.0 - lane_share + burn * lane_share,
+        burn: dethrone_rules::reign::burned(burn, lane_share),
         resplits: contract.is_some_and(|contract| contract.seating().is_some()),
     })
 }

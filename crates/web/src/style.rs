@@ -1,4 +1,4 @@
-//! The one style sheet, and the policy that admits it and nothing else.
+//! The one style sheet and script, and the policy that admits them and nothing else.
 
 use std::sync::LazyLock;
 
@@ -10,10 +10,14 @@ pub const SHEET: &str = concat!(
     include_str!("../templates/dashboard/style.css")
 );
 
+/// The one script, which only a served home page has.
+pub const REFRESH: &str = include_str!("../templates/dashboard/refresh.js");
+
 pub static POLICY: LazyLock<String> = LazyLock::new(|| {
-    let sheet = BASE64_STANDARD.encode(Sha256::digest(SHEET));
+    let [sheet, script] = [SHEET, REFRESH].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
     format!(
-        "default-src 'none'; style-src 'sha256-{sheet}'; media-src 'self'; base-uri 'none'; form-action 'self'"
+        "default-src 'none'; style-src 'sha256-{sheet}'; script-src 'sha256-{script}'; connect-src 'self'; media-src 'self'; \
+         base-uri 'none'; form-action 'self'"
     )
 });
 

@@ -4,9 +4,10 @@
 use std::fs;
 use std::path::Path;
 
-use dethrone_lane::{DuelResult, Line, Registry, Section, Sides, TaskExplanation};
+use dethrone_lane::{DuelResult, Explained, Line, Registry, Section, Sides, TaskExplanation};
 use dethrone_ledger::{Shelf, SigningKey, Store};
 use dethrone_web::dashboard::{ExportError, Site, export, routes};
+use dethrone_web::report;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -48,11 +49,22 @@ fn an_entrys_text_stays_text_in_a_report() {
         kind: "a question".into(),
         checked_in_full: false,
         value: 0.5,
+        failure: None,
         sections: Section::all([("Answer", vec![Line::plain("text", "<script>\x1b[2J")])]),
         clips: Vec::new(),
     };
     let result: DuelResult = serde_json::from_value(result).unwrap();
-    let page = dethrone_web::report(&result, &Sides::from_fn(|_| vec![task.clone()])).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let explained =
+        Sides::from_fn(|_| Explained { tasks: vec![task.clone()], ..Explained::default() });
+    let duel = report::Duel {
+        names: Sides { king: "a", challenger: "<script>" },
+        whole: &result,
+        series: None,
+        explained,
+    };
+    report::of_duel(duel, &dethrone_engine::Output::open(folder.path()).unwrap()).unwrap();
+    let page = fs::read_to_string(folder.path().join("report.html")).unwrap();
     assert!(page.contains(r"script&#62;\u{1b}[2J"), "{page}");
     assert!(!page.contains("<script") && !page.contains('\x1b'));
 }

@@ -11,7 +11,8 @@ use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::{Bench, ROUTER, ROUTES, STARTER, reasons};
-use crate::support::{Scratch, number};
+use crate::server::Server;
+use crate::support::{Scratch, assert_says, number};
 
 /// It fails for one repository, or for all.
 struct Flaky(FolderHost, &'static str);
@@ -87,6 +88,13 @@ fn the_demo_catches_every_cheat_and_leaves_an_arena_that_verifies() {
             .all(|words| page("epoch/4.html").contains(words))
     );
     assert!(page("rules.html").contains("bench prove"));
+    assert_says(&page("epoch/4.html"), &["epoch/3.html", "epoch/5.html"]);
+    let server = Server::start(&bench.0, "a");
+    let account = |name: &str| {
+        server.read(&format!("/entrant/{}-1.html", &dethrone_ledger::sha256(name.as_bytes())[..16]))
+    };
+    assert_says(&account("spender"), &["It was left out.", "budget"]);
+    assert_says(&account("alder"), &["It scored 0."]);
     assert_eq!(bench.0.json("site/api/epoch/4.json")["miners"], demo["epochs"][2]["miners"]);
 }
 

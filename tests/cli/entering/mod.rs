@@ -2,6 +2,7 @@
 
 mod announcing;
 mod describing;
+mod following;
 mod guards;
 mod lanes;
 mod load;

@@ -13,7 +13,7 @@ use crate::support::Scratch;
 
 impl Scratch {
     /// Queues an entry of each skill in the arena `a`. Its other file says whose it is.
-    fn queue(&self, entries: &[(&str, u32)]) -> &Self {
+    pub fn queue(&self, entries: &[(&str, u32)]) -> &Self {
         for (name, skill) in entries {
             self.write(&format!("{name}/skill"), skill.to_string())
                 .write(&format!("{name}/note"), format!("notes of {name}"));

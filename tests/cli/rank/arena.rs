@@ -10,7 +10,7 @@ fn in_arena(scratch: &Scratch, arguments: &[&str]) -> Ran {
 }
 
 /// Submits each entry, plays them all, and returns the status.
-fn play(scratch: &Scratch, entries: &[(&str, &str)]) -> Value {
+pub fn play(scratch: &Scratch, entries: &[(&str, &str)]) -> Value {
     for (entrant, entry) in entries {
         assert_eq!(
             in_arena(scratch, &["submit", entry, "--entrant", entrant, "--json"]).json()["status"],
@@ -22,7 +22,7 @@ fn play(scratch: &Scratch, entries: &[(&str, &str)]) -> Value {
     status
 }
 
-fn on_the_run(scratch: &Scratch, more: &str) {
+pub fn on_the_run(scratch: &Scratch, more: &str) {
     assert_eq!(scratch.run(&["init", "a", "--lane", "rank", "--corpus", "beir"]).code, Some(0));
     scratch.write(
         "a/dethrone.toml",

@@ -65,11 +65,7 @@ fn a_collection_is_scored_query_by_query() {
     );
     let [report, card] =
         ["out/report.html", "card.md"].map(|name| fs::read_to_string(scratch.path(name)).unwrap());
-    assert!(
-        report.contains("Won and lost")
-            && report.contains("Ahead on 12")
-            && report.contains("about topic3")
-    );
+    assert!(report.contains("the challenger won 12, lost 0") && report.contains("about topic3"));
     assert!(
         card.starts_with("## DETHRONED")
             && card

@@ -4,6 +4,7 @@ mod arena;
 mod duels;
 mod folders;
 mod packages;
+mod pages;
 
 use serde_json::{Value, json};
 

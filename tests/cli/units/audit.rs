@@ -82,13 +82,9 @@ fn the_dashboard_shows_rates_scenes_and_clips() {
     gym.ok(&["export", "site", "--arena", "a"]);
     let page =
         gym.lines(&format!("site/duel/{}.html", gym.records("a", "duel")[0]["seq"])).concat();
-    for words in [
-        "Rates over all rounds",
-        "Score by task",
-        "scene seed",
-        "rounds on a first try",
-        "and it needed 40",
-    ] {
+    for words in
+        ["Score by kind of task", "scene seed", "rounds on a first try", "and it needed 40"]
+    {
         assert!(page.contains(words), "{words}");
     }
     let clip = page.split_once("src=\"../").unwrap().1.split_once('"').unwrap().0;

@@ -4,6 +4,7 @@ mod audit;
 mod blame;
 mod entries;
 mod frozen;
+mod pages;
 mod play;
 mod workers;
 

@@ -8,12 +8,13 @@ use dethrone_lane::{
     AnyRunner, Contestant, DuelContest, Progress, Rehearsal, Role, SharedCommand, Side,
 };
 use dethrone_sandbox::Packages;
+use dethrone_web::report;
 use serde_json::json;
 use walkdir::WalkDir;
 
 use crate::command_line::{Context, LaneArg};
 use crate::progress::TaskBar;
-use crate::rehearsal::{check_out, folder_to_keep};
+use crate::rehearsal::{check_out, folder_to_keep, point_to_report};
 use crate::remote::RehearsalArena;
 use crate::{bill, comparison};
 
@@ -43,7 +44,7 @@ pub struct CompareArgs {
     /// Any text; it decides the tasks. Under the same seed, an entry that has not changed is not played again
     #[arg(long, allow_hyphen_values = true, default_value = dethrone_rules::ids::PRACTICE_SEED)]
     seed: String,
-    /// Keep the comparison in this folder, for `dethrone explain`. Another replaces it
+    /// Keep the comparison in this folder, for `dethrone explain`, with a report for the browser. Another replaces it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Run again whenever a file of an entry is saved
@@ -147,13 +148,30 @@ impl CompareArgs {
             );
         }
         let saved = saved?;
+        if root.is_some() {
+            let headlines = Vec::from_iter(
+                saved
+                    .comparison
+                    .entries
+                    .iter()
+                    .map(|entry| comparison::verdict(&saved.comparison.king, entry)),
+            );
+            report::of_comparison(
+                &saved,
+                &headlines,
+                runner.referee().reader(),
+                contest.shape(),
+                &output,
+            )?;
+        }
         if self.json {
             return bill::print_json(&saved.comparison, contest.spent());
         }
-        terminal::note(&match root {
-            Some(root) => format!("To see why: dethrone explain {}\n", terminal::shell_word(&root)),
-            None => "To see why, add --out DIR, and then run: dethrone explain DIR\n".into(),
-        });
+        match root {
+            Some(root) => point_to_report(&root),
+            None => terminal::note("To see why, add --out DIR, and then run: dethrone explain DIR"),
+        }
+        terminal::note("");
         terminal::print(&(bill::render(contest.spent()) + &comparison::render(&saved)))
     }
 

@@ -23,7 +23,16 @@ pub fn cmd_demo(args: &DemoArgs, context: Context) -> Result<(), Error> {
                 None,
                 false,
             ))?;
-            rehearsal.rehearse(&*contest, lane.examples().as_ref().map(Into::into), None, None)
+            rehearsal.rehearse(
+                &*contest,
+                lane.examples().as_ref().map(Into::into),
+                dethrone_lane::Sides {
+                    king: "the example king",
+                    challenger: "the example challenger",
+                },
+                None,
+                None,
+            )
         }
         Lane::Epochs(lane) => rehearsal.demo_epochs(lane, &LocalArenas(context.lanes)),
     }

@@ -51,14 +51,17 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
         args.arena.open(context, SharedCommand::Duel, args.rehearsal.confinement, true)?
     {
         let arena = arena.playable()?;
-        let king =
-            if args.challenger.is_some() { args.king.clone() } else { arena.rival(challenger)?.0 };
+        let (king, kings_name) = match args.challenger {
+            Some(_) => (args.king.clone(), args.king.display().to_string()),
+            None => arena.rival(challenger)?,
+        };
         let paths = Sides { king: &king, challenger };
         let entries =
             Sides::from_fn(|side| arena.contest.read_to_rehearse(side, paths[side])).transpose()?;
         return args.rehearsal.rehearse(
             &*arena.contest,
             entries.as_ref().map(Contestant::from),
+            Sides { king: &kings_name, challenger: &challenger.to_string_lossy() },
             None,
             Some(arena.conditions()),
         );
@@ -106,6 +109,7 @@ pub fn cmd_duel(args: &DuelArgs, context: Context) -> Result<(), Error> {
     args.rehearsal.rehearse(
         &*contest,
         entries,
+        paths.map(|path| path.to_string_lossy()).as_ref().map(|name| &**name),
         args.room.as_ref().map(|url| (url, &args.trust)),
         recorded.as_ref().map(RecordedDuel::conditions),
     )

@@ -81,7 +81,7 @@ pub fn cmd_explain(args: &ExplainArgs, context: Context) -> Result<(), Error> {
         Ok::<_, Error>(Account {
             key: side.name().into(),
             title: format!("The {side}"),
-            tasks: saved.explain(reader, side)?,
+            tasks: saved.explain(reader, side)?.tasks,
         })
     };
     args.explain_task(
@@ -114,7 +114,8 @@ impl ExplainArgs {
                 score: Some(task.value),
             };
             for side in Side::BOTH {
-                cards[side].units = saved.explain(reader, side)?.into_iter().map(unit).collect();
+                cards[side].units =
+                    saved.explain(reader, side)?.tasks.into_iter().map(unit).collect();
             }
         }
         if self.json {
@@ -261,7 +262,7 @@ fn losses(name: &str, card: &SideScore) -> String {
         card.parts.iter().filter(|part| part.below_bar).map(|part| part.name.as_str()).collect();
     if !under.is_empty() {
         text += &format!(
-            "  Under the quality bar, so earning little or nothing, in: {}\n",
+            "  Under the threshold, which shrinks or ends its claim, in: {}\n",
             under.join(", ")
         );
     }

@@ -34,7 +34,7 @@ pub fn cmd_season(args: &SeasonArgs, context: Context) -> Result<(), Error> {
     if args.json {
         terminal::print_json(&standings)
     } else {
-        terminal::print(&render(&standings, args.close))
+        terminal::print(&render(&standings, args.close, arena.state()?.lane_share()))
     }
 }
 
@@ -56,7 +56,11 @@ fn judgments(args: &SeasonArgs, arena: &Arena, context: Context) -> Result<Strin
     Ok(judgments)
 }
 
-fn render(Standings { number, bench_version, places }: &Standings, is_closed: bool) -> String {
+fn render(
+    Standings { number, bench_version, places }: &Standings,
+    is_closed: bool,
+    lane_share: f64,
+) -> String {
     let title = format!("Season {number}, {}", if is_closed { "now closed" } else { "so far" });
     if places.is_empty() {
         return format!("{title}: nobody has won in it.\n");
@@ -67,7 +71,7 @@ fn render(Standings { number, bench_version, places }: &Standings, is_closed: bo
     let rows = places.iter().map(|place| {
         format!(
             "  {:>5.1}%  {:width$}  {}{}\n",
-            place.share * 100.0,
+            place.share * lane_share * 100.0,
             place.entrant,
             place.score.map_or(String::new(), |score| format!("{score:.4}  ")),
             place.digest

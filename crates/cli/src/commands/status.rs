@@ -104,7 +104,7 @@ fn render(status: &Status) -> Vec<String> {
     lines.extend(status.champions.iter().map(|seat| {
         format!(
             "  {:>5.1}%  {:width$}  {}  crowned {}",
-            seat.share * 100.0,
+            seat.paid * 100.0,
             seat.entry.entrant,
             &seat.entry.digest[..12],
             seat.crowned_at
@@ -129,8 +129,8 @@ fn render(status: &Status) -> Vec<String> {
             None => "Shipped: nothing. `dethrone standings` shows who is paid.".into(),
         });
     }
-    if status.burn > 1e-9 && status.king.is_some() {
-        lines.push(format!("  {:>5.1}%  is burned", status.burn * 100.0));
+    if status.burned > 1e-9 && status.king.is_some() {
+        lines.push(format!("  {:>5.1}%  is burned", status.burned * 100.0));
     }
     lines.extend(status.health_issues.iter().map(|HealthIssue { topic, since, message }| {
         format!("\nTrouble with the {topic}, since {since}: {}", one_line(message, 1000))

@@ -26,6 +26,7 @@ pub struct ContestSettings {
     description: Option<PathBuf>,
     contact: Option<String>,
     url: Option<String>,
+    install: Option<String>,
     starter: Option<PathBuf>,
     practice: Option<PathBuf>,
     /// Such an address usually holds a key.
@@ -57,7 +58,12 @@ impl ContestSettings {
             let is_long = text.as_ref()?.chars().count() > MAX_LINE_CHARACTERS;
             is_long.then(|| format!("{name}: give at most {MAX_LINE_CHARACTERS} characters"))
         };
-        let lines = [("title", &self.title), ("contact", &self.contact), ("url", &self.url)];
+        let lines = [
+            ("title", &self.title),
+            ("contact", &self.contact),
+            ("url", &self.url),
+            ("install", &self.install),
+        ];
         let url = self
             .url
             .as_ref()
@@ -114,6 +120,7 @@ impl ContestSettings {
             title: self.title.clone(),
             description: description.as_deref().map(read_description).transpose()?,
             contact: self.contact.clone(),
+            install: self.install.clone(),
             url: self.url.as_ref().and_then(|url| Some(url.parse::<BaseUrl>().ok()?.to_string())),
             starter: starter_files.or(disclosure.fits_starter.then(PublicFolder::default)),
             practice: disclosure.practice.map(|settings| Practice {

@@ -47,7 +47,7 @@ impl SavedComparison {
         let (_, jobs) = store
             .load(reader, key)
             .map_err(|source| OutputError::Read { path: store.path(key), source })?;
-        let mut tasks = Vec::from_iter(jobs.iter().flat_map(|job| job.explain()));
+        let mut tasks = Vec::from_iter(jobs.iter().flat_map(|job| job.explain().tasks));
         for task in &mut tasks {
             task.task_id = task_name(epoch, self.plays.len(), &task.task_id);
             task.clips

@@ -78,6 +78,7 @@ impl Game for Coins {
             kind: "one amount".into(),
             checked_in_full: false,
             value: value(*amount, coins),
+            failure: None,
             sections: Section::all([("Payment", vec![Line::plain("coins", format!("{coins:?}"))])]),
             clips: Vec::new(),
         };

@@ -81,4 +81,9 @@ impl Evidence for Ranked {
     fn policy_hash(&self) -> &str {
         &self.policy_hash
     }
+
+    /// Naming them would let an entry find its own queries' scores, by failing on purpose.
+    fn failed_calls(&self) -> usize {
+        self.failures
+    }
 }

@@ -52,6 +52,7 @@ fn explanation(Task { id, category, score, told }: Task) -> TaskExplanation {
         kind: if category.is_some() { "one case" } else { "one query" }.into(),
         checked_in_full: false,
         value: score,
+        failure: told.error.as_ref().map(|_| "its call failed".into()),
         sections: Section::all(sections),
         clips: Vec::new(),
     }

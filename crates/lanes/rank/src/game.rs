@@ -39,8 +39,13 @@ impl Game for RankGame {
     }
 
     fn score(&self, played: Sides<&[&PlayedBy<Self>]>) -> Sides<SideScore> {
-        played.map(|jobs| {
-            jobs.first().map(|job| score::side_score(&job.evidence, &job.log)).unwrap_or_default()
+        let scores = played
+            .map(|jobs| jobs.first().map_or(Vec::new(), |job| score::task_scores(&job.evidence)));
+        Sides::from_fn(|side| {
+            played[side]
+                .first()
+                .map(|job| score::side_score(&job.evidence, &job.log, &scores[side.other()]))
+                .unwrap_or_default()
         })
     }
 

@@ -18,6 +18,7 @@ pub mod memory;
 mod order;
 mod play;
 mod plugin;
+mod revealed;
 mod runner;
 mod score;
 pub mod screen;

@@ -10,8 +10,6 @@ use crate::memory::{CATEGORIES, Category};
 /// The one part of a collection's score.
 pub(crate) const QUERIES: &str = "queries";
 
-const TASKS_NAMED: usize = 50;
-
 /// One query, or one category's case on one seed.
 pub(crate) struct Task<'a> {
     pub id: String,
@@ -43,7 +41,8 @@ pub(crate) fn tasks<'a>(ranked: &Ranked, log: &'a Log) -> Vec<Task<'a>> {
     bare.into_iter().enumerate().map(task).collect()
 }
 
-pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
+/// One side's card. `rival` has the other side's score on each task, or none if it did not play.
+pub(crate) fn side_score(ranked: &Ranked, log: &Log, rival: &[f64]) -> SideScore {
     let tasks = tasks(ranked, log);
     let of = |category| tasks.iter().filter(move |task| task.category == category);
     let unit = |id, task: &str, score| UnitScore { id, task: task.into(), score: Some(score) };
@@ -73,8 +72,16 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
         )
     };
     let loss = |category: &Option<Category>| {
-        let mut short: Vec<_> = of(*category).filter(|task| task.score < 1.0).collect();
-        short.sort_by(|a, b| a.score.total_cmp(&b.score));
+        let led = tasks
+            .iter()
+            .enumerate()
+            .map(|(at, task)| (task.score - rival.get(at).unwrap_or(&task.score), task));
+        let mut short =
+            Vec::from_iter(led.filter(|(_, task)| task.category == *category && task.score < 1.0));
+        // Where the rival did better, a better order is known to exist.
+        short
+            .sort_by(|(one, a), (other, b)| one.total_cmp(other).then(a.score.total_cmp(&b.score)));
+        let short = Vec::from_iter(short.into_iter().map(|(_, task)| task));
         let usual = (
             "relevant documents were not at the top",
             "Read the queries that were lost. No order can add what the pool lacks.",
@@ -89,7 +96,7 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
                 .first()?
                 .told
                 .map_or(String::new(), |told| format!("{}, for: {}", told.wanted, told.question)),
-            tasks: short.iter().take(TASKS_NAMED).map(|task| task.id.clone()).collect(),
+            tasks: short.iter().map(|task| task.id.clone()).collect(),
         })
     };
     let mut losses: Vec<_> = groups.iter().filter_map(loss).collect();
@@ -119,6 +126,16 @@ pub(crate) fn side_score(ranked: &Ranked, log: &Log) -> SideScore {
         losses,
         failed_tasks: FailedTasks::combine(tasks.iter().filter_map(failure)),
         units,
+    }
+}
+
+/// The score of each task.
+pub(crate) fn task_scores(ranked: &Ranked) -> Vec<f64> {
+    match &ranked.results {
+        Results::Queries(queries) => queries.iter().map(|query| query.score).collect(),
+        Results::Seeds(seeds) => {
+            seeds.iter().flat_map(|cases| cases.values()).map(|case| case.score).collect()
+        }
     }
 }
 

@@ -34,19 +34,26 @@ pub(crate) fn explain_tasks(report: &Report, log: &JobLog) -> Vec<TaskExplanatio
         let no_log = TaskLog::default();
         let own = log.tasks.get(id).unwrap_or(&no_log);
         let seconds = transcript.process_times.get(id).copied().unwrap_or_default();
+        let given = transcript.answers.get(id).unwrap_or(&Value::Null);
+        let how =
+            own.failure.as_ref().map(|failure| failure.kind).or(report.failures.get(id).copied());
+        let failed = how
+            .map(|kind| kind.description())
+            .or((log.tasks.is_empty() && *given == task.empty_answer())
+                .then_some("the agent gave no answer"));
         // A task that failed is scored on an empty answer, whose faults are not the agent's to mend.
         let nothing = Why::default();
-        let why = if own.failure.is_some() { &nothing } else { &score.why };
+        let why = if failed.is_some() { &nothing } else { &score.why };
         let conduct = Conduct::of(task, transcript, log);
         let sections = [
             ("Score", numbers(standing, seconds, examined)),
-            ("Failure", failure(own)),
+            ("Failure", failure(own, failed)),
             ("Expected answer", own.expected.iter().flat_map(expected).collect()),
             ("Penalties", checks(&why.penalties, &conduct)),
             ("Sources checked", checks(&why.content, &conduct)),
             ("Summary and speed", checks(why.summary.iter().chain(&why.speed), &conduct)),
             (CALLS, calls(log.calls_of(id).collect())),
-            ("Answer", answer(task, transcript.answers.get(id).unwrap_or(&Value::Null))),
+            ("Answer", answer(task, given)),
             (PRINTS, prints(own)),
         ];
         TaskExplanation {
@@ -56,6 +63,7 @@ pub(crate) fn explain_tasks(report: &Report, log: &JobLog) -> Vec<TaskExplanatio
             kind: kind(task),
             checked_in_full: score.deep,
             clips: Vec::new(),
+            failure: failed.map(Into::into),
             value: examined
                 .map(ExaminedTask::reward)
                 .or(standing.reward)
@@ -118,8 +126,15 @@ fn expected(Expected { answers, sources }: &Expected) -> Vec<Line> {
         .collect()
 }
 
-fn failure(log: &TaskLog) -> Vec<Line> {
-    let Some(failure) = &log.failure else { return Vec::new() };
+/// The log's account of a failure, or without a log only `how` the task failed.
+fn failure(log: &TaskLog, how: Option<&str>) -> Vec<Line> {
+    let Some(failure) = &log.failure else {
+        let public = |how| Line {
+            tone: Tone::Bad,
+            ..Line::plain(how, "The ledger holds no more than that. Any error message is private.")
+        };
+        return Vec::from_iter(how.map(public));
+    };
     let (title, remedy) = failure.title_and_remedy();
     let reason = Line {
         tone: Tone::Bad,

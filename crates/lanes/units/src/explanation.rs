@@ -36,6 +36,10 @@ pub(crate) fn explanation(attempt: &Attempt, log: &Log) -> TaskExplanation {
         kind: "one unit".into(),
         checked_in_full: false,
         value: play.as_ref().map_or(f64::NAN, |play| play.score),
+        failure: play
+            .as_ref()
+            .and_then(|play| play.failure)
+            .map(|failure| failure.title_and_remedy().0.into()),
         sections: Section::all(sections),
         clips: files().filter(|(_, file)| file.is_clip()).map(clip).collect(),
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Band, Decision, Params, Rule, SCALE};
 
@@ -28,6 +29,18 @@ impl From<Decision> for Figures {
 }
 
 impl Figures {
+    /// The lead that `rule` needed. Under a rule that bets, the evidence had to show a lead of more than this.
+    pub fn needed(&self, rule: &Rule) -> f64 {
+        match *rule {
+            Rule::Higher { .. } => 0.0,
+            Rule::Margin { margin, .. } => margin,
+            Rule::Band(band) => self.band.unwrap_or(band.margin),
+            Rule::Sequential(params) | Rule::Paired(params) => {
+                fraction(params.margin) * fraction(params.span)
+            }
+        }
+    }
+
     /// The challenger's mean `lead`, beside what `rule` needed of it.
     pub fn describe(&self, rule: &Rule, lead: f64) -> String {
         let rounds = counted(self.rounds.unwrap_or(self.units), "round");
@@ -51,9 +64,7 @@ impl Figures {
                 });
                 format!("{led}, and it needed {margin:+.4}.{test}")
             }
-            Rule::Band(band) => {
-                format!("{led}, and it needed {:+.4}.", self.band.unwrap_or(band.margin))
-            }
+            Rule::Band(_) => format!("{led}, and it needed {:+.4}.", self.needed(rule)),
             Rule::Sequential(_) | Rule::Paired(_) => {
                 let [odds, bar] = [self.wealth, self.bar].map(|it| short(it / SCALE as f64));
                 let also = if rule.judges_all() { ", with a lead in that score" } else { "" };
@@ -105,6 +116,32 @@ impl fmt::Display for Rule {
             }
         }
     }
+}
+
+impl Rule {
+    /// Its parameters as JSON, with each score and risk as the fraction that the settings use.
+    pub fn in_fractions(&self) -> Value {
+        let mut document = json!(self);
+        let in_millionths = [
+            "alpha",
+            "beta",
+            "margin",
+            "gain",
+            "span",
+            "adaptation/deviation",
+            "adaptation/relative_gain",
+        ];
+        for name in in_millionths.iter().filter(|_| self.params().is_some()) {
+            if let Some(value) = document.pointer_mut(&format!("/{name}")) {
+                *value = value.as_i64().map(fraction).into();
+            }
+        }
+        document
+    }
+}
+
+fn fraction(millionths: i64) -> f64 {
+    millionths as f64 / SCALE as f64
 }
 
 fn betting(params: &Params) -> String {

@@ -1,122 +1,232 @@
 //! The page of one duel, or of any other record that moved a champion.
 
+use std::sync::Arc;
+
 use askama::Template;
-use dethrone_lane::{Side, Sides};
-use dethrone_ledger::Store;
-use dethrone_protocol::{Action, Event, RoundRow, VoidReason};
-use dethrone_rules::crown::{Pair, Reason, RoundScores, Rule, SCALE, Standing};
-use serde_json::json;
+use dethrone_lane::{Clip, Part, Side, Sides};
+use dethrone_ledger::{Shelf, Store};
+use dethrone_protocol::{Action, Event, VoidReason};
+use dethrone_rules::crown::{Figures, Pair, Reason, Rule};
+use dethrone_rules::units::Count;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::event::StoredEvent;
 use super::history::{Kind, Row};
-use super::round::Round;
-use super::route::Route;
-use super::{Frame, Site, to_html, to_json, words};
-use crate::board::Board;
-use crate::style::percent;
+use super::round::{Round, attestation};
+use super::route::{DuelPage, Route};
+use super::{Frame, Site, rounds, to_html, to_json, words};
+use crate::view::{self, Measured, Parts, RoundLine, Table, TablePage, Verdict};
 
-/// The most points in the plot. Each takes a replay of the rule.
-const MAX_POINTS: usize = 60;
+/// How many rounds a page lists. The others are reached from one round to the next.
+const ROUNDS_LISTED: usize = 1000;
+
+/// More rounds than this are listed only on request.
+const ROUNDS_OPEN: usize = 16;
+
+/// How many of each side's tasks a page of JSON has.
+const TASKS_IN_JSON: usize = 500;
+
+/// The most units whose leads a page of JSON repeats from the event's own file.
+const LEADS_IN_JSON: usize = 10_000;
 
 #[derive(Template)]
 #[template(path = "dashboard/duel.html")]
 struct Duel<'a> {
     frame: Frame,
     row: &'a Row,
+    place: DuelPage,
     sentence: String,
-    sources: Sides<Option<u64>>,
-    plot: Option<Plot>,
-    rounds: Vec<Pair>,
-    round: usize,
-    /// Each task's rates over the whole duel, if there were several rounds.
-    rates: Vec<(String, Sides<Option<f64>>)>,
-    board: Board<'a>,
+    sources: Sides<Option<Route>>,
+    failures: Sides<Vec<String>>,
+    verdict: Verdict,
+    rounds: &'a [RoundLine],
+    /// How many of them the table has.
+    rounds_shown: usize,
+    tasks: TablePage<'a>,
+    parts: Parts,
     command: String,
     facts: Vec<(&'static str, String)>,
 }
 
-/// A sequential rule's wealth. Places are SVG lengths.
-struct Plot {
-    points: Vec<(String, String)>,
-    even_y: String,
-    bar_y: String,
-    bar: String,
-    last: String,
-}
-
-pub fn page(site: &Site, mut frame: Frame, seq: u64, number: usize) -> Option<String> {
-    let row = site.history().row(seq).filter(|row| row.kind != Kind::Epoch)?;
+pub fn page(site: &Site, mut frame: Frame, place: DuelPage) -> Option<String> {
+    let row = site.history().row(place.seq).filter(|row| row.kind != Kind::Epoch)?;
     let stored = StoredEvent::read(site, &row, &mut frame.notices);
     let event = &stored.event;
-    let round = round(site, &stored, number)?;
-    let rounds: Vec<_> = stored.rounds().map(RoundRow::scores).collect();
-    frame.notices.extend(round.notices.iter().cloned());
-    let explanations =
-        round.jobs.as_ref().map(|jobs| jobs.iter().flat_map(|job| &job.explanations).collect());
-    let board = Board {
-        has_earnings: event.act.is_some() && !has_units(event),
-        ..Board::new(round.parts.as_ref().map(Vec::as_slice), explanations)
+    let shown = rounds::read(site, &stored, place.round)?;
+    let each = || shown.iter().map(|(_, round)| &**round);
+    frame.notices.extend(notices(each()));
+    let table = table(&shown);
+    if place.page > table.pages() {
+        return None;
+    }
+    let locate = |clip: &Clip| {
+        let name = Shelf::Media.name(&clip.sha256);
+        site.store.open(&name).is_ok().then(|| format!("../ledger/{name}"))
     };
-
-    let command = site.verify_command(&mut frame.notices);
+    let address = |page| frame.to(Route::Duel(DuelPage { page, ..place }));
+    let parts = Sides::from_fn(|side| Part::means(each().map(|round| &*round.parts[side])));
+    let gates = Sides::from_fn(|side| Vec::from_iter(each().flat_map(|round| &round.gates[side])));
+    let counted = each().filter(|round| !round.parts.king.iter().all(Part::is_void)).count();
     let rule = event.crown.filter(|rule| rule.check().is_ok());
+    let lines = stored.rounds();
     let facts = [
+        (
+            "Attestation",
+            each().any(|round| !round.parts.king.is_empty()).then(|| attestation(each())),
+        ),
         ("Duel id", event.duel_id.clone()),
         ("Contract", (!stored.is_lost()).then(|| event.spec_version.to_string())),
-        ("Try", event.attempt.map(|attempt| attempt.to_string())),
+        ("Try", event.attempt.map(|attempt| format!("{attempt} in this reign"))),
         ("Entropy", event.seed.as_ref().map(|seed| seed.hash.clone())),
         ("Seed", event.duel_seed.clone()),
     ];
-    let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    let attestation = (!board.groups.is_empty()).then(|| ("Attestation", round.attestation()));
-    let sources =
-        Sides::from_fn(|side| site.history().sources.get(&row.who(side)?.digest).copied());
     to_html(&Duel {
         sentence: sentence(site, &row, &stored, rule),
-        plot: rule.and_then(|rule| Plot::of(&rule, event, &Vec::from_iter(stored.rounds()))),
-        facts: attestation.into_iter().chain(facts).collect(),
-        rates: rates(event).filter(|_| rounds.len() > 1).collect(),
+        sources: Sides::from_fn(|side| source(site, &row, side)),
+        failures: Sides::from_fn(|side| {
+            view::failures(&table, side, each().map(|round| round.failed_calls[side]).sum())
+        }),
+        verdict: Verdict::of(&measured(site, &row, &stored, rule, &lines)),
+        tasks: table.page(place.page, table.pages(), address, &locate),
+        parts: Parts::new(
+            parts.as_ref().map(Vec::as_slice),
+            gates,
+            event.act.is_some() && row.units.is_none(),
+            counted,
+        ),
+        facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        command: site.verify_command(&mut frame.notices),
+        rounds: &lines,
+        rounds_shown: shown.len(),
         row: &row,
-        round: number,
+        place,
         frame,
-        sources,
-        rounds,
-        board,
-        command,
     })
 }
 
-pub fn json(site: &Site, seq: u64, number: usize) -> Option<String> {
-    let row = site.history().row(seq)?;
+/// One page of one round's tasks, in dealt order. Without a round, it is of the first.
+pub fn json(site: &Site, place: DuelPage) -> Option<String> {
+    let row = site.history().row(place.seq)?;
     let mut problems = Vec::new();
-    let stored = StoredEvent::read(site, &row, &mut problems);
-    let round = round(site, &stored, number)?;
+    let mut stored = StoredEvent::read(site, &row, &mut problems);
+    let (number, round) = rounds::read(site, &stored, place.round.or(Some(1)))?.pop()?;
     problems.extend(round.notices.iter().cloned());
-    let tasks = round
-        .jobs
-        .as_ref()
-        .map(|jobs| Vec::from_iter(jobs.iter().flat_map(|job| &job.explanations)));
-    let round = json!({"number": number, "parts": round.parts, "tasks": tasks, "attestation": round.attestation()});
+    let pages = json_pages(&round);
+    if place.page > pages {
+        return None;
+    }
+    let on_page = || round.tasks.iter().skip((place.page - 1) * TASKS_IN_JSON).take(TASKS_IN_JSON);
+    let tasks =
+        Sides::from_fn(|side| Vec::from_iter(on_page().filter_map(|task| task.0[side].as_ref())));
+    if stored.event.units.iter().map(|round| round.leads.len()).sum::<usize>() > LEADS_IN_JSON {
+        let rounds = stored.document.get_mut("units").and_then(Value::as_array_mut);
+        rounds
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+            .for_each(|round| drop(round.remove("leads")));
+    }
+    let round = json!({
+        "number": number, "page": place.page, "pages": pages, "parts": round.parts, "gates": round.gates,
+        "failed_calls": round.failed_calls, "tasks": tasks, "attestation": attestation([&*round].into_iter()),
+    });
     to_json(&json!({"record": row, "event": stored.document, "round": round, "notices": problems}))
 }
 
-/// Whether its rounds were made of units, each of some task.
-fn has_units(event: &Event) -> bool {
-    rates(event).next().is_some() || event.reason() == VoidReason::TooManyVoid.code()
-}
-
-fn rates(event: &Event) -> impl Iterator<Item = (String, Sides<Option<f64>>)> {
-    let tasks =
-        event.scores.king.iter().flat_map(|rates| rates.keys()).filter(|task| *task != "average");
-    tasks.map(|task| (task.clone(), event.scores.as_ref().map(|rates| *rates.as_ref()?.get(task)?)))
-}
-
-/// The round with this number. Every record has a first round, if only an empty one.
-fn round(site: &Site, stored: &StoredEvent, number: usize) -> Option<Round> {
-    match stored.rounds().nth(number - 1) {
-        Some(round) => Some(Round::read(site, &round.event_id)),
-        None => (number == 1).then(|| Round::published(&stored.event, &stored.published_units)),
+/// Every page that a row has, and then every page of its JSON.
+pub fn routes(site: &Site, row: &Row) -> Vec<Route> {
+    let stored = StoredEvent::read(site, row, &mut Vec::new());
+    let count = stored.event.units.len();
+    let mut routes = Vec::new();
+    for round in [None].into_iter().chain((1..=count).map(Some).filter(|_| count > 1)) {
+        let shown = rounds::read(site, &stored, round).unwrap_or_default();
+        let route = |page| Route::Duel(DuelPage { seq: row.seq, round, page });
+        routes.extend((1..=table(&shown).pages()).map(route));
+        routes.extend(
+            (1..=shown.first().map_or(1, |(_, first)| json_pages(first)))
+                .map(|page| route(page).api()),
+        );
     }
+    routes
+}
+
+fn json_pages(round: &Round) -> usize {
+    round.tasks.len().div_ceil(TASKS_IN_JSON).max(1)
+}
+
+fn table(rounds: &[(usize, Arc<Round>)]) -> Table<'_> {
+    Table::new(rounds.iter().flat_map(|(number, round)| {
+        round
+            .tasks
+            .iter()
+            .map(|task| view::Row { task, round: (rounds.len() > 1).then_some(*number) })
+    }))
+}
+
+/// The notices of the first of these rounds that has any.
+fn notices<'a>(rounds: impl Iterator<Item = &'a Round>) -> Vec<String> {
+    let mut troubled = rounds.map(|round| &round.notices).filter(|notices| !notices.is_empty());
+    let first = troubled.next().cloned().unwrap_or_default();
+    let more = Some(troubled.count()).filter(|more| *more > 0);
+    first
+        .into_iter()
+        .chain(more.map(|more| {
+            format!("There are such notices in {} too.", words::count(more, "later round"))
+        }))
+        .collect()
+}
+
+/// The page of a side's files. For the entry that this record decides, it has this duel's diff.
+fn source(site: &Site, row: &Row, side: Side) -> Option<Route> {
+    let who = row.who(side).filter(|who| !who.digest.is_empty())?;
+    let is_decided_here = row.entered().is_some_and(|entered| std::ptr::eq(entered, who));
+    if is_decided_here { Some(row.seq) } else { site.history().sources.get(&who.digest).copied() }
+        .map(Route::Entry)
+}
+
+fn measured<'a>(
+    site: &Site,
+    row: &Row,
+    stored: &StoredEvent,
+    rule: Option<Rule>,
+    rounds: &'a [RoundLine],
+) -> Measured<'a> {
+    let event = &stored.event;
+    let figures =
+        event.verdict.as_ref().and_then(|verdict| Figures::deserialize(&verdict.figures).ok());
+    let published_margin = || {
+        site.spec()
+            .filter(|spec| spec.version == event.spec_version)
+            .map(|spec| spec.crown.margin / 100.0)
+    };
+    Measured {
+        rule: rule.zip(event.attempt),
+        lead: row.lead().filter(|_| row.kind == Kind::Duel),
+        needed: rule
+            .zip(figures)
+            .map(|(rule, figures)| figures.needed(&rule))
+            .or_else(published_margin),
+        rounds,
+        units: row.units.or_else(|| published_count(event, stored).as_ref().map(Into::into)),
+        max_void: site.history().terms(event.spec_version).and_then(|terms| terms.max_void),
+    }
+}
+
+/// The units of a duel in the published format.
+fn published_count(event: &Event, stored: &StoredEvent) -> Option<Count> {
+    let mut count = Count::default();
+    for unit in stored.published_units.iter().filter(|_| event.challenger.is_some()) {
+        let scores = unit.king_success.zip(unit.challenger_success);
+        count.push(
+            &unit.task,
+            scores.map(|(king, challenger)| Pair {
+                king: king.into(),
+                challenger: challenger.into(),
+            }),
+        );
+    }
+    (count.units() > 0).then_some(count)
 }
 
 /// The verdict, and the rule behind it.
@@ -174,45 +284,18 @@ fn operators_reason(reason: &str) -> String {
 }
 
 impl Duel<'_> {
-    fn source(&self, side: &Side) -> Option<Route> {
-        self.sources[*side].map(Route::Entry)
+    /// The address of one round's first page, or of the whole duel's.
+    fn address_of(&self, round: Option<usize>) -> String {
+        self.frame.to(Route::Duel(DuelPage { round, page: 1, ..self.place })) + "#round"
     }
-}
 
-impl Plot {
-    fn of(rule: &Rule, event: &Event, rounds: &[&RoundRow]) -> Option<Self> {
-        let attempt = event.attempt?;
-        let count = rounds.len();
-        let bet = |played: usize| {
-            let mut standing = Standing::default();
-            for round in rounds[..played].iter().filter(|round| !round.void) {
-                standing.add(RoundScores { leads: round.leads.clone(), ..round.scores().into() });
-            }
-            standing.decide(rule, attempt, None).ok()?.bet
-        };
-        let times = |figure: i128| figure.max(1) as f64 / SCALE as f64;
-        let steps = Some(count.min(MAX_POINTS)).filter(|steps| *steps > 0)?;
-        let path = (0..=steps)
-            .map(|step| step * count / steps)
-            .map(|played| Some((played, times(bet(played)?.wealth))));
-        let path = path.collect::<Option<Vec<_>>>()?;
-        let bar = times(bet(0)?.bar);
-        let (low, high) = path.iter().fold((1.0, bar), |(low, high): (f64, f64), (_, wealth)| {
-            (low.min(*wealth), high.max(*wealth))
-        });
-        let y = |wealth: f64| percent(0.96 - 0.86 * (wealth / low).ln() / (high / low).ln());
-        let shown = |times: f64| {
-            format!("×{times:.*}", if times < 1.0 { 3 } else { usize::from(times < 100.0) })
-        };
-        Some(Self {
-            points: path
-                .iter()
-                .map(|(played, wealth)| (percent(*played as f64 / count as f64), y(*wealth)))
-                .collect(),
-            even_y: y(1.0),
-            bar_y: y(bar),
-            bar: shown(bar),
-            last: shown(path.last()?.1),
+    /// The address of the first page of JSON for what is shown.
+    fn json_address(&self) -> String {
+        self.frame.to(Route::Duel(DuelPage {
+            page: 1,
+            round: self.place.round.filter(|_| self.rounds.len() > 1),
+            ..self.place
         })
+        .api())
     }
 }

@@ -1,6 +1,7 @@
 //! How to enter, as steps that someone who has only the site can follow.
 
 use dethrone_lane::{DuelPlugin, Lane};
+use dethrone_net::BaseUrl;
 use dethrone_protocol::{Contract, Registration};
 
 use super::Site;
@@ -20,14 +21,16 @@ pub fn steps(site: &Site, contract: Option<&Contract>, address: Option<&str>) ->
     };
     let address = address.filter(is_plain);
     if let (Lane::Epochs(lane), None) = (lane, contract.inbox) {
-        return lane.guide().steps.iter().map(|(text, command)| step(text, command)).collect();
+        return installing(contract)
+            .chain(lane.guide().steps.iter().map(|(text, command)| step(text, command)))
+            .collect();
     }
     let unknown =
         address.is_none().then(|| step("In what follows, URL is the address of this site.", ""));
     let address = address.unwrap_or("URL");
     let start = step("Start an entry.", &format!("dethrone new my-entry --arena {address}"));
-    unknown
-        .into_iter()
+    installing(contract)
+        .chain(unknown)
         .chain([start])
         .chain(next_steps(contract, lane, "my-entry", address))
         .collect()
@@ -43,7 +46,29 @@ pub fn next_steps(contract: &Contract, lane: Lane, entry: &str, address: &str) -
         }
         Lane::Duels(lane) => rehearsal(contract, lane, entry, &arena),
     };
+    let is_exposed = address.parse::<BaseUrl>().is_ok_and(|url| !url.keeps_secrets());
+    let arena = if is_exposed { format!("{arena} --allow-http") } else { arena };
     [rehearsal, sending(contract, entry, &arena)].concat()
+}
+
+/// The steps that install dethrone, and any packages that entries use.
+fn installing(contract: &Contract) -> impl Iterator<Item = Step> {
+    let version = env!("CARGO_PKG_VERSION");
+    let dethrone = match &contract.about.install {
+        Some(command) => {
+            step(&format!("Install dethrone {version} or later. It needs python3."), command)
+        }
+        None => step(
+            &format!(
+                "Install dethrone {version} or later, from a wheel or from its source, which the operator can point you to. It needs python3."
+            ),
+            "uv tool install dethrone-*.whl     # from a wheel\ncargo install --locked --path .    # or in its source, with Rust",
+        ),
+    };
+    let packages = contract.labels.get("packages").map(|names| {
+        step(&format!("Install for your python3 what entries may import: {names}."), "")
+    });
+    [dethrone].into_iter().chain(packages)
 }
 
 fn rehearsal(contract: &Contract, lane: &dyn DuelPlugin, entry: &str, arena: &str) -> Vec<Step> {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::history::Row;
 use super::{Site, damaged, problem};
+use crate::view::RoundLine;
 
 /// An event from the ledger. The default stands for one that cannot be read.
 #[derive(Default)]
@@ -50,8 +51,12 @@ impl StoredEvent {
         self.document.is_null()
     }
 
-    /// The rounds that counted. One whose units were all void is not shown.
-    pub fn rounds(&self) -> impl Iterator<Item = &RoundRow> {
-        self.event.units.iter().filter(|round| !round.void)
+    /// Its rounds, as a crown rule read them.
+    pub fn rounds(&self) -> Vec<RoundLine> {
+        let line = |round: &RoundRow| RoundLine {
+            scores: (!round.void).then(|| round.scores()),
+            leads: round.leads.clone(),
+        };
+        self.event.units.iter().map(line).collect()
     }
 }

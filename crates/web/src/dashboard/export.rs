@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use super::duel;
 use dethrone_ledger::{Shelf, Store, durable, part_name};
 
-use super::event::StoredEvent;
 use super::lists::Paging;
 use super::route::Route;
 use super::{Site, Viewing};
@@ -55,13 +55,18 @@ pub fn export(site: &Site, out: &Path) -> Result<usize, ExportError> {
         copy_ledger(&site.store, &copy)?;
         write_archive(&copy, &out.join("ledger.tar"))?;
         let seasons = (1..=site.history().seasons.len() as u32 + 1).map(Route::Csv);
-        let pages = routes.iter().flat_map(|route| [route.clone().api(), route.clone()]);
+        // A duel lists its own pages of JSON.
+        let json = routes
+            .iter()
+            .filter(|route| !matches!(route, Route::Duel(_) | Route::Api(_)))
+            .map(|route| route.clone().api());
+        let pages = json.chain(routes.iter().cloned());
         for route in seasons.chain([Route::Feed]).chain(pages) {
             if let Some(content) = site.render(&route, Viewing::Exported, None) {
                 write_if_changed(&out.join(route.path()), content.as_bytes())?;
             }
         }
-        Ok(routes.len())
+        Ok(routes.iter().filter(|route| !matches!(route, Route::Api(_))).count())
     };
     write().map_err(|source| ExportError::Write { path: out.into(), source })
 }
@@ -165,19 +170,19 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 }
 
 fn routes(site: &Site) -> Vec<Route> {
-    let history = site.history();
     let mut routes = Vec::new();
-    for row in &history.rows {
+    let rows = site.history().rows.clone();
+    for row in &rows {
         if let route @ Route::Epoch(_) = row.route() {
             routes.push(route);
             continue;
         }
-        let rounds = StoredEvent::read(site, row, &mut Vec::new()).rounds().count();
-        routes.extend((1..=rounds.max(1)).map(|round| Route::Duel(row.seq, round)));
+        routes.extend(duel::routes(site, row));
         routes.extend(
             row.entered().filter(|who| !who.digest.is_empty()).map(|_| Route::Entry(row.seq)),
         );
     }
+    let history = site.history();
     let lists = history
         .alphabet
         .values()

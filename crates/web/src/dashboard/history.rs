@@ -9,11 +9,14 @@ use dethrone_ledger::{Party, RECORDS_PER_PART, Record, Store, part_name, sha256}
 use dethrone_protocol::{
     Action, Event, Leaderboard, NewEntry, SeasonTerms, Sources, Time, VoidReason,
 };
+use dethrone_rules::units::Count;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::feed::Announcement;
+use super::miner;
 use super::route::Route;
+use crate::view::UnitTotals;
 
 #[derive(Default)]
 pub struct History {
@@ -24,7 +27,7 @@ pub struct History {
     pub entrants: HashMap<String, Entrant>,
     /// The entrants' ids, by name in lower case.
     pub alphabet: BTreeMap<String, String>,
-    /// The `seq` of the verdict that published each entry's source, by digest.
+    /// The `seq` of the verdict that crowned each entry, or else of its first, by digest.
     pub sources: HashMap<String, u64>,
     /// Whether its entrant signed each entry, or else the operator submitted it, by digest.
     pub senders: HashMap<String, bool>,
@@ -46,12 +49,24 @@ pub struct History {
     pub first_event: (String, String),
     pub lane: String,
     pub damaged: u64,
+    /// Each contract's terms, in order.
+    contracts: Vec<Terms>,
+    /// The units so far of each open duel that has any, by its challenger's digest.
+    counts: HashMap<String, Count>,
     is_canary: bool,
     /// Whether each open duel was dealt as a canary, by its challenger's digest.
     dealt: HashMap<String, bool>,
     /// To notice an index that was replaced, and not only added to.
     last_line: Vec<u8>,
     stamp: Stamp,
+}
+
+/// What the page of an old record needs of its contract.
+#[derive(Clone)]
+pub struct Terms {
+    pub materials_sha256: String,
+    pub max_void: Option<f64>,
+    pub lane_share: f64,
 }
 
 /// The size and time of the part that is being written, and of the one before it.
@@ -82,6 +97,12 @@ pub struct Row {
     pub canary: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<u64>,
+    /// What its duel's units came to, in a lane that has them.
+    #[serde(skip)]
+    pub units: Option<UnitTotals>,
+    /// The hash of an epoch's report.
+    #[serde(skip)]
+    pub report_sha256: Option<String>,
     king: Option<Who>,
     challenger: Option<Who>,
     scores: Sides<Option<f64>>,
@@ -168,6 +189,11 @@ impl History {
         self.season.0.deadline_after(self.season.1)
     }
 
+    /// The terms of the contract with this number, from 1.
+    pub fn terms(&self, version: u64) -> Option<Terms> {
+        self.contracts.get(usize::try_from(version).ok()?.checked_sub(1)?).cloned()
+    }
+
     pub fn row(&self, seq: u64) -> Option<Arc<Row>> {
         self.rows.binary_search_by_key(&seq, |row| row.seq).ok().map(|at| self.rows[at].clone())
     }
@@ -197,6 +223,11 @@ impl History {
                 self.lane.clone_from(&contract.lane);
                 self.is_canary = contract.canary;
                 self.season.0 = contract.season;
+                self.contracts.push(Terms {
+                    materials_sha256: contract.materials_sha256.to_string(),
+                    max_void: contract.duels().and_then(|terms| terms.max_void),
+                    lane_share: contract.lane_share,
+                });
             }
             Some(Action::Entry(entry)) if self.season.0.sources != Sources::WithVerdict => {
                 self.private_sources.insert(entry.digest.to_string(), self.season.0.sources);
@@ -209,11 +240,19 @@ impl History {
                 self.dealt_at = Some(record.finished_at.clone());
                 self.dealt.entry(challenger.clone()).or_insert(self.is_canary);
             }
+            Some(Action::Round { count: Some(count), .. }) => {
+                self.counts.entry(challenger.clone()).or_default().add(count)
+            }
             Some(Action::Deferral { delay, .. }) => {
                 *self.deferrals.entry(delay.cause).or_default() += 1
             }
             _ => {}
         }
+        if let (Some(Action::Entry(_)), Some(party)) = (&action, &record.challenger) {
+            self.entrant(&party.clone().into());
+        }
+        let settlement =
+            if let Some(Action::Epoch(settlement)) = &action { Some(settlement) } else { None };
         let Ok(kind) = Kind::deserialize(Value::from(record.kind)) else { return };
         let row = Arc::new(Row {
             seq: record.seq,
@@ -223,25 +262,19 @@ impl History {
             finished_at: record.finished_at,
             dethroned: record.dethroned,
             canary: self.dealt.remove(&challenger).unwrap_or_default(),
-            epoch: if let Some(Action::Epoch(settlement)) = &action {
-                Some(settlement.epoch)
-            } else {
-                None
-            },
+            epoch: settlement.map(|settlement| settlement.epoch),
+            report_sha256: settlement.map(|settlement| settlement.report_sha256.to_string()),
+            units: self.counts.remove(&challenger).as_ref().map(Into::into),
             king: record.king.map(Who::from),
             challenger: record.challenger.map(Who::from),
             scores: Sides { king: record.king_score, challenger: record.challenger_score },
         });
         self.follow_throne(&row);
-        for who in Side::BOTH.into_iter().filter_map(|side| row.who(side)) {
-            let id = entrant_id(&who.entrant);
-            self.alphabet.entry(who.entrant.to_lowercase()).or_insert_with(|| id.clone());
-            let entrant = self.entrants.entry(id).or_insert_with(|| Entrant {
-                who: who.clone(),
-                duels: 0,
-                crowns: 0,
-                rows: Vec::new(),
-            });
+        let miners = Vec::from_iter(
+            row.report_sha256.iter().flat_map(|hash| miner::names(store, hash)).map(Who::named),
+        );
+        for who in Side::BOTH.into_iter().filter_map(|side| row.who(side)).chain(&miners) {
+            let entrant = self.entrant(who);
             entrant.crowns +=
                 usize::from(row.crowns() && row.heir().is_some_and(|heir| std::ptr::eq(heir, who)));
             if entrant.rows.last().is_none_or(|last| last.seq != row.seq) {
@@ -249,12 +282,24 @@ impl History {
                 entrant.rows.push(row.clone());
             }
         }
-        self.sources.extend(
-            row.entered()
-                .filter(|who| !who.digest.is_empty())
-                .map(|who| (who.digest.clone(), row.seq)),
-        );
+        if let Some(who) =
+            row.entered().filter(|who| row.crowns() || !self.sources.contains_key(&who.digest))
+        {
+            self.sources.insert(who.digest.clone(), row.seq);
+        }
         self.rows.push(row);
+    }
+
+    /// What is known of the entrant of `who`, who may be new.
+    fn entrant(&mut self, who: &Who) -> &mut Entrant {
+        let id = entrant_id(&who.entrant);
+        self.alphabet.entry(who.entrant.to_lowercase()).or_insert_with(|| id.clone());
+        self.entrants.entry(id).or_insert_with(|| Entrant {
+            who: who.clone(),
+            duels: 0,
+            crowns: 0,
+            rows: Vec::new(),
+        })
     }
 
     fn follow_throne(&mut self, row: &Row) {
@@ -283,7 +328,7 @@ impl History {
 
 impl Row {
     pub fn route(&self) -> Route {
-        if self.kind == Kind::Epoch { Route::Epoch(self.seq) } else { Route::Duel(self.seq, 1) }
+        if self.kind == Kind::Epoch { Route::Epoch(self.seq) } else { Route::duel(self.seq) }
     }
 
     fn is_contest(&self) -> bool {
@@ -321,6 +366,11 @@ impl Row {
         }
     }
 
+    /// The challenger's score less the King's.
+    pub fn lead(&self) -> Option<f64> {
+        Some(self.scores.challenger? - self.scores.king?)
+    }
+
     pub fn score(&self, side: Side) -> String {
         self.scores[side].map_or(String::new(), |score| format!("{score:.3}"))
     }
@@ -353,6 +403,11 @@ impl Row {
 }
 
 impl Who {
+    /// Someone of whom only the name is known.
+    pub fn named(name: String) -> Self {
+        Self { entrant: name.clone(), name, digest: String::new() }
+    }
+
     pub fn route(&self) -> Route {
         Route::Entrant(entrant_id(&self.entrant), 1)
     }

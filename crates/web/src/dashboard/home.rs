@@ -1,13 +1,12 @@
 //! The home page.
 
-use std::sync::Arc;
-
 use askama::Template;
 use dethrone_lane::Side;
 use dethrone_protocol::files::EntryState;
 
-use super::history::{Reign, Row};
-use super::present::Present;
+use super::history::Reign;
+use super::lists::Line;
+use super::present::{DuelState, Present};
 use super::route::Route;
 use super::{Frame, Site, Viewing, to_html, words};
 use crate::style::percent;
@@ -22,7 +21,7 @@ const LEAST_WIDTH: f64 = 0.008;
 struct Home {
     frame: Frame,
     now: Present,
-    rows: Vec<Arc<Row>>,
+    rows: Vec<Line>,
     /// In seconds.
     refresh: Option<u32>,
 }
@@ -33,7 +32,14 @@ pub fn page(site: &Site, mut frame: Frame, viewing: Viewing) -> Option<String> {
     let is_busy =
         now.running.is_some() || now.queue.iter().any(|entry| entry.state == EntryState::Waiting);
     let refresh = (viewing == Viewing::Live).then_some(if is_busy { 3 } else { 30 });
-    let rows = site.history().rows.iter().rev().take(ROWS_SHOWN).cloned().collect();
+    let rows = site
+        .history()
+        .rows
+        .iter()
+        .rev()
+        .take(ROWS_SHOWN)
+        .map(|row| Line { row: row.clone(), miner: None })
+        .collect();
     to_html(&Home { frame, now, rows, refresh })
 }
 

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::history::{Entrant, History, Row};
 use super::route::Route;
-use super::{Frame, Site, to_html, to_json};
+use super::{Frame, Site, miner, to_html, to_json};
+use crate::pager::Pager;
 
 const PER_PAGE: usize = 50;
 
@@ -27,42 +28,88 @@ pub struct Paging {
 #[template(path = "dashboard/history.html")]
 struct Rows<'a> {
     frame: Frame,
-    title: String,
     filter: &'a str,
-    rows: Vec<&'a Arc<Row>>,
-    paging: Paging,
+    rows: Vec<Line>,
+    pager: Pager,
+}
+
+/// One row of a history.
+pub struct Line {
+    pub row: Arc<Row>,
+    /// In one miner's history, how it did, and the name of its place on the epoch's page.
+    pub miner: Option<(String, String)>,
 }
 
 #[derive(Template)]
 #[template(path = "dashboard/entrants.html")]
 struct Entrants<'a> {
     frame: Frame,
+    /// What their names hold, if they were searched for.
+    filter: &'a str,
     entrants: Vec<&'a Entrant>,
-    paging: Paging,
+    /// How many more names hold that.
+    more: usize,
+    pager: Pager,
+}
+
+/// What a search for a name leads to.
+pub enum Found {
+    Route(Route),
+    Page(String),
 }
 
 pub fn page(site: &Site, mut frame: Frame, route: &Route) -> Option<String> {
     let history = site.whole_history(&mut frame.notices);
     let paging = Paging::of(&history, route)?;
+    let pager = Pager::new(paging.number, paging.count, |number| frame.to(paging.route(number)));
     let filter = match route {
         Route::Entrants(_) => {
-            return to_html(&Entrants { frame, entrants: paging.entrants(&history), paging });
+            return to_html(&Entrants {
+                frame,
+                filter: "",
+                entrants: paging.entrants(&history),
+                more: 0,
+                pager,
+            });
         }
-        Route::Entrant(id, _) => &*history.entrants.get(id)?.who.entrant,
-        _ => "",
+        Route::Entrant(id, _) => history.entrants.get(id)?.who.entrant.clone(),
+        _ => String::new(),
     };
-    to_html(&Rows { frame, title: title(filter), filter, rows: paging.rows(&history), paging })
+    let rows = Vec::from_iter(paging.rows(&history).into_iter().cloned());
+    drop(history);
+    let line = |row: Arc<Row>| {
+        let account = Some(&filter)
+            .filter(|name| !name.is_empty())
+            .and_then(|name| miner::account(site, &row, name));
+        Line { miner: account.map(|account| (account, miner::anchor(&filter))), row }
+    };
+    to_html(&Rows { frame, filter: &filter, rows: rows.into_iter().map(line).collect(), pager })
 }
 
-/// Renders the empty list for a filter that matches nobody.
-pub fn nobody(frame: Frame, filter: &str) -> Option<String> {
-    to_html(&Rows {
-        frame,
-        title: title(filter),
-        filter,
-        rows: Vec::new(),
-        paging: Paging { number: 1, count: 1, list: Route::History(1) },
-    })
+/// Looks for the entrants whose names hold `text`. One whose whole name it is comes before any other.
+pub fn search(site: &Site, frame: Frame, text: &str) -> Option<Found> {
+    let history = site.history();
+    let wanted = text.to_lowercase();
+    let ids = Vec::from_iter(
+        history.alphabet.iter().filter(|(name, _)| name.contains(&wanted)).map(|(_, id)| id),
+    );
+    match (history.alphabet.get(&wanted), &ids[..]) {
+        _ if text.is_empty() => Some(Found::Route(Route::History(1))),
+        (Some(id), _) | (None, &[id]) => Some(Found::Route(Route::Entrant(id.clone(), 1))),
+        _ => {
+            let entrants =
+                ids.iter().take(PER_PAGE).filter_map(|id| history.entrants.get(*id)).collect();
+            let more = ids.len().saturating_sub(PER_PAGE);
+            to_html(&Entrants {
+                frame,
+                filter: text,
+                entrants,
+                more,
+                pager: Pager::new(1, 1, |_| String::new()),
+            })
+            .map(Found::Page)
+        }
+    }
 }
 
 pub fn json(site: &Site, route: &Route) -> Option<String> {
@@ -119,8 +166,4 @@ fn rows_of<'a>(history: &'a History, route: &Route) -> Option<&'a [Arc<Row>]> {
     } else {
         Some(&history.rows)
     }
-}
-
-fn title(filter: &str) -> String {
-    if filter.is_empty() { "History".into() } else { format!("The history of {filter}") }
 }

@@ -14,23 +14,24 @@ mod history;
 mod home;
 mod lists;
 mod metrics;
+mod miner;
 mod present;
 mod round;
+mod rounds;
 mod route;
 mod rules;
 mod serve;
 mod standings;
-mod words;
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use askama::Template;
 use dethrone_lane::{Registry, escape_control};
 use dethrone_ledger::{CHECKPOINT, LedgerError, MANIFEST, Manifest, Store};
 use dethrone_protocol::files::{self, ContractFile, HeadFile};
 use dethrone_protocol::published::{SPEC, Spec};
-use dethrone_protocol::{About, Time};
+use dethrone_protocol::{About, Contract, Mode, Time};
 use dethrone_rules::canonical;
 pub use entering::next_steps;
 pub use export::{ExportError, export};
@@ -43,6 +44,8 @@ use serde_json::Value;
 pub use serve::routes;
 pub use standings::SeasonTable;
 
+use crate::words;
+
 /// The pages of one ledger.
 pub struct Site {
     store: Store,
@@ -52,7 +55,7 @@ pub struct Site {
     watches_run: bool,
     lanes: Registry,
     history: RwLock<History>,
-    jobs: Mutex<round::Cache>,
+    rounds: rounds::Cache,
 }
 
 /// Whether the process that plays the arena is alive.
@@ -124,7 +127,7 @@ impl Site {
             watches_run: false,
             lanes,
             history: RwLock::default(),
-            jobs: Mutex::default(),
+            rounds: rounds::Cache::default(),
         };
         drop(site.history());
         site
@@ -153,21 +156,26 @@ impl Site {
         read()
     }
 
-    /// Nothing if there is no such page. `address` is where the visitor found the site.
-    fn render(&self, route: &Route, viewing: Viewing, address: Option<String>) -> Option<String> {
+    /// What surrounds the page at `route`. `address` is where the visitor found the site.
+    fn frame(&self, route: &Route, viewing: Viewing, address: Option<String>) -> Frame {
         let About { title, url, .. } = self.about();
-        let frame = Frame {
+        Frame {
             title,
             address: url.or(address),
             run: self.run(),
             ..Frame::new(&route.path(), route.section(), viewing != Viewing::Exported)
-        };
+        }
+    }
+
+    /// The page at `route`, or nothing if there is none.
+    fn render(&self, route: &Route, viewing: Viewing, address: Option<String>) -> Option<String> {
+        let frame = self.frame(route, viewing, address);
         match route {
             Route::Home => home::page(self, frame, viewing),
             Route::History(_) | Route::Entrant(..) | Route::Entrants(_) => {
                 lists::page(self, frame, route)
             }
-            Route::Duel(seq, round) => duel::page(self, frame, *seq, *round),
+            Route::Duel(place) => duel::page(self, frame, *place),
             Route::Epoch(seq) => epoch::page(self, frame, *seq),
             Route::Entry(seq) => entry::page(self, frame, *seq),
             Route::Rules => rules::page(self, frame),
@@ -179,7 +187,7 @@ impl Site {
             }
             Route::Api(route) => match &**route {
                 Route::Home => to_json(&present::Present::of(self)),
-                Route::Duel(seq, round) => duel::json(self, *seq, *round),
+                Route::Duel(place) => duel::json(self, *place),
                 Route::Rules => to_json(&self.contract_document(&mut Vec::new()).1),
                 Route::Standings => to_json(&standings::table(self, None, &mut Vec::new())?.0),
                 Route::Season(number) => {
@@ -223,6 +231,15 @@ impl Site {
     /// The rules in force, if this ledger is one of ours.
     fn contract(&self, notices: &mut Vec<String>) -> ContractFile {
         self.is_signed.then(|| self.derived(files::CONTRACT, notices)).flatten().unwrap_or_default()
+    }
+
+    /// Whether stand-ins produce the scores under this contract.
+    fn is_rehearsal(&self, contract: &Contract) -> bool {
+        contract.mode != Mode::Official
+            && self
+                .lanes
+                .find(&contract.lane)
+                .is_none_or(|lane| lane.is_rehearsal_unless_official())
     }
 
     /// What the contest says about itself.

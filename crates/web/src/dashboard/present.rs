@@ -3,7 +3,8 @@
 use dethrone_protocol::files::{
     self, ChampionsFile, EntryState, PromotionStatus, QueueFile, QueuedEntry, RunningFile,
 };
-use dethrone_protocol::{Contract, Mode, Time};
+use dethrone_protocol::{Circumstances, Contract, Mode, Time};
+use dethrone_rules::reign::burned;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -24,6 +25,15 @@ pub struct Present {
     pub has_epochs: bool,
     pub king: Option<Reign>,
     pub champions: Vec<Seat>,
+    /// The part of the whole reward that nobody gets.
+    pub burned: f64,
+    /// The part of the whole reward that this lane has.
+    pub lane_share: f64,
+    /// Why the queue, or the duel under way, cannot be shown.
+    #[serde(skip)]
+    pub queue_notice: Option<String>,
+    #[serde(skip)]
+    pub running_notice: Option<String>,
     /// The state of promotion, in a lane whose winners go into a product.
     #[serde(flatten)]
     pub promotion: Option<PromotionStatus>,
@@ -38,18 +48,32 @@ pub struct Present {
 pub struct Seat {
     #[serde(flatten)]
     pub who: Who,
+    /// Its part of the lane's reward.
     pub share: f64,
+    /// Its part of the whole reward.
+    pub paid: f64,
 }
 
 #[derive(Serialize)]
 pub struct Running {
     pub title: String,
+    pub state: DuelState,
     pub started_at: String,
     /// How much of the round is finished, or of the whole duel where there are no rounds.
     pub done: u64,
     pub total: u64,
     pub progress: String,
     pub message: Option<String>,
+}
+
+/// Where a duel that has been dealt stands.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DuelState {
+    Playing,
+    Judging,
+    Deferred,
+    Stopped,
 }
 
 #[derive(Serialize)]
@@ -63,9 +87,12 @@ impl Present {
     pub fn of(site: &Site) -> Self {
         let mut notices = Vec::new();
         let queue: QueueFile = site.derived(files::QUEUE, &mut notices).unwrap_or_default();
+        let queue_notice = notices.last().cloned();
         let running = site.derived(files::RUNNING, &mut notices).filter(RunningFile::is_running);
+        let running_notice = notices.get(usize::from(queue_notice.is_some())).cloned();
         let champions: ChampionsFile =
             site.derived(files::CHAMPIONS, &mut notices).unwrap_or_default();
+        let lane_share = champions.lane_share.unwrap_or(1.0);
         let rules = site.contract(&mut notices);
         let now = Time::from(Timestamp::now());
         let run = site.run();
@@ -87,12 +114,25 @@ impl Present {
             } else {
                 EntryState::Waiting
             });
-            Queued { reason: reason(entry, state, ahead, stale, run), state, name: who.name }
+            let round = running
+                .as_ref()
+                .filter(|_| is_playing)
+                .and_then(|file| file.progress)
+                .map(|rounds| (rounds.demonstrations, rounds.units));
+            let stale = stale.map(|(entrant, ends)| (entrant.as_str(), ends));
+            let reason = entry.reason(&Circumstances {
+                ahead,
+                has_stopped: run.has_stopped(),
+                stale,
+                round,
+                private_cause: None,
+            });
+            Queued { reason: words::sentence(&reason), state, name: who.name }
         };
         Self {
             time: now.to_string(),
             competition: match &rules.contract {
-                Some(contract) => competition(contract),
+                Some(contract) => competition(site, contract),
                 None if site.is_signed => "Its rules are not known".into(),
                 None => "A published-format store".into(),
             },
@@ -105,10 +145,18 @@ impl Present {
             champions: champions
                 .champions
                 .into_iter()
-                .map(|seat| Seat { who: seat.party.into(), share: seat.share })
+                .map(|seat| Seat {
+                    who: seat.party.into(),
+                    share: seat.share,
+                    paid: seat.share * lane_share,
+                })
                 .collect(),
+            burned: burned(champions.burn, lane_share),
+            lane_share,
+            queue_notice,
+            running_notice,
             promotion: champions.promotion,
-            running: running.as_ref().map(Running::of),
+            running: running.as_ref().map(|file| Running::of(file, run)),
             queue: queue.entries.iter().enumerate().map(queued).collect(),
             reigns: history.reigns.iter().rev().take(REIGNS_SHOWN).cloned().collect(),
             king,
@@ -118,7 +166,7 @@ impl Present {
 }
 
 impl Running {
-    fn of(file: &RunningFile) -> Self {
+    fn of(file: &RunningFile, run: RunState) -> Self {
         let names = [&file.challenger, &file.king]
             .map(|party| party.clone().map(|party| Who::from(party).name));
         let title = match names {
@@ -129,18 +177,30 @@ impl Running {
         };
         let rounds = file.progress.unwrap_or_default();
         let is_ours = file.challenger.as_ref().is_some_and(|party| !party.digest.is_empty());
+        let message = file.message.clone().filter(|text| !text.is_empty());
+        let files::TaskProgress { tasks, finished } = file.live.unwrap_or_default();
+        let state = match () {
+            _ if run.has_stopped() => DuelState::Stopped,
+            _ if is_ours && message.is_some() && file.live.is_none() => DuelState::Deferred,
+            _ if tasks > 0 && finished >= tasks => DuelState::Judging,
+            _ => DuelState::Playing,
+        };
         let (done, total, progress) = if is_ours {
-            let files::TaskProgress { tasks: total, finished: done } =
-                file.live.unwrap_or_default();
-            let tasks = if total > 0 {
-                format!("{done} of {total} tasks are played")
-            } else {
-                "The tasks are dealt".into()
+            let how_far = match state {
+                DuelState::Stopped => "It waits for the arena to run again".into(),
+                DuelState::Deferred => "It is put off, through no fault of either side".into(),
+                DuelState::Judging => format!("All {tasks} tasks are played, and are being judged"),
+                DuelState::Playing if tasks == 0 => "The tasks are dealt".into(),
+                DuelState::Playing => format!("{finished} of {tasks} tasks are played"),
             };
             (
-                done,
-                total,
-                format!("{tasks}, in round {} of at most {}.", rounds.demonstrations, rounds.units),
+                finished,
+                tasks,
+                format!(
+                    "{how_far}, in round {} of at most {}.",
+                    rounds.demonstrations.max(1),
+                    rounds.units
+                ),
             )
         } else {
             let done = rounds.king.unwrap_or(0).saturating_add(rounds.challenger.unwrap_or(0));
@@ -153,7 +213,19 @@ impl Running {
             done,
             total,
             progress,
-            message: file.message.clone().filter(|text| !text.is_empty()),
+            message,
+            state,
+        }
+    }
+}
+
+impl DuelState {
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Playing => "Now playing",
+            Self::Judging => "Being judged",
+            Self::Deferred => "Deferred",
+            Self::Stopped => "Stopped",
         }
     }
 }
@@ -169,60 +241,13 @@ impl Queued {
     }
 }
 
-/// Why an entry stands where it does. `stale` is whose seal holds it up, and until when.
-fn reason(
-    entry: &QueuedEntry,
-    state: EntryState,
-    ahead: usize,
-    stale: Option<(&String, Time)>,
-    run: RunState,
-) -> String {
-    let times = |deferrals: u32| words::count(deferrals as usize, "time");
-    match (state, &entry.deferral, stale) {
-        (EntryState::Review, ..) => {
-            let rules = entry.review.as_deref().unwrap_or_default().join(", ");
-            format!("Screening found {rules}, so the operator must look at it.")
-        }
-        (EntryState::Parked, Some(last), _) => format!(
-            "Deferred {}, through no fault of its own: {}. It waits for the operator.",
-            times(last.deferrals),
-            last.delay.reason
-        ),
-        (EntryState::Parked, None, _) => {
-            "Its duel was void, through no fault of its own. It waits for the operator.".into()
-        }
-        (.., Some((entrant, ends))) => {
-            format!(
-                "The rooms' key has changed, and {entrant} has until {} UTC to reseal.",
-                words::moment(&ends.to_string())
-            )
-        }
-        (EntryState::Deferred, Some(last), _) if run.has_stopped() => {
-            format!(
-                "Deferred {}: {}. It waits for the arena to run again.",
-                times(last.deferrals),
-                last.delay.reason
-            )
-        }
-        _ if run.has_stopped() && ahead == 0 => "It waits for the arena to run again.".into(),
-        (EntryState::Deferred, Some(last), _) => format!(
-            "Deferred {}: {}. The next try is at {} UTC.",
-            times(last.deferrals),
-            last.delay.reason,
-            words::moment(&last.retry_at.to_string())
-        ),
-        (EntryState::Playing, ..) => "Its duel is under way.".into(),
-        _ if ahead == 0 => "It is next.".into(),
-        _ => format!("{ahead} ahead of it."),
-    }
-}
-
-fn competition(contract: &Contract) -> String {
+fn competition(site: &Site, contract: &Contract) -> String {
     let mode = match contract.mode {
-        Mode::Official => "official",
-        Mode::Staging => "staging, so scores are a rehearsal",
-        Mode::Offline => "offline, so scores are a rehearsal",
+        Mode::Official => " · official",
+        _ if !site.is_rehearsal(contract) => "",
+        Mode::Staging => " · staging, so scores are a rehearsal",
+        Mode::Offline => " · offline, so scores are a rehearsal",
     };
     let canary = if contract.canary { " · a canary: the crown does not move" } else { "" };
-    format!("The {} lane · {mode}{canary}", contract.lane)
+    format!("The {} lane{mode}{canary}", contract.lane)
 }

@@ -1,10 +1,11 @@
 //! One round's parts and tasks: from our evidence through its lane, or from a published event's rows.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::sync::{Arc, PoisonError};
+use std::collections::BTreeSet;
 
 use dethrone_attest::Quoted;
-use dethrone_lane::{Clip, Line, Part, Section, Side, Sides, TaskExplanation, Tone};
+use dethrone_lane::{
+    Clip, Explained, Gate, Line, Part, RevealedTask, Section, Side, Sides, TaskExplanation, Tone,
+};
 use dethrone_ledger::{Shelf, Store};
 use dethrone_protocol::published::UnitRow;
 use dethrone_protocol::{Event, EvidenceFile};
@@ -14,25 +15,25 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Site, damaged, problem, words};
-
-/// Some sixteen rounds of search. Explaining a job means scoring it again.
-const JOBS_KEPT: usize = 128;
-
-/// Recently read jobs, by the hash of their evidence, newest last.
-pub type Cache = VecDeque<(String, Arc<Job>)>;
+use crate::view::PairedTask;
 
 #[derive(Default)]
 pub struct Round {
     pub parts: Sides<Vec<Part>>,
-    pub jobs: Sides<Vec<Arc<Job>>>,
+    /// In dealt order.
+    pub tasks: Vec<PairedTask>,
+    pub gates: Sides<Vec<Gate>>,
+    pub failed_calls: Sides<usize>,
     pub notices: Vec<String>,
-    /// How many jobs cannot be read.
-    lost: usize,
+    /// Whether each receipt is from a development room.
+    receipts: Vec<bool>,
+    /// Whether any of it cannot be read.
+    pub is_damaged: bool,
 }
 
 #[derive(Default)]
-pub struct Job {
-    pub explanations: Vec<TaskExplanation>,
+struct Job {
+    explained: Explained,
     /// Whether its receipt is from a development room. Nothing if it has no receipt.
     development: Option<bool>,
     /// Why it has no result.
@@ -54,18 +55,24 @@ struct Report<'a> {
 }
 
 impl Round {
-    pub fn read(site: &Site, event_id: &str) -> Self {
+    /// Reads the round with this event. `revealed` are its tasks' names and questions, if its evidence lacks them.
+    pub fn read(site: &Site, event_id: &str, revealed: Option<Vec<RevealedTask>>) -> Self {
         let name = Store::event_name(event_id);
+        let unreadable =
+            |notice| Self { notices: vec![notice], is_damaged: true, ..Self::default() };
         let detail = match site.store.json::<Event>(&name) {
             Ok(Event { detail: Some(detail), .. }) => detail,
-            Ok(_) => return Self { notices: vec![damaged(&name)], ..Self::default() },
-            Err(error) => return Self { notices: vec![problem(&name, &error)], ..Self::default() },
+            Ok(_) => return unreadable(damaged(&name)),
+            Err(error) => return unreadable(problem(&name, &error)),
         };
         let mut round = Self { parts: detail.parts, ..Self::default() };
         let lane = site.history().lane.clone();
-        let hashes = Side::BOTH
-            .map(|side| detail.evidence[side].iter().map(move |hash| (side, hash.clone())));
-        let hashes: Vec<_> = hashes.into_iter().flatten().collect();
+        let hashes = Vec::from_iter(
+            Side::BOTH
+                .into_iter()
+                .flat_map(|side| detail.evidence[side].iter().map(move |hash| (side, hash))),
+        );
+        let mut explained = Sides::<Explained>::default();
         let mut problems = Vec::new();
         for (side, job) in Vec::from_par_iter(
             hashes.into_par_iter().map(|(side, hash)| (side, job(site, &lane, hash))),
@@ -73,21 +80,26 @@ impl Round {
             match job {
                 Ok(job) => {
                     round.notices.extend(
-                        job.failure
-                            .iter()
-                            .map(|failure| format!("The {side} scores zero: {failure}.")),
+                        job.failure.map(|failure| format!("The {side} scores zero: {failure}.")),
                     );
-                    round.jobs[side].push(job);
+                    round.receipts.extend(job.development);
+                    explained[side].extend(job.explained);
                 }
                 Err(notice) => problems.push(notice),
             }
         }
-        round.lost = problems.len();
+        round.is_damaged = !problems.is_empty();
         round.notices.extend(problems.first().map(|first| match problems.len() - 1 {
             0 => first.clone(),
             more => format!("{first} Nor can {} be shown.", words::count(more, "other job")),
         }));
-        round
+        let tasks = Sides::from_fn(|side| {
+            let Explained { mut tasks, gates, failed_calls } = std::mem::take(&mut explained[side]);
+            (round.gates[side], round.failed_calls[side]) = (gates, failed_calls);
+            revealed.iter().for_each(|revealed| reveal(&mut tasks, revealed));
+            tasks
+        });
+        Self { tasks: PairedTask::pair(tasks), ..round }
     }
 
     pub fn published(event: &Event, units: &[UnitRow]) -> Self {
@@ -96,9 +108,11 @@ impl Round {
             units.iter().map(|unit| &*unit.task).filter(|task| seen.insert(*task)).collect();
         let plays = |side: Side| event.side(side).is_some();
         let part = |side: Side, task: &str| {
-            let quality =
-                event.scores[side].as_ref().and_then(|rates| *rates.get(task)?).unwrap_or(0.0);
-            Part { name: task.into(), share: 0.0, quality, below_bar: false, earned: 0.0 }
+            Part::of_task(
+                task,
+                event.scores[side].as_ref().and_then(|rates| *rates.get(task)?),
+                tasks.len(),
+            )
         };
         let explanations = |side| {
             units.iter().filter(|_| plays(side)).map(|unit| explain_unit(unit, side)).collect()
@@ -107,75 +121,74 @@ impl Round {
             parts: Sides::from_fn(|side| {
                 tasks.iter().filter(|_| plays(side)).map(|task| part(side, task)).collect()
             }),
-            jobs: Sides::from_fn(|side| {
-                vec![Arc::new(Job { explanations: explanations(side), ..Job::default() })]
-            }),
+            tasks: PairedTask::pair(Sides::from_fn(explanations)),
             ..Self::default()
         }
     }
 
-    /// What its receipts claim. Only `verify` checks them.
-    pub fn attestation(&self) -> String {
-        let jobs = self.jobs.king.iter().chain(&self.jobs.challenger);
-        let count =
-            |development| jobs.clone().filter(|job| job.development == Some(development)).count();
-        match (count(true), count(false)) {
-            _ if self.lost > 0 => "Not known, since evidence cannot be read.".into(),
-            (0, 0) => "None: the results are the operator's word.".into(),
-            (0, quoted) => format!(
-                "{} came with a hardware quote, which the command above checks.",
-                words::count(quoted, "job")
-            ),
-            (development, _) => format!(
-                "{} came from a development room, which proves nothing.",
-                words::count(development, "job")
-            ),
-        }
+    /// About how many bytes it takes.
+    pub fn weight(&self) -> usize {
+        self.tasks.iter().map(PairedTask::weight).sum()
     }
 }
 
-fn job(site: &Site, lane: &str, hash: String) -> Result<Arc<Job>, String> {
-    let cache = || site.jobs.lock().unwrap_or_else(PoisonError::into_inner);
-    let name = Shelf::Evidence.name(&hash);
-    if let Some((_, job)) = cache().iter().find(|(known, _)| *known == hash) {
-        return Ok(job.clone());
+/// What the receipts of these rounds claim. Only `verify` checks them.
+pub fn attestation<'a>(rounds: impl Iterator<Item = &'a Round> + Clone) -> String {
+    let count = |development| {
+        rounds.clone().flat_map(|round| &round.receipts).filter(|it| **it == development).count()
+    };
+    match (count(true), count(false)) {
+        _ if rounds.clone().any(|round| round.is_damaged) => {
+            "Not known, since evidence cannot be read.".into()
+        }
+        (0, 0) => "None: the results are the operator's word.".into(),
+        (0, quoted) => format!(
+            "{} came with a hardware quote, which the command above checks.",
+            words::count(quoted, "job")
+        ),
+        (development, _) => format!(
+            "{} came from a development room, which proves nothing.",
+            words::count(development, "job")
+        ),
     }
-    let bytes = site.store.evidence(&hash).map_err(|error| problem(&name, &error))?;
+}
+
+/// Gives `tasks` their names and questions, if there is one for each.
+fn reveal(tasks: &mut [TaskExplanation], revealed: &[RevealedTask]) {
+    if tasks.len() != revealed.len() {
+        return;
+    }
+    for (task, RevealedTask { task_id, question }) in tasks.iter_mut().zip(revealed) {
+        task.question.clone_from(question);
+        task_id.iter().for_each(|id| task.task_id.clone_from(id));
+    }
+}
+
+fn job(site: &Site, lane: &str, hash: &str) -> Result<Job, String> {
+    let name = Shelf::Evidence.name(hash);
+    let bytes = site.store.evidence(hash).map_err(|error| problem(&name, &error))?;
     let EvidenceFile::<&RawValue> { evidence, units, .. } =
         serde_json::from_slice(&bytes).map_err(|_| damaged(&name))?;
     let receipt = evidence
         .and_then(|evidence| serde_json::from_str::<Vec<Receipt>>(evidence.get()).ok()?.pop());
     let development = receipt.as_ref().map(|receipt| receipt.quoted.is_development());
-    let job = match receipt.map_or(Report { evidence, detail: None }, |receipt| receipt.report) {
-        Report { evidence, .. } if evidence.is_some() || !units.is_empty() => {
-            let explanations: Option<Vec<_>> = evidence
-                .into_iter()
-                .chain(units)
-                .map(|job| {
-                    let reader = site.lanes.find(lane)?.duels()?.reader();
-                    Some((reader.evidence)(job.get(), &Value::Null).ok()?.explain())
-                })
-                .collect();
-            let explanations = explanations
-                .ok_or_else(|| format!("This version of dethrone cannot explain {name}."))?;
-            Job {
-                explanations: explanations.into_iter().flatten().collect(),
-                development,
-                failure: None,
-            }
-        }
-        Report { detail, .. } => Job {
-            explanations: Vec::new(),
-            development,
-            failure: Some(detail.unwrap_or("its key kept failing".into())),
-        },
-    };
-    let job = Arc::new(job);
-    let mut cache = cache();
-    if cache.len() == JOBS_KEPT {
-        cache.pop_front();
+    let Report { evidence, detail } =
+        receipt.map_or(Report { evidence, detail: None }, |receipt| receipt.report);
+    let mut job = Job { development, ..Job::default() };
+    if evidence.is_none() && units.is_empty() {
+        job.failure = Some(detail.unwrap_or("its key kept failing".into()));
     }
-    cache.push_back((hash, job.clone()));
+    for evidence in evidence.into_iter().chain(units) {
+        let played = site
+            .lanes
+            .find(lane)
+            .and_then(|lane| (lane.duels()?.reader().evidence)(evidence.get(), &Value::Null).ok());
+        job.explained.extend(
+            played
+                .ok_or_else(|| format!("This version of dethrone cannot explain {name}."))?
+                .explain(),
+        );
+    }
     Ok(job)
 }
 
@@ -207,6 +220,9 @@ fn explain_unit(unit: &UnitRow, side: Side) -> TaskExplanation {
         kind: "one run".into(),
         checked_in_full: false,
         value,
+        failure: own("error")
+            .filter(|_| success.is_some())
+            .map(|_| "it ended with an error".into()),
         sections: vec![Section {
             title: "Result".into(),
             lines: [Line { tone, ..Line::plain("outcome", outcome) }]

@@ -20,7 +20,7 @@ pub enum Route {
     Entrants(usize),
     /// By the hash of a name, which may be any text.
     Entrant(String, usize),
-    Duel(u64, usize),
+    Duel(DuelPage),
     Entry(u64),
     Epoch(u64),
     Rules,
@@ -34,7 +34,21 @@ pub enum Route {
     Api(Box<Route>),
 }
 
+/// One page of a duel's tasks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DuelPage {
+    pub seq: u64,
+    /// The round that it is of, unless it is of them all.
+    pub round: Option<usize>,
+    pub page: usize,
+}
+
 impl Route {
+    /// The first page of the whole duel that record `seq` ended.
+    pub fn duel(seq: u64) -> Self {
+        Self::Duel(DuelPage { seq, round: None, page: 1 })
+    }
+
     pub fn path(&self) -> String {
         match self {
             Self::Home => "index.html".into(),
@@ -66,7 +80,14 @@ impl Route {
             "history" => Self::History(number(first)?),
             "entrants" => Self::Entrants(number(first)?),
             "entrant" if is_hex(first, 16) => Self::Entrant(first.into(), number(second)?),
-            "duel" => Self::Duel(first.parse().ok()?, number(second)?),
+            "duel" => {
+                let mut numbers = rest.split('-').skip(1);
+                Self::Duel(DuelPage {
+                    seq: first.parse().ok()?,
+                    round: numbers.next().and_then(number),
+                    page: numbers.next().map_or(Some(1), number)?,
+                })
+            }
             "epoch" => Self::Epoch(first.parse().ok()?),
             "entry" => Self::Entry(first.parse().ok()?),
             _ => return None,
@@ -95,8 +116,14 @@ impl Route {
             Self::History(page) => format!("history/{page}"),
             Self::Entrants(page) => format!("entrants/{page}"),
             Self::Entrant(id, page) => format!("entrant/{id}-{page}"),
-            Self::Duel(seq, 1) => format!("duel/{seq}"),
-            Self::Duel(seq, round) => format!("duel/{seq}-{round}"),
+            Self::Duel(DuelPage { seq, round: None, page: 1 }) => format!("duel/{seq}"),
+            Self::Duel(DuelPage { seq, round: Some(round), page: 1 }) => {
+                format!("duel/{seq}-{round}")
+            }
+            Self::Duel(DuelPage { seq, round: Some(round), page }) => {
+                format!("duel/{seq}-{round}-{page}")
+            }
+            Self::Duel(DuelPage { seq, round: None, page }) => format!("duel/{seq}-all-{page}"),
             Self::Entry(seq) => format!("entry/{seq}"),
             Self::Epoch(seq) => format!("epoch/{seq}"),
             Self::Rules => "rules".into(),

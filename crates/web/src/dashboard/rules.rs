@@ -7,6 +7,7 @@ use dethrone_protocol::{Contract, DuelTerms, Format, InboxTerms, Mode, SeasonTer
 use dethrone_rules::seats::{MISSES, Seating};
 use serde_json::Value;
 
+use super::route::Route;
 use super::{Frame, Site, entering, to_html, words};
 
 const OUTAGES: &str = "An outage defers a duel, and never decides it.";
@@ -20,6 +21,8 @@ struct Rules {
     /// The contest's description, as HTML.
     description: Option<String>,
     contact: Option<String>,
+    /// The King's name, and the address of its files.
+    king: Option<(String, String)>,
     rules: Vec<(&'static str, String)>,
     /// Each with its commands.
     steps: Vec<(String, String)>,
@@ -31,13 +34,27 @@ struct Rules {
 type Paragraphs = Vec<(&'static str, String)>;
 
 pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
-    let (file, document) = site.contract_document(&mut frame.notices);
+    let (file, mut document) = site.contract_document(&mut frame.notices);
     let champions: ChampionsFile = site.derived(CHAMPIONS, &mut frame.notices).unwrap_or_default();
     let contract = site.contract(&mut Vec::new()).contract;
+    if let Some((terms, crown)) =
+        contract.as_ref().and_then(Contract::duels).zip(document.pointer_mut("/contract/crown"))
+    {
+        *crown = terms.crown.in_fractions();
+    }
+    let king = site
+        .history()
+        .reigns
+        .last()
+        .filter(|reign| reign.until.is_none())
+        .map(|reign| reign.who.clone());
+    let king = king.and_then(|who| Some((who.name, *site.history().sources.get(&who.digest)?)));
+    let king =
+        king.filter(|_| site.is_signed).map(|(name, seq)| (name, frame.to(Route::Entry(seq))));
     let mut fields = Vec::new();
     flatten(String::new(), &document, &mut fields);
     let rules = match contract.as_ref().map(|contract| (contract, &contract.format)) {
-        Some((contract, Format::Duels(terms))) => duel_rules(contract, terms, &champions),
+        Some((contract, Format::Duels(terms))) => duel_rules(site, contract, terms, &champions),
         Some((_, Format::Epochs(seating))) => epoch_rules(*seating),
         None => {
             let crown = site.spec().map(|spec| ("The crown", crown_rule(&published_rule(&spec))));
@@ -47,14 +64,19 @@ pub fn page(site: &Site, mut frame: Frame) -> Option<String> {
     let steps = entering::steps(site, contract.as_ref(), frame.address.as_deref());
     let about = contract.map(|contract| contract.about).unwrap_or_default();
     let description = about.description.as_deref().map(crate::markdown::render);
-    to_html(&Rules { frame, description, contact: about.contact, rules, steps, fields, file })
+    to_html(&Rules { frame, description, contact: about.contact, king, rules, steps, fields, file })
 }
 
 fn crown_rule(rule: &str) -> String {
     format!("Entries duel the King oldest first, under {}.", words::rule(rule))
 }
 
-fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile) -> Paragraphs {
+fn duel_rules(
+    site: &Site,
+    contract: &Contract,
+    terms: &DuelTerms,
+    champions: &ChampionsFile,
+) -> Paragraphs {
     let place = match contract.mode {
         Mode::Official => {
             "Entries play in attested rooms, and pay for their calls with their own sealed keys."
@@ -62,13 +84,13 @@ fn duel_rules(contract: &Contract, terms: &DuelTerms, champions: &ChampionsFile)
         Mode::Staging => {
             "Entries play in rooms, which need not be attested. Scores are a rehearsal."
         }
+        _ if site.is_rehearsal(contract) => {
+            "Entries play in a sandbox on the operator's machine, and pay nothing. Scores are a rehearsal."
+        }
         _ if terms.max_void.is_some() => {
             "The operator's own evaluator plays both sides on the same units."
         }
-        _ if terms.promotion.is_some() => "Entries play in a sandbox on the operator's machine.",
-        _ => {
-            "Entries play in a sandbox on the operator's machine, and pay nothing. Scores are a rehearsal."
-        }
+        _ => "Entries play in a sandbox on the operator's machine.",
     };
     let canary =
         contract.canary.then(|| "Verdicts are published, but the crown does not move.".into());

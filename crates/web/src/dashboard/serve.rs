@@ -19,7 +19,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 use tower_http::services::ServeFile;
 
-use super::history::entrant_id;
+use super::lists::Found;
 use super::route::Route;
 use super::{Frame, Problem, Site, Viewing, export, lists, metrics, to_html};
 use crate::style::POLICY;
@@ -111,15 +111,13 @@ impl Server {
     }
 
     fn filter(&self, entrant: &str) -> Option<Response> {
-        let id = entrant_id(entrant);
-        let route = match entrant {
-            "" => Route::History(1),
-            _ if self.site.history().entrants.contains_key(&id) => Route::Entrant(id, 1),
-            _ => {
-                return Some(typed(HTML, lists::nobody(Frame::new("", "History", true), entrant)?));
+        let frame = self.site.frame(&Route::Home, Viewing::Live, None);
+        Some(match lists::search(&self.site, Frame { section: "Entrants", ..frame }, entrant)? {
+            Found::Route(route) => {
+                (StatusCode::SEE_OTHER, [(header::LOCATION, route.path())]).into_response()
             }
-        };
-        Some((StatusCode::SEE_OTHER, [(header::LOCATION, route.path())]).into_response())
+            Found::Page(page) => typed(HTML, page),
+        })
     }
 }
 

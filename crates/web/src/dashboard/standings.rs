@@ -218,7 +218,7 @@ impl Page {
     }
 
     fn verdict(&self, seq: &u64) -> String {
-        self.frame.to(if self.has_epochs { Route::Epoch(*seq) } else { Route::Duel(*seq, 1) })
+        self.frame.to(if self.has_epochs { Route::Epoch(*seq) } else { Route::duel(*seq) })
     }
 }
 

@@ -116,6 +116,10 @@ impl EpochPlugin for BenchLane {
         report.miners.iter().find(|row| row.hotkey == entrant).map(table::miner)
     }
 
+    fn describe_code(&self, code: &str) -> String {
+        crate::score::codes::describe(code)
+    }
+
     fn guide(&self) -> EpochGuide {
         EpochGuide {
             enter: "bench prove AGENT --hotkey",

@@ -2,6 +2,7 @@
 //!
 //! An [`Examiner`] checks one miner at a time, and [`conclude`] compares them all.
 
+pub(crate) mod codes;
 mod cohort;
 mod collapse;
 mod copies;

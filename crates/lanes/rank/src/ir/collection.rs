@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use dethrone_lane::RevealedTask;
 use dethrone_lane::Side;
 use dethrone_retrieval::{Index, words};
 use dethrone_rules::deal::Dealer;
@@ -177,6 +178,15 @@ fn is_own_copy(document: &str, query: &str, shares_id: bool) -> bool {
     document.eq_ignore_ascii_case(query) || (shares_id && words(document).ends_with(&words(query)))
 }
 
+/// The secret that hides the order of the judgments with this text.
+fn key_of(text: &str) -> String {
+    ids::hash(&["dethrone/rank/key", text])
+}
+
+fn in_round_order<'a, Q>(key: &str, shuffle: &str, queries: &'a [Q]) -> Vec<&'a Q> {
+    Dealer::new(&["order", key, shuffle]).shuffled(&Vec::from_iter(queries))
+}
+
 impl Judgments {
     /// Reads judgments from the JSON that [`Self::text`] writes.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -190,7 +200,26 @@ impl Judgments {
 
     /// The queries in the order of one round's results.
     pub(crate) fn shuffled(&self, shuffle: &str) -> Vec<&Question> {
-        Dealer::new(&["order", &self.key, shuffle]).shuffled(&Vec::from_iter(&self.queries))
+        in_round_order(&self.key, shuffle, &self.queries)
+    }
+
+    /// The same from their [`text`](Self::text), without the memory that every pool would take.
+    pub(crate) fn shuffled_queries(text: &str, shuffle: &str) -> Option<Vec<RevealedTask>> {
+        #[derive(Deserialize)]
+        struct Queries {
+            queries: Vec<Query>,
+        }
+        #[derive(Deserialize)]
+        struct Query {
+            id: String,
+            text: String,
+        }
+        let Queries { queries } = serde_json::from_str(text).ok()?;
+        let task = |query: &Query| RevealedTask {
+            task_id: Some(query.id.clone()),
+            question: query.text.clone(),
+        };
+        Some(in_round_order(&key_of(text), shuffle, &queries).into_iter().map(task).collect())
     }
 
     /// Masks positions, and unmasks masked ones: each is taken from a number that is drawn for it alone.
@@ -211,7 +240,7 @@ impl Judgments {
     }
 
     fn keyed(self) -> Self {
-        Self { key: ids::hash(&["dethrone/rank/key", &self.text()]), ..self }
+        Self { key: key_of(&self.text()), ..self }
     }
 }
 

@@ -122,6 +122,15 @@ impl DuelPlugin for RankLane {
         Reader::of::<RankGame>()
     }
 
+    fn revealed_tasks(
+        &self,
+        materials: &dyn Fn() -> Option<Vec<u8>>,
+        ledger: &Store,
+        seed: &str,
+    ) -> Option<Vec<dethrone_lane::RevealedTask>> {
+        crate::revealed::tasks(&Contest::from_materials(&materials()?).ok()?, ledger, seed)
+    }
+
     fn read_to_digest(&self, path: &Path, _: Options) -> Result<Bundle, Error> {
         Ok(entry::read(path, MAX_ENTRY_MIB)?.bundle)
     }

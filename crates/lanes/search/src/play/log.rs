@@ -170,6 +170,17 @@ impl Failure {
 }
 
 impl FailureKind {
+    /// What happened in one task, in words that anyone may read.
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Exception => "the agent raised an exception",
+            Self::Timeout => "the agent ran out of time",
+            Self::Crash => "the agent's process ended",
+            Self::Limit => "the agent went over a limit",
+            Self::BadAnswer => "the agent's answer cannot be scored",
+        }
+    }
+
     fn title_and_remedy(self) -> (&'static str, &'static str) {
         match self {
             Self::Exception => ("exceptions", "Read the traceback, and catch what can go wrong."),

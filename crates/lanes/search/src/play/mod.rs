@@ -109,7 +109,12 @@ pub(crate) async fn job(
     // The job stands only once every doubt about its providers is resolved.
     let ((upstream, replays), ()) = try_join(play, monitor.resolve(control_requests)).await?;
     let policy_hash = context.policy_hash.clone();
-    Ok((Report { policy_hash, transcript, pace: monitor.pace(), upstream, replays }, log))
+    let failures = log
+        .tasks
+        .iter()
+        .filter_map(|(id, task)| Some((id.clone(), task.failure.as_ref()?.kind)))
+        .collect();
+    Ok((Report { policy_hash, transcript, pace: monitor.pace(), upstream, replays, failures }, log))
 }
 
 /// Every limit that an entry can meet, for the policy.
