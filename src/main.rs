@@ -1,5 +1,8 @@
 //! The `dethrone` binary: the shared commands, with these lanes.
 
+#[cfg(test)]
+mod reference;
+
 use std::process::ExitCode;
 
 use dethrone_lane::{Lane, Registry};

@@ -34,6 +34,7 @@ mod pages;
 mod paying;
 mod questions;
 mod rank;
+mod reference;
 mod renewal;
 mod rooms;
 mod sdk;

@@ -56,30 +56,20 @@ fn pages(scratch: &Scratch, folder: &str, names: &[&str]) -> String {
     names.iter().map(page).collect()
 }
 
-fn help_under(scratch: &Scratch, path: &[&str]) -> String {
-    let output = scratch.command(&[path, &["--help"]].concat()).output().unwrap();
-    let help = String::from_utf8(output.stdout).unwrap();
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names =
-        listed.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help");
-    let inner = String::from_iter(names.map(|name| help_under(scratch, &[path, &[name]].concat())));
-    format!("$ dethrone {} --help\n{help}\n{inner}", path.join(" "))
+/// `docs/commands.md` has every other command's help, and `docs/settings.md` each lane's settings.
+#[test]
+fn the_help_is_grouped_by_reader_and_by_lane() {
+    assert_snapshot("help", &transcript(&Scratch::new(), &["--help", "demo -h"]));
 }
 
 #[test]
-fn every_help() {
-    assert_snapshot("help", &help_under(&Scratch::new(), &[]));
-}
-
-#[test]
-fn each_lanes_template_and_starter() {
-    let (scratch, mut text) = (Scratch::new(), String::new());
-    for lane in ["search", "rank", "units", "bench"] {
-        text += &transcript(&scratch, &[&format!("new my-{lane} --lane {lane}")]);
-        scratch.run(&["init", lane, "--lane", lane]);
-        text += &fs::read_to_string(scratch.path(&format!("{lane}/dethrone.toml"))).unwrap();
-    }
-    assert_snapshot("starters", &text);
+fn each_lanes_starter() {
+    let lines =
+        ["search", "rank", "units", "bench"].map(|lane| format!("new my-{lane} --lane {lane}"));
+    assert_snapshot(
+        "starters",
+        &transcript(&Scratch::new(), &lines.each_ref().map(String::as_str)),
+    );
 }
 
 #[test]
@@ -187,6 +177,7 @@ fn common_errors() {
         "duel broken broken --corpus missing.json",
         "demo --lane chess",
         "demo --tasks 8",
+        "verify rank --gpqa gpqa.csv",
         "check broken --no-run",
         "explain empty",
         "new empty",

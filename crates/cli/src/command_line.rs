@@ -3,12 +3,13 @@
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use dethrone_command::Error;
+use dethrone_command::{Error, terminal};
 use dethrone_lane::{Lane, Options, Registry, SharedCommand};
 
 use crate::arenas::LocalArenas;
 use crate::commands::Commands;
 use crate::log;
+use crate::overview::with_overview;
 
 /// Each command that lanes can add options to, by its path.
 const SHARED: [(&[&str], SharedCommand); 9] = [
@@ -45,23 +46,22 @@ pub fn command(lanes: Registry) -> Command {
     let root = Commands::augment_subcommands(Command::new("dethrone"))
         .about("King-of-the-hill competitions whose verdicts anyone can recompute")
         .version(env!("CARGO_PKG_VERSION"))
-        .after_help("Example: dethrone demo")
+        .after_help("Give any command --help to see its options.\nExample: dethrone demo")
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .arg(verbose.help("Log each step to standard error").display_order(usize::MAX))
-        .subcommands(
-            lanes
-                .0
-                .iter()
-                .flat_map(|lane| lane.subcommands())
-                .map(|command| command.display_order(None)),
-        );
-    with_lanes(root, lanes, &[])
+        .arg(
+            verbose
+                .help("Show hashes and labels, and log each step to standard error")
+                .display_order(usize::MAX),
+        )
+        .subcommands(lanes.0.iter().flat_map(own_commands));
+    with_overview(with_lanes(root, lanes, &[]), lanes)
 }
 
 /// Runs what `matches` asks for.
 pub fn run(lanes: Registry, matches: &ArgMatches) -> Result<(), Error> {
     let is_verbose = matches.get_flag("verbose");
+    terminal::set_verbose(is_verbose);
     let name = matches.subcommand_name().unwrap_or_default();
     if !Commands::has_subcommand(name) {
         log::start(log::Style::Silent, is_verbose);
@@ -117,7 +117,7 @@ fn with_lanes(mut command: Command, lanes: Registry, path: &[&str]) -> Command {
     })
 }
 
-/// Every lane's options for one command. One that several lanes take appears once, with the help of each.
+/// Every lane's options for one command, under that lane's heading. One that several lanes take appears once, with the help of each.
 fn merged_options(lanes: Registry, command: SharedCommand) -> Vec<Arg> {
     let all: Vec<_> = lanes
         .0
@@ -130,13 +130,30 @@ fn merged_options(lanes: Registry, command: SharedCommand) -> Vec<Arg> {
             continue;
         }
         let alike = all.iter().filter(|(_, other)| other.get_id() == arg.get_id());
+        let owners = Vec::from_iter(alike.clone().map(|(lane, _)| *lane));
         let helps: Vec<_> = alike
             .filter_map(|(lane, arg)| Some(format!("For {lane}: {}", arg.get_help()?)))
             .collect();
-        let arg = arg.clone().display_order(None);
+        let arg = under_lanes(arg.clone(), &owners).display_order(None);
         merged.push(if helps.len() > 1 { arg.help(helps.join(". ")) } else { arg });
     }
     merged
+}
+
+/// Puts an option under the heading of the lanes that take it, followed by any heading of its own.
+fn under_lanes(arg: Arg, lanes: &[&str]) -> Arg {
+    let topic =
+        arg.get_help_heading().map_or(String::new(), |topic| format!(": {}", topic.to_lowercase()));
+    let noun = if lanes.len() > 1 { "lanes" } else { "lane" };
+    arg.help_heading(format!("The {} {noun}{topic}", lanes.join(" and ")))
+}
+
+/// A lane's own commands, whose options have the same headings as in the shared commands.
+fn own_commands(lane: &Lane) -> impl Iterator<Item = Command> {
+    let place = |arg: Arg| {
+        if arg.get_help_heading().is_some() { under_lanes(arg, &[lane.name()]) } else { arg }
+    };
+    lane.subcommands().into_iter().map(move |command| command.mut_args(place))
 }
 
 impl<'a> Context<'a> {

@@ -1,10 +1,10 @@
 //! A comparison's figures, as tables and one sentence for each entry.
 
-use dethrone_command::terminal::one_line;
+use dethrone_command::terminal::{one_line, provenance};
 use dethrone_engine::{Comparison, Estimate, SavedComparison};
 use dethrone_rules::lead::Lead;
 
-use crate::scoreboard::{failures, label, notes, tabulate};
+use crate::scoreboard::{failures, notes, tabulate};
 
 const NAME_CHARACTERS: usize = 60;
 
@@ -13,7 +13,7 @@ pub fn render(SavedComparison { comparison, cards, .. }: &SavedComparison) -> St
     let Comparison { king, epochs, seed, labels, entries, .. } = comparison;
     let mut lines = vec![format!("Beside {}, over {epochs} epoch(s):", name(king))];
     lines.extend(entries.iter().map(|entry| format!("\n{}", table(entry))));
-    lines.extend([String::new(), label(seed, labels), String::new()]);
+    lines.extend([String::new(), provenance(Some(seed), labels), String::new()]);
     lines.extend(cards.iter().take(1).flat_map(|cards| {
         failures(&format!("The King, {},", name(king)), &cards.king.failed_tasks)
     }));

@@ -14,6 +14,7 @@ mod config;
 mod difference;
 mod intake;
 mod log;
+mod overview;
 mod own_copy;
 mod progress;
 mod recorded_duel;
@@ -36,6 +37,7 @@ pub use command_line::command;
 use dethrone_command::{Error, runtime};
 use dethrone_lane::Registry;
 use dethrone_sandbox::keeper;
+pub use overview::groups;
 
 /// Runs the process's command line with these lanes, and returns its exit code.
 pub fn main(lanes: Registry) -> ExitCode {

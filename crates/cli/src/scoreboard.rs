@@ -1,9 +1,9 @@
 //! A duel's result as a short table.
 
 use comfy_table::{CellAlignment, Table, presets};
-use dethrone_command::terminal::one_line;
+use dethrone_command::terminal::{one_line, provenance};
 use dethrone_engine::{RoundSummary, Series};
-use dethrone_lane::{DuelResult, FailedTasks, Labels, Part, Side, SideScore, Sides};
+use dethrone_lane::{DuelResult, FailedTasks, Part, Side, SideScore, Sides};
 use dethrone_rules::lead::Lead;
 use dethrone_rules::units::Tally;
 
@@ -24,7 +24,7 @@ pub fn render(result: &DuelResult, luck: Option<&str>) -> String {
     lines.extend(accounts(cards));
     lines.extend([String::new(), result.verdict()]);
     lines.extend(luck.map(|luck| format!("{luck}\n{USE_COMPARE}")));
-    lines.push(label(&result.seed, &result.labels));
+    lines.push(provenance(Some(&result.seed), &result.labels));
     lines.join("\n") + "\n"
 }
 
@@ -139,7 +139,7 @@ pub fn render_series(series: &Series) -> String {
         false => String::new(),
     };
     format!(
-        " epoch   king  challenger    lead\n{}\n{}The challenger won {} of {count} epochs ({:.0}%).\n{}{}\n{}{caution}\n  rule: {}\n{}\n",
+        " epoch   king  challenger    lead\n{}\n{}The challenger won {} of {count} epochs ({:.0}%).\n{}{}\n{}{caution}\nThe rule: {}\n{}\n",
         rows.collect::<String>(),
         failed.map(|line| line + "\n").collect::<String>(),
         series.won,
@@ -148,7 +148,7 @@ pub fn render_series(series: &Series) -> String {
         series.figures,
         series.verdict(),
         series.crown,
-        label(&series.seed, &series.labels),
+        provenance(Some(&series.seed), &series.labels),
     )
 }
 
@@ -161,10 +161,10 @@ pub fn render_units(series: &Series, whole: &DuelResult) -> String {
         series.verdict(),
     ]);
     format!(
-        "{}\n  rule: {}\n{}\n",
+        "{}\nThe rule: {}\n{}\n",
         Vec::from_iter(lines).join("\n"),
         series.crown,
-        label(&series.seed, &series.labels)
+        provenance(Some(&series.seed), &series.labels)
     )
 }
 
@@ -225,9 +225,4 @@ fn reading(Lead { mean, low, high, confidence }: Lead) -> String {
     format!(
         "Its mean lead is {mean:+.3}, with a {percent:.0}% confidence interval of {low:+.3} to {high:+.3}.\n{reading}\n\n"
     )
-}
-
-pub fn label(seed: &str, labels: &Labels) -> String {
-    let labels = labels.iter().map(|(name, value)| format!("\n  {name}: {}", one_line(value, 100)));
-    format!("  seed: {}{}", one_line(seed, 200), labels.collect::<String>())
 }

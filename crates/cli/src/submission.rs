@@ -71,18 +71,20 @@ impl Submitted {
 
     /// Its findings and its fate, in words.
     pub fn words(&self) -> String {
-        let digest = one_line(self.digest.as_deref().unwrap_or_default(), 64);
+        let digest = terminal::hash_if_verbose(self.digest.as_deref().unwrap_or_default());
         let fate = match self.status {
             Status::Queued | Status::Review if self.ending.is_some() => {
-                format!("The entry {digest} has left the queue.")
+                format!("The entry{digest} has left the queue.")
             }
             Status::Received => {
                 "RECEIVED: it is safe in the arena's inbox, and waits for the operator's `run`."
                     .into()
             }
-            Status::Queued => format!("QUEUED: {digest}, in place {}.", self.place.unwrap_or(1)),
+            Status::Queued => {
+                format!("QUEUED: the entry{digest} is in place {}.", self.place.unwrap_or(1))
+            }
             Status::Review => {
-                format!("HELD FOR REVIEW: {digest}. It plays after {}.", self.approval)
+                format!("HELD FOR REVIEW: the entry{digest} plays after {}.", self.approval)
             }
             Status::Entered => "ENTERED: your latest upload is scored when the epoch ends.".into(),
             Status::Rejected => "REJECTED by screening or its trial run.".into(),

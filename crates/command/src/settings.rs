@@ -7,6 +7,9 @@ use serde::de::DeserializeOwned;
 
 use crate::Error;
 
+/// The lines that explain the keys of `[crown]`, for a lane to put after its own rule.
+pub const CROWN_KEYS: &str = include_str!("crown.toml");
+
 const MAX_FAULTS: usize = 50;
 
 /// How alike a known name must be to be suggested.

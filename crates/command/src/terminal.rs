@@ -1,13 +1,61 @@
 //! All output passes through here, so that no agent's or corpus's text can steer the terminal.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dethrone_bundle::screen::{Finding, Severity};
-use dethrone_rules::canonical;
+use dethrone_rules::{canonical, ids};
 use serde::Serialize;
 
 use crate::Error;
+
+/// The labels that say the most about a result, and that are shown whole and without their names.
+const LEADING_LABELS: [&str; 2] = ["mode", "platform"];
+
+/// The labels that only `-v` and `--json` show.
+const FINE_LABELS: [&str; 3] = ["confinement", "packages", "policy"];
+
+static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
+
+/// Sets whether results show their hashes and every label, as `-v` asks.
+pub fn set_verbose(is_verbose: bool) {
+    IS_VERBOSE.store(is_verbose, Ordering::Relaxed);
+}
+
+/// A hash in brackets, after a space, if `-v` was given. Otherwise it is nothing.
+pub fn hash_if_verbose(hash: &str) -> String {
+    if IS_VERBOSE.load(Ordering::Relaxed) {
+        format!(" ({})", one_line(hash, 64))
+    } else {
+        String::new()
+    }
+}
+
+/// What produced a result, in one line. With `-v`, each label follows in full.
+pub fn provenance(seed: Option<&str>, labels: &BTreeMap<String, String>) -> String {
+    let leading =
+        LEADING_LABELS.iter().filter_map(|name| labels.get(*name)).map(|value| one_line(value, 60));
+    let others = labels
+        .iter()
+        .filter(|(name, _)| !LEADING_LABELS.iter().chain(&FINE_LABELS).any(|known| known == name));
+    let others = others.map(|(name, value)| {
+        let clause = [", ", ": ", " ("]
+            .iter()
+            .fold(&**value, |text, mark| text.split(mark).next().unwrap_or(text));
+        let words =
+            clause.split(' ').filter(|word| word.len() < 12 || !ids::is_hex(word, word.len()));
+        one_line(&format!("{name}: {}", Vec::from_iter(words).join(" ")), 80)
+    });
+    let seed = seed.map(|seed| format!("seed: {}", one_line(seed, 200)));
+    let line =
+        format!("Produced by: {}.", Vec::from_iter(leading.chain(others).chain(seed)).join("; "));
+    let in_full = labels.iter().filter(|_| IS_VERBOSE.load(Ordering::Relaxed));
+    in_full.fold(line, |text, (name, value)| {
+        format!("{text}\n  {}: {}", one_line(name, 60), one_line(value, 200))
+    })
+}
 
 /// Writes a result to standard output.
 pub fn print(text: &str) -> Result<(), Error> {

@@ -67,10 +67,10 @@ pub enum Commands {
     Room(room::RoomCommand),
     #[command(subcommand)]
     Attest(attest::AttestCommand),
+    #[command(hide = true)]
     Deal(deal::DealArgs),
     #[command(subcommand)]
     Crown(crown::CrownCommand),
-    #[command(display_order = 998)]
     Completions(completions::CompletionsArgs),
 }
 

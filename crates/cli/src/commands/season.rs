@@ -70,11 +70,11 @@ fn render(
     let width = places.iter().map(|place| place.entrant.len()).max().unwrap_or(0);
     let rows = places.iter().map(|place| {
         format!(
-            "  {:>5.1}%  {:width$}  {}{}\n",
+            "  {:>5.1}%  {:width$}{}{}\n",
             place.share * lane_share * 100.0,
             place.entrant,
-            place.score.map_or(String::new(), |score| format!("{score:.4}  ")),
-            place.digest
+            place.score.map_or(String::new(), |score| format!("  {score:.4}")),
+            terminal::hash_if_verbose(&place.digest)
         )
     });
     format!("{title}{version}:\n{}", rows.collect::<String>())

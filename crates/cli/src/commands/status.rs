@@ -1,6 +1,6 @@
 use clap::Args;
 use dethrone_arena::{Arena, HealthIssue, Status};
-use dethrone_command::terminal::{self, one_line, shell_word};
+use dethrone_command::terminal::{self, hash_if_verbose, one_line, provenance, shell_word};
 use dethrone_command::{ArenaPlace, Error};
 use dethrone_inbox::Inbox;
 use dethrone_lane::{AnyReferee, Registry, Supply};
@@ -103,11 +103,11 @@ fn render(status: &Status) -> Vec<String> {
     }];
     lines.extend(status.champions.iter().map(|seat| {
         format!(
-            "  {:>5.1}%  {:width$}  {}  crowned {}",
+            "  {:>5.1}%  {:width$}  crowned {}{}",
             seat.paid * 100.0,
             seat.entry.entrant,
-            &seat.entry.digest[..12],
-            seat.crowned_at
+            seat.crowned_at,
+            hash_if_verbose(&seat.entry.digest)
         )
     }));
     lines.extend(status.king_must_reseal_by.iter().map(|time| {
@@ -122,8 +122,8 @@ fn render(status: &Status) -> Vec<String> {
                         format!("reviewed by {name}")
                     });
                 format!(
-                    "Shipped: {entrant}, {}, {how}. `dethrone standings` shows who is paid.",
-                    &digest[..12]
+                    "Shipped: {entrant}{}, {how}. `dethrone standings` shows who is paid.",
+                    hash_if_verbose(digest)
                 )
             }
             None => "Shipped: nothing. `dethrone standings` shows who is paid.".into(),
@@ -182,12 +182,7 @@ fn render(status: &Status) -> Vec<String> {
             format!("  rule: {}", contract.rule_in_words()),
             format!("  entropy: {}", contract.entropy.label()),
         ]);
-        lines.extend(
-            contract
-                .labels
-                .iter()
-                .map(|(name, value)| format!("  {name}: {}", one_line(value, 100))),
-        );
+        lines.push(provenance(None, &contract.labels));
     }
     lines
         .extend(status.season_ends.map(|ends| format!("\nThe season takes entries until {ends}.")));

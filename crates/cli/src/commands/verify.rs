@@ -78,7 +78,14 @@ pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
         known.chain = Some(block_hashes(node, root)?);
     }
     let referees = RefCell::new(Vec::new());
+    let foreign_option = RefCell::new(None);
     let mut report = audit::verify(root, &known, &|lane, materials| {
+        foreign_option.replace(
+            context
+                .lanes
+                .find(lane)
+                .and_then(|lane| context.foreign_option(lane, SharedCommand::Verify)),
+        );
         let referee = context.lanes.referee(
             lane,
             materials,
@@ -90,6 +97,11 @@ pub fn cmd_verify(args: &VerifyArgs, context: Context) -> Result<(), Error> {
         }
         Ok(referee)
     })?;
+    if let Some((option, owner)) = foreign_option.into_inner() {
+        return Err(Error::input(format!(
+            "--{option} is for a ledger of the {owner} lane, which this is not"
+        )));
+    }
     for lane in context.lanes.0.iter().filter_map(|lane| lane.duels()) {
         add_supplement(
             &mut report,

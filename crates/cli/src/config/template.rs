@@ -4,11 +4,12 @@ use dethrone_arena::ReignSettings;
 use dethrone_lane::Lane;
 use dethrone_protocol::Registration;
 
-const SEATS: &str = "\n# The most paid seats that one entrant holds.\n# seats_per_entrant = 1\n";
+const SEATS: &str = "\n# The most paid seats that one entrant holds. Its newest champions take them, and the others' move up.\n# seats_per_entrant = 1\n";
 
-const PRACTICE: &str = "# A public suite, collection or corpus for entrants to rehearse on. Every file in it is published.\n# practice = \"practice\"\n";
-const DUELS: &str = "# The wait after a loss. It doubles with each loss in a row, up to an hour.\n# pause_seconds = 10\n\
-    # Let entrants read their entries' prints and errors, which can quote private tasks.\n# show_prints = false\n";
+const PRACTICE: &str = "# A public suite, collection or corpus for entrants to rehearse on. Every file in it is published. This is an example.\n\
+    # practice = \"practice\"\n\n";
+const DUELS: &str = "# The wait after a loss. It doubles with each loss in a row, up to an hour.\n# pause_seconds = 10\n\n\
+    # Whether entrants may read their entries' prints and errors, which can quote private tasks.\n# show_prints = false\n";
 
 /// The whole file, around the lane's `own` part.
 pub fn template(lane: Lane, own: &str, registration: Registration) -> String {

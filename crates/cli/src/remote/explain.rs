@@ -136,9 +136,9 @@ fn describe(report: &FailureReport) -> String {
         .rival
         .as_ref()
         .map_or("its trial run".into(), |rival| format!("its duel with {}", one_line(rival, 64)));
-    let digest = one_line(&report.digest, 12);
+    let digest = terminal::hash_if_verbose(&report.digest);
     let failures = String::from_iter(report.failures.iter().map(describe_failure));
-    format!("\nWhere the entry {digest} failed, in {occasion} (record {}):\n{failures}", report.seq)
+    format!("\nWhere the entry{digest} failed, in {occasion} (record {}):\n{failures}", report.seq)
 }
 
 fn describe_failure(failure: &Failure) -> String {

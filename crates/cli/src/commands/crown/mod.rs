@@ -9,10 +9,11 @@ use dethrone_command::Error;
 
 use crate::command_line::Context;
 
-/// Apply a crown rule to scores, or see what it would do to copies and real gains
+/// See what a crown rule would do to copies and real gains
 #[derive(Debug, Subcommand)]
 #[command(after_help = "Example: dethrone crown calibrate --rule confirmed")]
 pub enum CrownCommand {
+    #[command(hide = true)]
     Decide(decide::DecideArgs),
     Calibrate(Box<calibrate::CalibrateArgs>),
 }

@@ -108,8 +108,8 @@ pub fn cmd_demo(demo: EpochDemo, arenas: &dyn Arenas) -> Result<(), Error> {
         return terminal::print_json(&summary(seed, contest, &played));
     }
     terminal::print(&format!(
-        "This was a rehearsal.\n  seed: {seed}\n{}",
-        table::labels(&contest.labels())
+        "This was a rehearsal.\n{}\n",
+        terminal::provenance(Some(seed), &contest.labels())
     ))?;
     if let Some(out) = out.map(terminal::shell_word) {
         terminal::note(&format!(

@@ -22,7 +22,7 @@ use crate::plugin::gpqa::GpqaArgs;
 pub enum Commands {
     #[command(subcommand)]
     Bench(Box<BenchCommand>),
-    #[command(subcommand)]
+    #[command(subcommand, hide = true)]
     Reign(reign::ReignCommand),
 }
 

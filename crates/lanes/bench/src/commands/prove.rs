@@ -11,7 +11,7 @@ use dethrone_protocol::check_entrant;
 use dethrone_rules::ids::is_repo;
 use serde_json::json;
 
-use super::{ContestArgs, open_remote, table};
+use super::{ContestArgs, open_remote};
 use crate::play::{PoolFault, Replay};
 use crate::plugin::contest::{Backend, BenchContest, read_agent};
 use crate::plugin::gpqa::GpqaArgs;
@@ -441,7 +441,7 @@ fn show(
         Vec::from_iter(counts).join(", "),
         proof.n_calls,
         proof.total_cost_usd.as_f64().unwrap_or_default(),
-        table::labels(&contest.labels()).trim_end(),
+        terminal::provenance(None, &contest.labels()),
     ));
     args.print_commit(commit)
 }

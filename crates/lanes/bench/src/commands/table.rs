@@ -1,7 +1,5 @@
 //! An epoch's verdict in words.
 
-use std::collections::BTreeMap;
-
 use dethrone_command::terminal::one_line;
 use dethrone_rules::seats::Settled;
 
@@ -39,10 +37,6 @@ pub fn miner(row: &Row) -> String {
     let guard =
         row.guard.as_ref().map_or(String::new(), |code| format!("; cannot dethrone: {code}"));
     format!("{score:.3}  {}{guard}", results(standing))
-}
-
-pub fn labels(labels: &BTreeMap<String, String>) -> String {
-    labels.iter().map(|(name, value)| format!("  {name}: {}\n", one_line(value, 200))).collect()
 }
 
 fn results(standing: &Standing) -> String {

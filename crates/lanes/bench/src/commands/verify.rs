@@ -67,5 +67,9 @@ pub fn cmd_verify(args: &VerifyArgs, arenas: &dyn Arenas) -> Result<(), Error> {
         (document["miners"], document["labels"]) = (json!(report.miners), json!(labels));
         return terminal::print_json(&document);
     }
-    terminal::print(&format!("{}\n{}", table::epoch(report, settled), table::labels(&labels)))
+    terminal::print(&format!(
+        "{}\n{}\n",
+        table::epoch(report, settled),
+        terminal::provenance(None, &labels)
+    ))
 }

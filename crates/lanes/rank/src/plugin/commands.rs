@@ -14,7 +14,7 @@ pub enum Commands {
     Rank(RankCommand),
 }
 
-/// Tools of the rank lane
+/// Measure a ranking against its judgments
 #[derive(Debug, Subcommand)]
 #[command(after_help = "Example: dethrone rank eval --qrels test.tsv --run bm25.run")]
 pub enum RankCommand {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use commands::Commands;
 use dethrone_bundle::{Bundle, include_bundle};
-use dethrone_command::settings::path_line;
+use dethrone_command::settings::{CROWN_KEYS, path_line};
 use dethrone_lane::{
     ArenaSettings, Arenas, DuelContest, DuelPlugin, Error, Game, LanePlugin, Options, Published,
     Reader, Referee, Rehearsal, SharedCommand, Sides, Starter, arguments,
@@ -64,7 +64,8 @@ impl LanePlugin for RankLane {
 
     fn new_settings(&self, _: &Path, corpus: Option<&Path>) -> Result<String, Error> {
         Ok(include_str!("template.toml")
-            .replace("{corpus}", &path_line("corpus", corpus, "collection")?))
+            .replace("{corpus}", &path_line("corpus", corpus, "collection")?)
+            + CROWN_KEYS)
     }
 
     fn options(&self, command: SharedCommand) -> Vec<Arg> {

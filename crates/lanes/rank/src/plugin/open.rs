@@ -24,7 +24,6 @@ const MAX_FILE_MIB: u64 = 4096;
 const USUAL_SEEDS: usize = 24;
 
 #[derive(Debug, Clone, Default, PartialEq, Args)]
-#[command(next_help_heading = "The rank lane")]
 pub struct RankArgs {
     /// Take pools from this TREC run [default: the built-in BM25]
     #[arg(long, value_name = "FILE")]

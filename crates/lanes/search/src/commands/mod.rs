@@ -19,11 +19,12 @@ pub enum Commands {
     Search(SearchCommand),
 }
 
-/// The search lane's own tools
+/// Score a transcript, make a question pool, or print the official policy's hashes
 #[derive(Debug, Subcommand)]
 #[command(after_help = "Example: dethrone search score duel-1/king/x_search.json --json")]
 pub enum SearchCommand {
     Score(score::ScoreArgs),
+    #[command(hide = true)]
     Combine(combine::CombineArgs),
     Policy(policy::PolicyArgs),
     #[command(subcommand)]

@@ -18,7 +18,7 @@ use async_trait::async_trait;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 pub(crate) use contest::SearchContest;
 use dethrone_bundle::{Bundle, include_bundle};
-use dethrone_command::settings::path_line;
+use dethrone_command::settings::{CROWN_KEYS, path_line};
 use dethrone_lane::{
     ArenaSettings, Arenas, AuditSupplement, DuelContest, DuelPlugin, Error, Game, LanePlugin, Mode,
     Options, Published, Reader, Referee, Rehearsal, RoomCredentials, RoomLane, SharedCommand,
@@ -105,7 +105,8 @@ impl LanePlugin for SearchLane {
 
     fn new_settings(&self, _: &Path, corpus: Option<&Path>) -> Result<String, Error> {
         Ok(include_str!("template.toml")
-            .replace("{corpus}", &path_line("corpus", corpus, "corpus.jsonl")?))
+            .replace("{corpus}", &path_line("corpus", corpus, "corpus.jsonl")?)
+            + CROWN_KEYS)
     }
 
     fn is_rehearsal_unless_official(&self) -> bool {

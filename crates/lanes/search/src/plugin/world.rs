@@ -14,7 +14,7 @@ use crate::score::BODY_CHARACTERS;
 const MAX_CORPUS_MIB: u64 = 512;
 
 #[derive(Debug, Clone, Default, PartialEq, Args)]
-#[command(next_help_heading = "The offline world, whose figures are assumptions")]
+#[command(next_help_heading = "The offline world")]
 pub struct WorldArgs {
     /// Any text; it draws the built-in corpus's names and numbers [default: practice]
     #[arg(long, value_name = "SEED")]

@@ -16,6 +16,7 @@ mod penalties;
 mod performance;
 mod streaming;
 mod summary;
+mod tokens;
 mod tweets;
 mod verdict;
 mod web;
@@ -37,7 +38,8 @@ pub use penalties::Penalty;
 pub(crate) use performance::beyond_full_speed_credit;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-pub use streaming::load_tokenizer;
+pub use tokens::load_tokenizer;
+pub(crate) use tokens::vocabulary;
 pub use verdict::Grade;
 
 use crate::python::Raises;

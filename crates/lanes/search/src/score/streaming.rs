@@ -2,14 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use bpe_openai::o200k_base;
+use super::tokens::token_ends;
 
 const FREE_TOKENS: usize = 2;
-
-/// Loads the token table, so that a caller can have that done while it waits for something else.
-pub fn load_tokenizer() {
-    o200k_base();
-}
 
 /// The penalty, or nothing if no chunk was emitted at all.
 pub(super) fn penalty(roles: &BTreeMap<&str, Vec<&str>>) -> Option<f32> {
@@ -20,7 +15,7 @@ pub(super) fn penalty(roles: &BTreeMap<&str, Vec<&str>>) -> Option<f32> {
     for text in roles.values().map(|chunks| chunks.concat()).filter(|text| !text.is_empty()) {
         // A chunk no longer than two bytes cannot be more than two tokens.
         for chunk in rechunk(&text).into_iter().filter(|chunk| chunk.len() > FREE_TOKENS) {
-            let excess = o200k_base().count(chunk).saturating_sub(FREE_TOKENS);
+            let excess = token_ends(chunk).len().saturating_sub(FREE_TOKENS);
             penalty = (penalty + (excess as f64 * 0.01) as f32).min(1.0);
         }
     }
@@ -30,10 +25,8 @@ pub(super) fn penalty(roles: &BTreeMap<&str, Vec<&str>>) -> Option<f32> {
 /// Cuts `text` wherever two or more tokens end on a character boundary. How the agent divided its
 /// text is therefore of no account.
 pub(super) fn rechunk(text: &str) -> Vec<&str> {
-    let tokenizer = o200k_base();
-    let (mut chunks, mut start, mut end, mut held) = (Vec::new(), 0, 0, 0);
-    for token in tokenizer.encode(text) {
-        end += tokenizer.bpe.token_len(token);
+    let (mut chunks, mut start, mut held) = (Vec::new(), 0, 0);
+    for end in token_ends(text) {
         held += 1;
         if held >= FREE_TOKENS && text.is_char_boundary(end) {
             chunks.push(&text[start..end]);

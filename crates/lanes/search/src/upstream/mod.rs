@@ -254,10 +254,8 @@ fn known_transcripts() -> impl Iterator<Item = Transcript> {
 
 /// The file that tiktoken would download, written from the native scorer's own table.
 fn token_table() -> String {
-    let tokens = &bpe_openai::o200k_base().bpe;
-    (0..tokens.num_tokens() as u32)
-        .map(|rank| format!("{} {rank}\n", STANDARD.encode(tokens.token_bytes(rank))))
-        .collect()
+    let line = |(rank, token)| format!("{} {rank}\n", STANDARD.encode(token));
+    crate::score::vocabulary().enumerate().map(line).collect()
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use std::{fs, io};
 use clap::{Arg, Args};
 use contest::{UnitsContest, Workspace};
 use dethrone_bundle::{Bundle, include_bundle};
-use dethrone_command::settings::path_line;
+use dethrone_command::settings::{CROWN_KEYS, path_line};
 use dethrone_lane::{
     ArenaSettings, DuelContest, DuelPlugin, Error, Game, LanePlugin, Options, Published, Reader,
     Referee, Rehearsal, SharedCommand, Sides, Starter, arguments,
@@ -81,7 +81,7 @@ impl LanePlugin for UnitsLane {
         } else {
             r#"suite = "suite""#.into()
         };
-        Ok(include_str!("template.toml").replace("{suite}", &line))
+        Ok(include_str!("template.toml").replace("{suite}", &line) + CROWN_KEYS)
     }
 
     fn whole_corpus<'a>(&self, suite: &'a Path) -> &'a Path {
