@@ -1,7 +1,8 @@
 """Measures audits and the ledger. Build first with `cargo build --release`.
 
-python3 benches/arena.py published           auditing 200 duels in the published format
+python3 benches/arena.py published           auditing a Vector store, beside plain Python
 python3 benches/arena.py duels DIR [COUNT]   auditing search duels, played into DIR if need be
+python3 benches/arena.py rank DIR [COUNT]    the same for rank duels on the memory benchmark
 python3 benches/arena.py scale               submit, status and appending at 100,000 records
 """
 
@@ -17,17 +18,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from measure import BINARY, CHALLENGER, KING, measure, show
+from measure import BINARY, CHALLENGER, KING, ROOT, measure, median, run_once, show
+from plain_audit import hashed
 
 TASKS, RUNS, TIME = [f"task_{number}" for number in range(16)], 10, "2026-01-01T00:00:00Z"
 
 
 def dethrone(*arguments: str) -> Any:
     return json.loads(subprocess.run([BINARY, *arguments, "--json"], capture_output=True).stdout)
-
-
-def hashed(*fields: object) -> str:
-    return hashlib.sha256("|".join(map(str, fields)).encode()).hexdigest()
 
 
 def write(path: Path, content: bytes) -> None:
@@ -113,7 +111,12 @@ def published() -> None:
         }
         for name, document in files.items():
             write(store / f"{name}.json", json.dumps(document).encode())
-        show("verify", measure("verify", folder, runs=9))
+        plain = [sys.executable, str(ROOT / "benches/plain_audit.py"), folder]
+        turns = [(run_once([BINARY, "verify", folder]), run_once(plain)) for _ in range(7)]
+        ours, theirs = (median(list(costs)) for costs in zip(*turns))
+        show("verify", ours)
+        show("plain Python", theirs)
+        print(f"ratio of wall times {theirs.wall / ours.wall:.1f}")
 
 
 def variant(example: str, number: int, folder: Path) -> str:
@@ -135,6 +138,18 @@ def duels(arena: str, count: str = "1000") -> None:
             if dethrone("submit", entry, "--entrant", f"e{number}", *at)["status"] == "review":
                 subprocess.run([BINARY, "approve", f"e{number}", *at], capture_output=True)
         dethrone("run", "--drain", *at)
+    show(f"verify {dethrone('verify', arena)['duels']} duels", measure("verify", arena, runs=3))
+
+
+def rank(arena: str, count: str = "100") -> None:
+    if not Path(arena).exists():
+        subprocess.run([BINARY, "init", arena, "--lane", "rank"], check=True)
+        with tempfile.TemporaryDirectory() as folder:
+            entry = Path(folder, "strategy.py")
+            for number in range(int(count) + 1):
+                entry.write_text(f"def rank(query, pool, *, limit): return [] * {number}\n")
+                dethrone("submit", str(entry), "--entrant", f"e{number}", "--arena", arena)
+        dethrone("run", "--drain", "--arena", arena)
     show(f"verify {dethrone('verify', arena)['duels']} duels", measure("verify", arena, runs=3))
 
 
@@ -163,7 +178,7 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Any] = {"published": published, "duels": duels, "scale": scale}
+    commands: dict[str, Any] = {"published": published, "duels": duels, "rank": rank, "scale": scale}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

@@ -132,3 +132,29 @@ fn another_lanes_option_is_refused_by_name() {
     scratch.run(&["demo", "--devices", "0"]).assert_refused(&["--devices needs --lane units"]);
     scratch.run(&["new", "entry", "--kit"]).assert_refused(&["--kit needs --lane rank"]);
 }
+
+#[test]
+fn a_ledgers_materials_past_their_limit_are_a_finding() {
+    let scratch = Scratch::of_skill("");
+    scratch.drain();
+    let materials = walkdir::WalkDir::new(scratch.path("a/ledger/materials"))
+        .min_depth(2)
+        .into_iter()
+        .next()
+        .unwrap()
+        .unwrap();
+    std::fs::File::create(materials.path()).unwrap().set_len((2 << 30) + 1).unwrap();
+    let ran = scratch.run(&["verify", "a"]);
+    assert!(ran.code == Some(1) && ran.stdout.contains("2048 MiB"), "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "needs --features bittensor"]
+fn a_hotkey_file_past_its_limit() {
+    let line = "commit text --plain --network local --netuid 1 --node ws://127.0.0.1:9 --hotkey-file hotkey";
+    let scratch = Scratch::new();
+    scratch
+        .write("hotkey", " ".repeat(64 << 10) + "{}")
+        .run(&Vec::from_iter(line.split(' ')))
+        .assert_refused(&["hotkey", "64 KiB"]);
+}

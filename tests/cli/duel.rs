@@ -36,10 +36,21 @@ fn the_demo_is_won_by_the_better_agent_and_its_files_recompute_the_result() {
 
 #[test]
 fn the_table_shows_pools_losses_the_verdict_and_one_line_of_labels_unless_it_is_verbose() {
-    let run = |more: &[&str]| Scratch::new().run(&[&["duel", CHALLENGER, KING, "--seed", "7"], more].concat()).stdout;
+    let run = |more: &[&str]| {
+        Scratch::new().run(&[&["duel", CHALLENGER, KING, "--seed", "7"], more].concat()).stdout
+    };
     let (table, verbose) = (run(&[]), run(&["-v"]));
-    assert!(["model-written", "policy: "].iter().all(|label| verbose.contains(label) && !table.contains(label)), "{table}{verbose}");
-    for part in POOLS.into_iter().chain(["What cost the challenger most", "HELD", "Produced by: rehearsal; "]) {
+    assert!(
+        ["model-written", "policy: "]
+            .iter()
+            .all(|label| verbose.contains(label) && !table.contains(label)),
+        "{table}{verbose}"
+    );
+    for part in POOLS.into_iter().chain([
+        "What cost the challenger most",
+        "HELD",
+        "Produced by: rehearsal; ",
+    ]) {
         assert!(table.contains(part), "{part} is not in\n{table}");
     }
 }

@@ -89,7 +89,7 @@ impl Gate {
     }
 
     fn of_kits(merge_kits: bool) -> Self {
-        let settings = json!({"lane": "rank", "entries": "entries", "baseline": "entries/baseline.py", "kit": KIT, "merge_kits": merge_kits, "options": ["--spend", "reign"]});
+        let settings = json!({"lane": "rank", "entries": "entries", "baseline": "entries/baseline.py", "kit": KIT, "merge_kits": merge_kits});
         Self::new(
             settings,
             &format!(
@@ -269,7 +269,7 @@ fn a_kit_is_merged_only_on_the_writing_jobs_own_score() {
 #[test]
 #[ignore = "needs git 2.38 and bash"]
 fn the_gate_plays_search_agents_and_rank_strategies() {
-    let search = json!({"lane": "search", "entries": "entries", "baseline": "entries/baseline", "options": ["--rule", "paired"]});
+    let search = json!({"lane": "search", "entries": "entries", "baseline": "entries/baseline"});
     let gate = Gate::new(search, "cp -rL \"$ROOT\"/examples/search/king entries/baseline");
     let told = gate.judge("cp -rL \"$ROOT\"/examples/search/challenger entries/alder");
     assert_eq!(told.state, "success", "{told:?}");

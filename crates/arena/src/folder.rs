@@ -11,6 +11,7 @@ use dethrone_ledger::{
 
 use crate::ArenaError;
 use crate::keys::{SIGNING_KEY, read_key, write_key};
+use crate::recent::Recent;
 
 /// Enough for many duels' evidence.
 const LEAST_FREE_MIB: u64 = 256;
@@ -20,6 +21,7 @@ pub struct Arena {
     pub(crate) folder: ArenaFolder,
     pub(crate) store: Store,
     pub(crate) public: PublicKey,
+    pub(crate) recent: Recent,
 }
 
 impl Arena {
@@ -70,6 +72,7 @@ impl Arena {
             folder: ArenaFolder::at(root),
             public: key.parse().map_err(|_| damaged())?,
             store,
+            recent: Recent::default(),
         })
     }
 

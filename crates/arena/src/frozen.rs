@@ -3,7 +3,7 @@
 //! Entries may share a file. So a new file is added, and an unused one removed, only while the
 //! ledger is locked, when the queue says exactly which are needed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
 
@@ -145,17 +145,30 @@ impl Arena {
 
     /// The files of the open entries and the King, and the seal of each champion who could return.
     /// A past champion's other files are in the ledger.
-    fn needed_files(&self, state: &State) -> Result<BTreeSet<PathBuf>, ArenaError> {
+    fn needed_files(&self, state: &State) -> Result<HashSet<PathBuf>, ArenaError> {
         let waiting = || state.queue.iter().map(|entry| &entry.submission);
         let champions = state.reign.line().iter().map(|champion| &champion.submission);
         let seals = waiting().chain(champions).filter_map(|entry| entry.seal_sha256.as_deref());
-        let mut needed: BTreeSet<_> = seals.map(|hash| self.frozen(hash)).collect();
+        let mut needed: HashSet<_> = seals.map(|hash| self.frozen(hash)).collect();
+        let mut known = self.recent.frozen_files();
+        let mut earlier = std::mem::take(&mut *known);
         for entry in waiting().chain(state.king()) {
-            needed.insert(self.frozen(&entry.bundle_sha256));
-            let attachments = self.bundle(entry)?.attachments();
-            needed.extend(attachments.iter().map(|file| self.attached().path(file)));
+            let hash = &entry.bundle_sha256;
+            let files = earlier.remove(hash).map_or_else(|| self.files_of(entry), Ok)?;
+            needed.extend(files.iter().cloned());
+            known.insert(hash.clone(), files);
         }
         Ok(needed)
+    }
+
+    /// Where an entry's archive and its attachments are frozen.
+    fn files_of(&self, entry: &Submission) -> Result<Vec<PathBuf>, ArenaError> {
+        let attachments = self.bundle(entry)?.attachments();
+        Ok(attachments
+            .iter()
+            .map(|file| self.attached().path(file))
+            .chain([self.frozen(&entry.bundle_sha256)])
+            .collect())
     }
 }
 

@@ -20,6 +20,7 @@ mod log;
 mod names;
 mod progress;
 mod promotion;
+mod recent;
 mod restored;
 mod round;
 mod run;

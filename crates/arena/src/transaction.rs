@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use dethrone_chain::Source;
 use dethrone_ledger::{LedgerError, Lock, SigningKey, Writer};
-use dethrone_protocol::{Action, Applied, Due, Entry, RoundDetail, State, Time, commitment_to};
+use dethrone_protocol::{
+    Action, Applied, Due, Entry, RoundDetail, State, Time, commitment_to, files,
+};
 use dethrone_rules::ids::{EntryKey, Sha256};
 use jiff::Timestamp;
 use serde_json::json;
@@ -12,6 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::cache::{self, RECORDS_BETWEEN_SAVES, Snapshot};
 use crate::log::log_record;
+use crate::recent::Replayed;
 use crate::{Arena, ArenaError};
 
 const LOCK_POLL: Duration = Duration::from_millis(5);
@@ -75,19 +78,17 @@ impl Arena {
         self.finish_rotation()?;
         let key = self.signing_key()?;
         self.ensure_private()?;
-        let Snapshot { tree, state, .. } = self.snapshot();
-        let saved = tree.size();
+        let Replayed { tree, state, saved } = self.recent.take().unwrap_or_else(|| {
+            let Snapshot { tree, state, .. } = self.snapshot();
+            Replayed { saved: tree.size(), tree, state }
+        });
         let (writer, records) = lock.into_writer(&key, tree).map_err(|error| match error {
             LedgerError::WrongKey => ArenaError::WrongKey(self.key_path()),
             other => self.explain(other.into()),
         })?;
-        let mut transaction = Transaction {
-            arena: self,
-            key: &key,
-            writer,
-            state: cache::replay(state, &records)?,
-            saved,
-        };
+        let state = cache::replay(state, &records)?;
+        self.recent.keep(Replayed { tree: writer.tree().clone(), state: state.clone(), saved });
+        let mut transaction = Transaction { arena: self, key: &key, writer, state, saved };
         transaction.publish()?;
         transaction.settle()?;
         work(&mut transaction)
@@ -181,12 +182,19 @@ impl Transaction<'_> {
     }
 
     fn publish(&mut self) -> Result<(), ArenaError> {
-        for (name, content) in self.state.derived().named() {
-            self.writer.files.publish(name, &content)?;
+        let mut derived = self.state.derived();
+        let queue = self.arena.recent.text_of(std::mem::take(&mut derived.queue));
+        for (name, content) in derived.named() {
+            match name {
+                files::QUEUE => self.writer.files.publish_text(name, &queue)?,
+                _ => self.writer.files.publish(name, &content)?,
+            }
         }
         if self.state.seq >= self.saved + RECORDS_BETWEEN_SAVES {
             self.arena.save_snapshot(self.writer.tree(), &mut self.state)?;
             self.saved = self.state.seq;
+            // The next turn starts from the saved state, which has shed its claims.
+            self.arena.recent.take();
         }
         Ok(())
     }

@@ -173,7 +173,7 @@ impl Store {
         let hashed =
             self.open(&name).and_then(|(file, size)| io::copy(&mut file.take(size), &mut found));
         hashed.map_err(|error| self.unreadable(&name, error))?;
-        self.expect_hash(shelf, hash, &hex::encode(found.finalize()))
+        self.expect_hash(shelf, hash, &format!("{:x}", found.finalize()))
     }
 
     pub(crate) fn damaged(&self, name: &str, problem: impl ToString) -> LedgerError {
@@ -222,7 +222,7 @@ impl Store {
 
 /// Returns the SHA-256 of `bytes`, in hex.
 pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    format!("{:x}", Sha256::digest(bytes))
 }
 
 /// Compresses evidence with gzip, as it is stored.

@@ -125,7 +125,11 @@ impl<'a> Lock<'a> {
 
     /// Writes a file that is derived from the index, unless it is up to date.
     pub fn publish(&self, name: &str, value: &impl Serialize) -> Result<(), LedgerError> {
-        let content = self.store.change(name, |_| Ok(canonical::pretty(value)?))?;
+        self.publish_text(name, &self.store.change(name, |_| Ok(canonical::pretty(value)?))?)
+    }
+
+    /// As [`publish`](Self::publish), for content that is canonical JSON already.
+    pub fn publish_text(&self, name: &str, content: &str) -> Result<(), LedgerError> {
         if self.store.read(name).is_ok_and(|old| old == content.as_bytes()) {
             return Ok(());
         }

@@ -60,14 +60,14 @@ pub struct StaleSeals {
 }
 
 /// The open entries.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueFile {
     /// The entries, in the order in which they will be served.
     pub entries: Vec<QueuedEntry>,
 }
 
 /// One open entry.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct QueuedEntry {
     /// Who it is.
     #[serde(flatten)]
@@ -105,7 +105,7 @@ pub enum EntryState {
 }
 
 /// An entry's deferrals in a row.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeferralState {
     /// How many there have been.
     pub deferrals: u32,

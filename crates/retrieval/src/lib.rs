@@ -13,14 +13,16 @@ use tantivy::directory::RamDirectory;
 use tantivy::query::{BooleanQuery, EnableScoring, Query};
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::TokenizerManager;
-use tantivy::{Directory, IndexReader, ReloadPolicy, Searcher, TantivyDocument, Term};
+use tantivy::{
+    Directory, IndexReader, IndexSettings, ReloadPolicy, Searcher, TantivyDocument, Term,
+};
 pub use text::{is_unspaced, sentences, terms, terms_at, words};
 
 const FIELD: &str = "text";
 const TOKENIZER: &str = "terms";
 
-/// Only the size of the writer's first hash table follows from this; it grows as needed.
-const WRITER_BYTES: usize = 4 << 20;
+/// Only the size of the writer's first hash table follows from this; it grows as needed. A large one would slow every small index.
+const WRITER_BYTES: usize = 64 << 10;
 
 /// An index in memory. A text is known by its position in the list that it was built from.
 pub struct Index {
@@ -43,6 +45,10 @@ impl Index {
         let mut writer = tantivy::Index::builder()
             .schema(schema.build())
             .tokenizers(tokenizers)
+            .settings(IndexSettings {
+                docstore_compress_dedicated_thread: false,
+                ..IndexSettings::default()
+            })
             .single_segment_index_writer(RamDirectory::create(), WRITER_BYTES)?;
         for text in texts {
             let mut document = TantivyDocument::new();

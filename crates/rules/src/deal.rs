@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 
 /// SHA-256 of `fields` joined by `|`.
 pub fn hash_fields(fields: &[&str]) -> [u8; 32] {
-    Sha256::digest(fields.join("|")).into()
+    let separated = fields.iter().flat_map(|field| ["|", field]).skip(1);
+    separated.fold(Sha256::new(), Digest::chain_update).finalize().into()
 }
 
 /// One fair toss, decided by whether the first byte of the fields' hash is even.
@@ -85,7 +86,8 @@ impl Dealer {
     }
 
     fn word(&mut self) -> u64 {
-        let hash = self.stream.clone().chain_update(self.drawn.to_string()).finalize();
+        let hash =
+            self.stream.clone().chain_update(itoa::Buffer::new().format(self.drawn)).finalize();
         self.drawn += 1;
         hash[..8].iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
     }

@@ -152,7 +152,11 @@ pub fn hash(fields: &[&str]) -> String {
 
 /// Whether `text` is exactly `digits` lowercase hex digits.
 pub fn is_hex(text: &str, digits: usize) -> bool {
-    text.len() == digits && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    // Without a branch, so that it takes many bytes at a time.
+    text.len() == digits
+        && text
+            .bytes()
+            .fold(true, |is_hex, byte| is_hex & matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Whether `text` can be one half of a repo.

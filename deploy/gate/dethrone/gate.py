@@ -17,6 +17,8 @@ from settings import GateError, Settings, read_settings
 
 WORK = Path(os.environ["RUNNER_TEMP"], "dethrone")
 MAX_LINES = 60
+# What a new arena plays under, where a plain duel would not bound false crowns over a reign.
+BOUNDING_RULES = {"search": ["--rule", "paired"], "rank": ["--spend", "reign"]}
 
 # For each outcome, the commit's status and the scorecard's first sentence.
 OUTCOMES = {
@@ -77,7 +79,9 @@ def play(settings: Settings, plan: dict[str, Any]) -> tuple[str, list[str]]:
     ]
     if check.returncode:
         return "refused", lines
-    options = [*settings.options, "--try", str(plan["try"]), "--json"]
+    has_rule = any(option.startswith(("--rule", "--spend")) for option in settings.options)
+    rule = [] if has_rule else BOUNDING_RULES.get(settings.lane, [])
+    options = [*settings.options, *rule, "--try", str(plan["try"]), "--json"]
     duel = json.loads(dethrone(settings, "duel", king, challenger, *options).stdout)
     is_held = bool(lines)
     lines += [

@@ -41,6 +41,8 @@ pub struct State {
     limited_until: Option<Instant>,
     /// A file is sent only up to this byte, and then the connection breaks.
     pub breaks_at: Option<usize>,
+    /// The size that listings give for every file, in place of its own.
+    pub claimed_size: Option<usize>,
     pub uploads: Vec<String>,
     /// Each file that was asked for, and the first byte that was wanted.
     pub downloads: Vec<(String, usize)>,
@@ -184,7 +186,7 @@ impl State {
                     .unwrap_or(0);
                 let listed = |(path, content): (&String, &Vec<u8>)| {
                     let lfs = path.contains(".gz").then(|| json!({"sha256": sha256(content)}));
-                    json!({"type": "file", "path": path, "size": content.len(), "oid": git_hash(content), "lfs": lfs})
+                    json!({"type": "file", "path": path, "size": self.claimed_size.unwrap_or(content.len()), "oid": git_hash(content), "lfs": lfs})
                 };
                 let next = (skipped + PAGE < files.len()).then(|| {
                     [(

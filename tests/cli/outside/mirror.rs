@@ -68,6 +68,8 @@ fn every_commit_of_a_mirror_verifies_and_another_history_is_never_overwritten() 
     world.run("verify hf:owner/nothing").assert_refused(&["the Hub has no owner/nothing@main"]);
     world.hub.state().commit(DATASET, Files::from([("champions.json".into(), b"{}".into())]));
     assert_eq!(world.run("verify hf:owner/ledger").code, Some(1));
+    world.hub.state().claimed_size = Some(65 << 30);
+    world.run("verify hf:owner/ledger").assert_refused(&["over the limit of 64 GiB"]);
 }
 
 #[test]

@@ -70,10 +70,15 @@ fn no_unsound_result_is_taken() {
         ("play", r#"{"success": true, "media": ["/etc/passwd"]}"#, "outside DETHRONE_OUT"),
         ("play", r#"{"success": true, "media": ["link.mp4"]}"#, "outside DETHRONE_OUT"),
         ("prepare", &format!(r#"{{"scene_seed": '{second}'}}"#), "for scene_seed"),
+        ("play", r#"{"success": true, "media": ["huge.mp4"]}"#, "over 4096 MiB"),
         ("prepare", r#"{"scene_seed": null}"#, "for scene_seed"),
         ("prepare", &format!(r#"{{"skipped": [{{"seed": '{second}'}}]}}"#), "first candidates"),
     ] {
-        let link = if step == "play" { "ln -s /etc/passwd $DETHRONE_OUT/link.mp4;" } else { "" };
+        let link = if step == "play" {
+            "ln -s /etc/passwd $DETHRONE_OUT/link.mp4; truncate -s 4097M $DETHRONE_OUT/huge.mp4;"
+        } else {
+            ""
+        };
         let ran = gym
             .hook(&format!("[ $step = {step} ] && {{ {link} echo '{result}' >$result; exit; }}"))
             .rehearse(&[]);

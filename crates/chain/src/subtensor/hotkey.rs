@@ -45,8 +45,15 @@ impl Hotkey {
     pub fn read(path: &Path, password: Option<&SecretString>) -> Result<Self, String> {
         let mut bytes = Zeroizing::new(Vec::new());
         File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|error| error.to_string())?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            return Err(format!(
+                "{} is over the limit of {} KiB for a hotkey file",
+                path.display(),
+                MAX_FILE_BYTES >> 10
+            ));
+        }
         Self::parse(&bytes, password).map_err(Into::into)
     }
 

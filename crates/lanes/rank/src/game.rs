@@ -1,6 +1,6 @@
 //! The rank lane's rules: dealing a round, scoring it, and checking its published rankings.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use dethrone_bundle::Bundle;
 use dethrone_lane::{
@@ -68,6 +68,7 @@ impl Game for RankGame {
     fn check(&self, round: PublishedRound<Self>) -> Checked {
         same("the contract's policy_hash", round.policy_hash, &self.contest.policy_hash())?;
         same("whether it was played in rooms", &round.is_attested, &false)?;
+        let mut worlds = HashMap::new();
         for side in Side::BOTH {
             for (batch, ranked) in round.jobs.iter().zip(&round.evidence[side]) {
                 same(
@@ -77,7 +78,7 @@ impl Game for RankGame {
                 )?;
                 match (&self.contest.benchmark, &ranked.results) {
                     (Benchmark::Memory { wording, .. }, Results::Seeds(seeds)) => {
-                        regrade(side, batch, *wording, seeds)?
+                        regrade(side, batch, *wording, seeds, &mut worlds)?
                     }
                     (Benchmark::Collection { .. }, Results::Queries(queries)) => {
                         self.remeasure(side, batch, queries)?
@@ -142,11 +143,13 @@ impl RankGame {
     }
 }
 
+/// `worlds` keeps each seed's world and memory, which both sides share.
 fn regrade(
     side: Side,
     batch: &Batch,
     wording: Wording,
     seeds: &[BTreeMap<Category, Case>],
+    worlds: &mut HashMap<u64, (World, Store)>,
 ) -> Checked {
     same(&format!("the {side}'s number of seeds"), &seeds.len(), &batch.seeds.len())?;
     for (seed, recorded) in batch.seeds.iter().zip(seeds) {
@@ -155,13 +158,16 @@ fn regrade(
             &Vec::from_iter(recorded.keys().copied()),
             &CATEGORIES.into(),
         )?;
-        let world = World::generate(*seed, wording);
-        let clock = Clock::default();
-        let mut store = Store::new(Gate::Receipts, FirstStage::default(), clock.clone());
-        world.tell(&mut store, &clock);
+        let (world, store) = worlds.entry(*seed).or_insert_with(|| {
+            let world = World::generate(*seed, wording);
+            let clock = Clock::default();
+            let mut store = Store::new(Gate::Receipts, FirstStage::default(), clock.clone());
+            world.tell(&mut store, &clock);
+            (world, store)
+        });
         for (case, Case { score, pack }) in world.cases.iter().zip(recorded.values()) {
             let place = format!("{side}.{seed}.{}", case.category.name());
-            let graded = memory::grade(case, pack, &store);
+            let graded = memory::grade(case, pack, store);
             agree(
                 &place,
                 *score,
