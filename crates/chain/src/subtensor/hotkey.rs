@@ -48,11 +48,7 @@ impl Hotkey {
             .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|error| error.to_string())?;
         if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(format!(
-                "{} is over the limit of {} KiB for a hotkey file",
-                path.display(),
-                MAX_FILE_BYTES >> 10
-            ));
+            return Err(format!("it is over the limit of {} KiB", MAX_FILE_BYTES >> 10));
         }
         Self::parse(&bytes, password).map_err(Into::into)
     }
