@@ -178,7 +178,12 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Any] = {"published": published, "duels": duels, "rank": rank, "scale": scale}
+    commands: dict[str, Any] = {
+        "published": published,
+        "duels": duels,
+        "rank": rank,
+        "scale": scale,
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

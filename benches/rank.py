@@ -42,10 +42,7 @@ def duel(corpus: str, run: str) -> None:
         show("  the examples", measure("duel", KING, CHALLENGER, *options, runs=7))
         idle = measure("duel", KING, KING, *options, runs=7)
         calls = 2 * sum(played["units"].values())
-        with tempfile.NamedTemporaryFile("w", suffix=".py") as uncalled:
-            print("not Python", "at all", file=uncalled, flush=True)
-            start = measure("duel", uncalled.name, uncalled.name, *options, runs=7)
-        print(f"  identity: {(idle.cpu - start.cpu) / calls * 1000:.2f} ms of CPU a call")
+        print(f"  identity: {idle.cpu / calls * 1000:.2f} ms of CPU a call, all else included")
 
 
 def evaluate() -> None:

@@ -159,7 +159,11 @@ impl Section {
     /// Makes a section of each title and its lines, and leaves out those that have no lines.
     pub fn all<const N: usize>(titled: [(&str, Vec<Line>); N]) -> Vec<Self> {
         let filled = titled.into_iter().filter(|(_, lines)| !lines.is_empty());
-        filled.map(|(title, lines)| Self { title: title.into(), lines }).collect()
+        let mut all =
+            Vec::from_iter(filled.map(|(title, lines)| Self { title: title.into(), lines }));
+        // A round can have a hundred thousand tasks, with one section each.
+        all.shrink_to_fit();
+        all
     }
 }
 
