@@ -2,6 +2,7 @@
 
 python3 benches/search.py speed CORPUS    time and memory of a duel, and of scoring a pool
 python3 benches/search.py beside CORPUS COMMAND...  the same duel, in turns with another tool's
+python3 benches/search.py plugin CORPUS   the same duel, and screening, through the Kata plugin
 python3 benches/search.py deal            dealing an epoch from a pool of 425,000 rows
 python3 benches/search.py seeds [CORPUS]  who wins and who earns, over 20 seeds
 """
@@ -9,6 +10,7 @@ python3 benches/search.py seeds [CORPUS]  who wins and who earns, over 20 seeds
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from measure import BINARY, CHALLENGER, KING, measure, median, run_once, show
+from measure import BINARY, CHALLENGER, KING, ROOT, measure, median, run_once, show
 
 
 def speed(corpus: str) -> None:
@@ -41,6 +43,24 @@ def beside(corpus: str, *command: str) -> None:
     print(
         f"wall {theirs.wall / ours.wall:.1f} times less, CPU {theirs.cpu / ours.cpu:.1f} times less"
     )
+
+
+def plugin(corpus: str) -> None:
+    os.environ.update(PYTHONPATH=str(ROOT / "python"), DETHRONE_BINARY=BINARY)
+    os.environ.update(KATA_SN22_EXECUTION_BACKEND="sandbox", KATA_SN22_CORPUS=corpus)
+    sides = f"challenge.Entry('king', {KING!r}, 'k'), challenge.Entry('new', {CHALLENGER!r}, 'c')"
+    calls = {
+        "preflight": "checks.preflight()",
+        "screening": f"checks.rejections({CHALLENGER!r})",
+        "challenge": f"challenge.run({sides}, {{}}, sys.argv[1], '7', id)",
+    }
+    for name, call in calls.items():
+        script = f"import sys; from kata_sn22 import challenge, checks; {call}"
+        costs = []
+        for _ in range(7):
+            with tempfile.TemporaryDirectory() as out:
+                costs.append(run_once([sys.executable, "-B", "-c", script, out]))
+        show(name, median(costs))
 
 
 def deal() -> None:
@@ -84,7 +104,7 @@ def seeds(corpus: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Any] = {job.__name__: job for job in (speed, beside, deal, seeds)}
+    commands: dict[str, Any] = {job.__name__: job for job in (speed, beside, plugin, deal, seeds)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])
