@@ -4,8 +4,9 @@ use super::source::{Module, parse_all};
 use super::{Finding, keys};
 use crate::{ArchiveLimits, Folder, SEAL};
 
+/// The size of the largest file that passes screening.
+pub const MAX_FILE_BYTES: u64 = 128 << 10;
 const MAX_FILES: usize = ArchiveLimits::SCREENED.files;
-const MAX_FILE_BYTES: u64 = 128 << 10;
 const MAX_TOTAL_BYTES: u64 = ArchiveLimits::SCREENED.bytes;
 
 /// An entry far over its limit is rejected anyway, so no more source than this is parsed.

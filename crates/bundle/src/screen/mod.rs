@@ -12,7 +12,7 @@ mod source;
 
 pub use copy::{NEAR_COPY, copies};
 pub use keys::{find as find_keys, redact};
-pub use layout::{Layout, Screened};
+pub use layout::{Layout, MAX_FILE_BYTES, Screened};
 pub use outline::{Binding, Method};
 pub use reach::{Code, EntryPoints};
 use serde::{Deserialize, Serialize};

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use dethrone_bundle::screen::MAX_FILE_BYTES;
 use dethrone_bundle::{Bundle, BundleError, EntryFiles, Folder};
 use dethrone_rules::canonical;
 
-use crate::kit::Kit;
+use crate::kit::{self, Kit};
 
 /// The name of the Python file that a code entry is run from.
 pub const STRATEGY: &str = "strategy.py";
@@ -30,7 +31,8 @@ pub fn read(path: &Path, most_mib: u64) -> Result<EntryFiles, BundleError> {
         let hidden = hidden.join(", ");
         return Err(refused(format!("an entry cannot hold {hidden}. Rename it, or move it out")));
     }
-    let too_large = || refused(format!("{main} is far too large for a strategy or a kit"));
+    let most_bytes = if usual == KIT { kit::MAX_BYTES as u64 } else { MAX_FILE_BYTES };
+    let too_large = || refused(format!("{main} is far too large: the limit is {most_bytes} bytes"));
     let content = entry.bundle.remove(main).ok_or_else(too_large)?;
     if usual == KIT {
         let others = names.iter().filter(|name| *name != main && !is_documentation(name));

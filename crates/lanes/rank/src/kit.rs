@@ -10,7 +10,7 @@ use serde_yaml_ng::Value;
 use crate::memory::{Backend, FirstStage};
 use crate::{Candidate, POOL};
 
-const MAX_BYTES: usize = 4096;
+pub(crate) const MAX_BYTES: usize = 4096;
 
 /// A collection's pools are fixed, so only the keys from `rerank` on do anything there.
 const KEYS: [&str; 7] = [
