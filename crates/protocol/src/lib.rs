@@ -9,6 +9,7 @@
 
 mod about;
 mod action;
+mod admission;
 mod apply;
 mod contract;
 mod derive;
@@ -24,6 +25,7 @@ mod waiting;
 
 pub use about::{About, InboxTerms, Practice, PublicFolder, Registration};
 pub use action::{Action, NewEntry, Origin, commitment_to, reseal_proof};
+pub use admission::{BadName, Claim, MAX_OPEN_ENTRIES, NotAdmitted, check_entrant};
 pub use apply::{Applied, ClosedDuel, MAX_REASON_CHARACTERS};
 pub use contract::{
     Contract, DuelTerms, Format, InvalidContract, LINE_OF_SUCCESSION, RoomTerms, check_shares,
@@ -36,8 +38,8 @@ pub use leaderboard::{BestEntry, Leaderboard, LeaderboardRow};
 pub use names::{EntrantSignature, Name, Sender, SignedRecord, Statement};
 pub use season::{Release, SeasonTerms, Sources};
 pub use state::{
-    ActiveDuel, BadName, Champion, Claim, Crowned, Due, Entry, Hold, MAX_OPEN_ENTRIES, NotAdmitted,
-    NotShippable, PlayedRound, Seated, State, Submission, VoidReason, check_entrant, duel_seed,
+    ActiveDuel, Champion, Crowned, Due, Entry, Hold, NotShippable, PlayedRound, Seated, State,
+    Submission, VoidReason, duel_seed,
 };
 pub use time::Time;
 pub use waiting::Circumstances;

@@ -3,7 +3,8 @@
 use dethrone_ledger::{PublicKey, SigningKey};
 use serde::{Deserialize, Serialize};
 
-use crate::state::{NotAdmitted, State};
+use crate::admission::NotAdmitted;
+use crate::state::State;
 use crate::time::Time;
 
 /// What is on record about one entrant's name.

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::state::{Champion, NotAdmitted, State};
+use crate::admission::NotAdmitted;
+use crate::state::{Champion, State};
 use crate::time::Time;
 
 const DAY_SECONDS: u64 = 24 * 3600;

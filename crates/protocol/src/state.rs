@@ -15,16 +15,13 @@ use dethrone_rules::seats::Seats;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use crate::admission::Claim;
 use crate::contract::Contract;
 use crate::files::{DeferralState, EntryState, RunningFile, Shipped};
 use crate::leaderboard::Leaderboard;
 use crate::names::Name;
 use crate::season::Sources;
 use crate::time::Time;
-
-/// The most entries that a queue holds.
-pub const MAX_OPEN_ENTRIES: usize = 1000;
-const MAX_ENTRANT_CHARACTERS: usize = 64;
 
 /// Everything that the records so far come to. [`State::apply`] is the only way to change it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -112,17 +109,6 @@ pub(crate) struct ChainState {
     pub block: u64,
     /// The block of each hotkey's last commitment that became an entry or was refused.
     pub answered: BTreeMap<String, u64>,
-}
-
-/// Who first entered a fingerprint.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Claim {
-    entrant: String,
-    /// False once it has left the queue without a real chance, so that its owner may enter it again.
-    spent: bool,
-    /// The hash of the rule and the terms that it lost under. Under others, its owner may enter it again.
-    #[serde(default)]
-    lost_under: Option<String>,
 }
 
 /// An entry that has taken the crown, however long ago.
@@ -289,51 +275,6 @@ pub enum VoidReason {
     TermsChanged,
 }
 
-/// A name that no entrant may have.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "an entrant's name is up to {MAX_ENTRANT_CHARACTERS} ASCII letters, digits, `.`, `_` and `-`, and starts with a letter or digit"
-)]
-pub struct BadName;
-
-/// Why the queue does not take an entry.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum NotAdmitted {
-    /// The entrant's name is not allowed.
-    #[error(transparent)]
-    Name(#[from] BadName),
-    /// The name is bound, and its key did not sign.
-    #[error("the name {0} belongs to another key")]
-    Bound(String),
-    /// A key asks for a name that the operator or a chain has used.
-    #[error("the name {0} is in use, and belongs to no key")]
-    Unbound(String),
-    /// A bound name is given in another letter case than this.
-    #[error("that name is written {0}")]
-    Misspelled(String),
-    /// The operator has banned the sender's key.
-    #[error("the operator has banned your key")]
-    BannedKey,
-    /// The operator has banned the name.
-    #[error("the operator has banned {0}")]
-    Banned(String),
-    /// The last season's deadline has passed.
-    #[error("the contest ended at {0}")]
-    Ended(Time),
-    /// The lane has epochs, and so no queue.
-    #[error("this lane has no queue")]
-    NoQueue,
-    /// The entrant named here has already entered the same fingerprint.
-    #[error("it is a duplicate of an entry by {0}. Change what it does")]
-    Duplicate(String),
-    /// The entrant named here already has an entry in the queue.
-    #[error("{0} has an open entry already. Wait for its verdict, or withdraw it")]
-    AlreadyOpen(String),
-    /// The queue already holds [`MAX_OPEN_ENTRIES`] entries.
-    #[error("the queue is full, at {MAX_OPEN_ENTRIES} entries")]
-    Full,
-}
-
 /// Why an entry cannot ship.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum NotShippable {
@@ -346,11 +287,6 @@ pub enum NotShippable {
     /// No champion in the line of succession has that digest.
     #[error("no champion has that digest. Give all 64 digits, of an entry that took the crown")]
     NoChampion,
-}
-
-/// Checks an entrant's name. It is part of a ref and decides who is paid, so look-alike letters are kept out.
-pub fn check_entrant(name: &str) -> Result<(), BadName> {
-    if ids::is_name(name) && name.len() <= MAX_ENTRANT_CHARACTERS { Ok(()) } else { Err(BadName) }
 }
 
 /// What a duel's rounds are dealt from. Nobody who lacks the secret can tell it from the public parts.
@@ -462,22 +398,6 @@ impl State {
         stale.zip(self.grace_ends.filter(|ends| time < *ends))
     }
 
-    /// Checks that the queue would take this entry.
-    pub fn admits(&self, entrant: &str, fingerprint: &str) -> Result<(), NotAdmitted> {
-        check_entrant(entrant)?;
-        if self.contract.as_ref().is_some_and(|contract| contract.duels().is_none()) {
-            return Err(NotAdmitted::NoQueue);
-        }
-        match (self.claims.get(fingerprint), self.entry_of(entrant)) {
-            (Some(claim), _) if !self.may_enter_again(claim, entrant) => {
-                Err(NotAdmitted::Duplicate(claim.entrant.clone()))
-            }
-            (_, Some(open)) => Err(NotAdmitted::AlreadyOpen(open.submission.party.entrant.clone())),
-            _ if self.queue.len() >= MAX_OPEN_ENTRIES => Err(NotAdmitted::Full),
-            _ => Ok(()),
-        }
-    }
-
     /// How the first round of `duel` is dealt from `seed`.
     pub fn dealing(&self, duel: &ActiveDuel, seed: &str) -> Dealing {
         self.dealing_after(duel.exposed_before, &duel.rule, seed)
@@ -492,13 +412,6 @@ impl State {
     fn dealing_after(&self, exposed: usize, rule: &Rule, seed: &str) -> Dealing {
         let exposed = Arc::new(HashSet::from_iter(self.exposed.iter().take(exposed).cloned()));
         Dealing { judges_all: rule.judges_all(), exposed, ..Dealing::alone(seed) }
-    }
-
-    fn may_enter_again(&self, claim: &Claim, entrant: &str) -> bool {
-        let now =
-            self.contract.as_ref().and_then(|it| Some(conditions(&it.duels()?.crown, &it.terms())));
-        let has_changed = claim.lost_under.is_some() && claim.lost_under != now;
-        claim.entrant.eq_ignore_ascii_case(entrant) && (!claim.spent || has_changed)
     }
 
     /// The champion with this digest, if it can ship.
@@ -518,23 +431,6 @@ impl State {
             .and_then(Contract::duels)
             .is_some_and(|terms| terms.promotion.is_some())
     }
-
-    /// Notes who has entered these files. `lost` is their duel, if it was dealt and did not crown them.
-    pub(crate) fn claim(
-        &mut self,
-        submission: &Submission,
-        spent: bool,
-        lost: Option<&ActiveDuel>,
-    ) {
-        let lost_under = lost.map(|duel| conditions(&duel.rule, &duel.terms));
-        let claim = Claim { entrant: submission.party.entrant.clone(), spent, lost_under };
-        self.claims.insert(submission.fingerprint.to_string(), claim);
-    }
-}
-
-/// The hash of all that a duel's outcome depends on, besides its entries and its luck.
-fn conditions(rule: &Rule, terms: &str) -> String {
-    ids::hash(&[&serde_json::json!(rule).to_string(), terms])
 }
 
 impl Epochs {

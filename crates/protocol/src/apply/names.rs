@@ -4,8 +4,9 @@ use dethrone_rules::compare::{Difference, same};
 
 use super::check::{Checked, check_key, check_reason, require};
 use super::publish::Applied;
+use crate::admission::check_entrant;
 use crate::names::{EntrantSignature, Name, SignedRecord, Statement};
-use crate::state::{State, check_entrant};
+use crate::state::State;
 use crate::time::Time;
 
 impl State {

@@ -7,8 +7,9 @@ use dethrone_rules::season::{Place, Season};
 
 use super::check::{Checked, require};
 use super::publish::Applied;
+use crate::admission::check_entrant;
 use crate::files::Shipped;
-use crate::state::{State, Submission, check_entrant};
+use crate::state::{State, Submission};
 use crate::time::Time;
 
 impl State {
