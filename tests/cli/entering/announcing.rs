@@ -56,7 +56,8 @@ fn verdicts_crowns_and_what_needs_the_operator_are_announced_once_even_after_an_
     ];
     assert_eq!(told, expected);
 
-    let read = "import sys, xml.etree.ElementTree as xml\nfor title in xml.fromstring(sys.argv[1]).iter('{http://www.w3.org/2005/Atom}title'): print(title.text)";
+    let read = "import sys, xml.etree.ElementTree as xml\n\
+        for title in xml.fromstring(sys.argv[1]).iter('{http://www.w3.org/2005/Atom}title'): print(title.text)";
     let titles = std::process::Command::new("python3")
         .args(["-c", read, &contest.server.text("/feed.atom")])
         .output()

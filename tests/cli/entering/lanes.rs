@@ -123,7 +123,10 @@ fn rank_on_a_private_collection() {
         "{told}"
     );
 
-    birch.home.write("mine/strategy.py", "def rank(query, candidates, *, limit):\n    return [c.id for c in sorted(candidates, key=lambda c: len(c.summary))]\n");
+    let shortest_first = "def rank(query, candidates, *, limit):
+    return [c.id for c in sorted(candidates, key=lambda c: len(c.summary))]
+";
+    birch.home.write("mine/strategy.py", shortest_first);
     assert_eq!(birch.run("duel mine --json").json()["outcome"], "dethroned");
     win(&birch);
 }

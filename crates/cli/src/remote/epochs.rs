@@ -109,7 +109,13 @@ impl RemoteArena for EpochEntrant {
             .map(|(site, _)| site.read_if_present(BOARD_PATH))
             .transpose()?
             .flatten();
-        board.ok_or_else(|| Error::input(format!("{} does not show its open epoch. Ask its operator to run `dethrone run` and `dethrone serve`", self.copy.place)))
+        board.ok_or_else(|| {
+            Error::input(format!(
+                "{} does not show its open epoch. Ask its operator to run `dethrone run` and \
+                 `dethrone serve`",
+                self.copy.place
+            ))
+        })
     }
 
     fn check_entrant(&self, entrant: &str) -> Result<(), Error> {

@@ -23,7 +23,9 @@ proptest! {
     ) {
         let suite = json!({"tasks": ["a", "b", "c"], "evaluator": {"command": ["true"], "prepare": true}});
         let (contest, _) = serde_json::from_value::<Suite>(suite).unwrap().open("/".as_ref(), RUNS, None).unwrap();
-        let (jobs, policy_hash) = (Vec::from_iter(contest.deal_any(&Dealing::alone("seed")).jobs.iter().map(|job| job.to_json())), contest.terms().policy_hash);
+        let deal = contest.deal_any(&Dealing::alone("seed"));
+        let jobs = Vec::from_iter(deal.jobs.iter().map(|job| job.to_json()));
+        let policy_hash = contest.terms().policy_hash;
         let attempt = |side: Side, job: &Value, outcome: Option<(bool, bool)>| {
             let candidates = job["scene_seeds"].as_array().unwrap();
             let skipped = Vec::from_iter(candidates.iter().filter(|_| outcome.is_none()).map(|seed| json!({"seed": seed})));
