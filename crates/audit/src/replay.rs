@@ -376,7 +376,7 @@ impl<'a> Replay<'a> {
         if let unsigned @ 1.. = entries.saturating_sub(self.signed_entries + self.committed_entries)
         {
             summary.operators_word.push(format!(
-                "Whose {unsigned} of the entries are, since the operator submitted them."
+                "The authors of the entries that the operator submitted, which are {unsigned} in all."
             ));
         }
         summary.proven.push("The throne, the queue and the shares follow from the records.".into());

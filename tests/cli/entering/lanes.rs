@@ -35,7 +35,7 @@ fn win(stranger: &Stranger) {
     assert_says(&audit["proven"].to_string(), &["signed by their entrants' own keys"]);
     assert_says(
         &audit["operators_word"].to_string(),
-        &["Whose 1 of the entries are, since the operator submitted them"],
+        &["The authors of the entries that the operator submitted, which are 1 in all"],
     );
 }
 
