@@ -3,8 +3,10 @@
 //! It holds nothing that the ledger does not, and can be deleted at any time.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 use std::{fs, io};
 
 use dethrone_ledger::{CHECKPOINT, Record, Tree, durable};
@@ -23,6 +25,13 @@ pub(crate) struct Snapshot<T = Tree, S = State> {
     version: String,
     pub tree: T,
     pub state: S,
+}
+
+/// What tells one saved state's file from another, without reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Stamp {
+    inode: u64,
+    modified: SystemTime,
 }
 
 /// A reader that keeps an arena's whole state in memory, and reads only what the ledger has gained.
@@ -83,10 +92,16 @@ impl Arena {
 
     /// The empty state, if none is saved.
     pub(crate) fn snapshot(&self) -> Snapshot {
-        let saved = fs::read(self.cache().join("state.json"))
+        let saved = fs::read(self.snapshot_path())
             .ok()
             .and_then(|bytes| serde_json::from_slice::<Snapshot>(&bytes).ok());
         saved.filter(|saved| saved.version == VERSION).unwrap_or_default()
+    }
+
+    /// The stamp of the saved state, if there is one.
+    pub(crate) fn snapshot_stamp(&self) -> Option<Stamp> {
+        let file = self.snapshot_path().metadata().ok()?;
+        Some(Stamp { inode: file.ino(), modified: file.modified().ok()? })
     }
 
     /// A ledger that is sound by itself, but does not continue the snapshot, is an older copy.
@@ -110,7 +125,7 @@ impl Arena {
             claims.extend(recent);
             write(&path, &claims)?;
         }
-        write(&self.cache().join("state.json"), &Snapshot { version: VERSION.into(), tree, state })
+        write(&self.snapshot_path(), &Snapshot { version: VERSION.into(), tree, state })
     }
 
     /// Brings back a claim that [`save_snapshot`](Self::save_snapshot) moved out.
@@ -123,6 +138,10 @@ impl Arena {
 
     fn cache(&self) -> PathBuf {
         self.private("cache")
+    }
+
+    fn snapshot_path(&self) -> PathBuf {
+        self.cache().join("state.json")
     }
 
     fn shard(&self, fingerprint: &str) -> PathBuf {

@@ -10,6 +10,9 @@ use dethrone_protocol::files::QueueFile;
 use dethrone_rules::canonical;
 use dethrone_rules::ids::Sha256;
 
+use crate::Arena;
+use crate::cache::{Snapshot, Stamp};
+
 #[derive(Default)]
 pub(crate) struct Recent {
     replayed: Mutex<Option<Replayed>>,
@@ -18,21 +21,34 @@ pub(crate) struct Recent {
     frozen_files: Mutex<HashMap<Sha256, Vec<PathBuf>>>,
 }
 
-/// A state that was replayed from the records in `tree`.
-#[derive(Clone)]
+/// A state that was replayed from the saved one, and from the records after it.
 pub(crate) struct Replayed {
+    /// Which saved state it began from, if there was one.
+    pub stamp: Option<Stamp>,
+    /// The records that the saved state covers.
+    pub saved: Tree,
+    /// The records that `state` covers.
     pub tree: Tree,
     pub state: State,
-    /// How many records the saved state covered by then.
-    pub saved: u64,
+}
+
+impl Arena {
+    /// The state that the last turn began with, while the saved state and the ledger still bear it out.
+    /// Otherwise it is the saved state, so remembering changes no result.
+    pub(crate) fn last_replayed(&self) -> Replayed {
+        let stamp = self.snapshot_stamp();
+        let is_current = |known: &Replayed| {
+            known.stamp == stamp && self.store.follow(&self.public, &mut known.tree.clone()).is_ok()
+        };
+        let known = lock(&self.recent.replayed).take();
+        known.filter(is_current).unwrap_or_else(|| {
+            let Snapshot { tree, state, .. } = self.snapshot();
+            Replayed { stamp, saved: tree.clone(), tree, state }
+        })
+    }
 }
 
 impl Recent {
-    /// Takes the state that the last turn began with.
-    pub fn take(&self) -> Option<Replayed> {
-        lock(&self.replayed).take()
-    }
-
     /// Keeps a state for the next turn to go on from.
     pub fn keep(&self, replayed: Replayed) {
         *lock(&self.replayed) = Some(replayed);

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::cache::{self, RECORDS_BETWEEN_SAVES, Snapshot};
+use crate::cache::{self, RECORDS_BETWEEN_SAVES};
 use crate::log::log_record;
 use crate::recent::Replayed;
 use crate::{Arena, ArenaError};
@@ -78,17 +78,24 @@ impl Arena {
         self.finish_rotation()?;
         let key = self.signing_key()?;
         self.ensure_private()?;
-        let Replayed { tree, state, saved } = self.recent.take().unwrap_or_else(|| {
-            let Snapshot { tree, state, .. } = self.snapshot();
-            Replayed { saved: tree.size(), tree, state }
-        });
-        let (writer, records) = lock.into_writer(&key, tree).map_err(|error| match error {
-            LedgerError::WrongKey => ArenaError::WrongKey(self.key_path()),
-            other => self.explain(other.into()),
-        })?;
-        let state = cache::replay(state, &records)?;
-        self.recent.keep(Replayed { tree: writer.tree().clone(), state: state.clone(), saved });
-        let mut transaction = Transaction { arena: self, key: &key, writer, state, saved };
+        let Replayed { stamp, saved, state, .. } = self.last_replayed();
+        // Every record since the saved state is checked again, even one that was replayed already.
+        let (writer, records) =
+            lock.into_writer(&key, saved.clone()).map_err(|error| match error {
+                LedgerError::WrongKey => ArenaError::WrongKey(self.key_path()),
+                other => self.explain(other.into()),
+            })?;
+        let replayed = records.partition_point(|record| record.seq <= state.seq);
+        let state = cache::replay(state, &records[replayed..])?;
+        let tree = writer.tree().clone();
+        let mut transaction = Transaction {
+            arena: self,
+            key: &key,
+            writer,
+            state: state.clone(),
+            saved: saved.size(),
+        };
+        self.recent.keep(Replayed { stamp, saved, tree, state });
         transaction.publish()?;
         transaction.settle()?;
         work(&mut transaction)
@@ -193,8 +200,6 @@ impl Transaction<'_> {
         if self.state.seq >= self.saved + RECORDS_BETWEEN_SAVES {
             self.arena.save_snapshot(self.writer.tree(), &mut self.state)?;
             self.saved = self.state.seq;
-            // The next turn starts from the saved state, which has shed its claims.
-            self.arena.recent.take();
         }
         Ok(())
     }
