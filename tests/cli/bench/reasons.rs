@@ -187,7 +187,8 @@ fn check_every_reason_of_one_epoch(options: &[&str]) {
     assert_eq!(verdict["weights"], json!({"honest": 1.0}));
 
     // Another validator, with a key and a ledger of its own.
-    assert_eq!(bench.0.run(&["init", "b", "--lane", "bench"]).code, Some(0));
+    let init = [&["init", "b", "--lane", "bench"], options].concat();
+    assert_eq!(bench.0.run(&init).code, Some(0));
     bench.0.copy("a/board", "b/board");
     bench.0.copy("a/dethrone.toml", "b/dethrone.toml");
     let [ours, theirs] = ["a", "b"].map(|arena| {

@@ -33,8 +33,9 @@ fn every_commit_of_a_mirror_verifies_and_another_history_is_never_overwritten() 
     world.set("# seeds = 24", "seeds = 2");
     world.enter_kit("a", 10);
     assert!(world.run_as(MIRROR, false).stderr.contains("HF_TOKEN"));
-    world.insist(MIRROR);
+    // Only a copy from before the first upload can still sign a history of its own.
     world.scratch.copy("a", "fork");
+    world.insist(MIRROR);
     world.enter_kit("a", 20);
     world.hub.state().uploads.clear();
     world.hub.state().is_raced = true;
