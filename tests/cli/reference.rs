@@ -15,8 +15,9 @@ const INTRODUCTION: &str = "# Settings
 An arena's settings are in its `dethrone.toml`. Every key is optional, and an unknown one is an error. Paths start at the arena's folder. Each value below
 is the one that a new arena has, unless its meaning gives another default or calls it an example.
 
-`dethrone preflight` checks the settings. `dethrone run` reads them when it starts, and records a new contract if the rules have changed. Old verdicts stand, and a
-duel that is already dealt ends under its own rule. A units contest also has [a suite's settings](units.md#a-suite).
+`dethrone preflight` checks the settings. `dethrone run` reads them when it starts, and records a new contract if
+the rules have changed. Old verdicts stand, and a duel that is already dealt ends under its own rule. A units
+contest also has [a suite's settings](units.md#a-suite).
 ";
 
 /// A note in the settings, with the keys that follow it.
