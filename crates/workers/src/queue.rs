@@ -50,14 +50,23 @@ impl Queue {
         runner: &dyn AnyRunner,
         lease: Duration,
     ) -> Result<Self, ConnectError> {
-        let client = server.connect().await?;
         let terms =
             canonical::digest(&json!([PROTOCOL, runner.referee().name(), runner.labels_any()]))
                 .unwrap_or_default();
+        Self::open_under(server, &terms[..16], lease).await
+    }
+
+    /// Connects to `server`, and makes the streams for jobs under `terms` if they are missing.
+    pub(crate) async fn open_under(
+        server: &Server,
+        terms: &str,
+        lease: Duration,
+    ) -> Result<Self, ConnectError> {
+        let client = server.connect().await?;
         let queue = Self {
             context: jetstream::new(client.clone()),
             client,
-            terms: terms[..16].into(),
+            terms: terms.into(),
             lease,
             buckets: RefCell::default(),
         };
@@ -115,18 +124,19 @@ impl Queue {
         }
     }
 
+    /// Returns the last message on `subject`, if the stream holds one.
     pub(crate) async fn stored(
         &self,
         stream: &str,
         subject: &str,
     ) -> Result<Option<Vec<u8>>, NatsError> {
-        match self
-            .context
-            .get_stream_no_info(stream)
-            .await?
-            .get_last_raw_message_by_subject(subject)
-            .await
-        {
+        let stream = self.context.get_stream(stream).await?;
+        // A server older than 2.9.15 crashes if it is asked for a message of a stream that another
+        // client is still making. Until it is made, such a stream says that it is empty.
+        if stream.cached_info().state.messages == 0 {
+            return Ok(None);
+        }
+        match stream.get_last_raw_message_by_subject(subject).await {
             Ok(message) => Ok(Some(message.payload.into())),
             Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
             Err(error) => Err(error.into()),
